@@ -1,0 +1,250 @@
+import { z } from 'zod';
+import { LIMITS } from '../limits.ts';
+import { Plan } from '../task/plan.ts';
+import { AutomationMode, MergeMethod, Policy, ReviewPolicy } from '../task/policy.ts';
+import { ImportedRun } from './imported.ts';
+import {
+  Action,
+  ActivityView,
+  Change,
+  Checkup,
+  Need,
+  ReviewView,
+  RunView,
+  TaskDetail,
+  TaskView,
+  TimelineEntry,
+} from './views.ts';
+
+/** Raised only when a route changes in a way that an older CLI cannot follow. */
+export const API_VERSION = 1;
+
+const none = z.strictObject({});
+const flag = z.boolean().optional();
+const queryFlag = z.enum(['true', 'false']).optional();
+const cursor = z.string().max(1000).optional();
+const nextCursor = z.string().nullable().describe('Send it back for the next page');
+const idempotency_key = z
+  .string()
+  .regex(/^[\w.:-]{8,128}$/)
+  .describe('Repeating a call with the same key repeats none of its effects');
+const branch = z
+  .string()
+  .max(255)
+  .regex(/^(?!.*\.\.)[^\p{Cc}\s~^:?*[\\]+$/u, 'expected a branch name');
+const sha = z.string().regex(/^[0-9a-f]{7,64}$/i, 'expected a commit SHA');
+const id = z.string().min(1).max(200);
+const advisor = z.string().max(200).optional().describe('The advisor that decided, when no person did');
+const page = <T extends z.ZodRawShape>(items: T) => z.object({ ...items, cursor: nextCursor });
+const withMode = z.strictObject({ automation_mode: AutomationMode.optional() });
+
+const createRun = {
+  input: z.strictObject({
+    idempotency_key,
+    request: z.string().trim().min(1).max(LIMITS.requestChars),
+    base: branch.optional(),
+    plan: z
+      .union([Plan, z.literal('model')])
+      .optional()
+      .describe("`model` has the service's model plan it; none makes it one task"),
+    policy: Policy.prefault({}),
+  }),
+  output: RunView,
+};
+const importSession = {
+  input: z.strictObject({
+    session: z.string().max(500).describe('An id, `sessions/ID` or its URL'),
+    policy: Policy.prefault({}),
+  }),
+  output: z.object({ run: RunView, created: z.boolean(), warning: z.string().nullable() }),
+};
+const merge = {
+  input: z.strictObject({ method: MergeMethod.optional(), head_sha: sha.optional() }),
+  output: z.object({ task: TaskView, warnings: z.array(z.string()) }),
+};
+const advance = {
+  input: z.strictObject({
+    all: flag.describe("Act on everyone's runs"),
+    auto_plan_approval: flag.describe(
+      "With no advisor at the CLI: have the service's model judge each plan or, with no model, approve it",
+    ),
+    auto_feedback: flag.describe("With no advisor at the CLI: have the service's model answer each question"),
+    auto_merge: flag,
+    merge_method: MergeMethod.optional(),
+    cursor,
+  }),
+  output: page({ actions: z.array(Action) }),
+};
+
+/**
+ * Every route under `/v1`. `input` is the query of a GET or DELETE, else the JSON body.
+ * `{task}` is `RUN_ID:TASK_ID`, a task id that only one run has, or a pull request's number.
+ * Whatever can lift the review gate is under `/v1/overrides`, so that IAM can grant it apart.
+ */
+export const ROUTES = {
+  'GET /v1/service': {
+    summary: 'Describe the service',
+    input: none,
+    output: z.object({
+      version: z.string(),
+      api_version: z.int(),
+      embedded: z.boolean(),
+      caller: z.string(),
+      model: z.string().nullable(),
+      poll_seconds: z.int(),
+    }),
+  },
+  'GET /v1/service/checks': {
+    summary: 'Try each credential, permission and connection',
+    input: z.strictObject({ repo: z.string().optional() }),
+    output: z.object({ checks: z.array(Checkup) }),
+  },
+  'GET /v1/repos/{owner}/{name}': {
+    summary: 'Check that a run could start here',
+    input: z.strictObject({ base: branch.optional() }),
+    output: z.object({ repo: z.string(), base: z.string().nullable() }),
+  },
+  'POST /v1/repos/{owner}/{name}/runs': { summary: 'Start a run', ...createRun },
+  'GET /v1/repos/{owner}/{name}/runs': {
+    summary: 'List the planned and running runs, or all, newest first',
+    input: z.strictObject({ all: queryFlag, cursor }),
+    output: page({ runs: z.array(RunView) }),
+  },
+  'GET /v1/repos/{owner}/{name}/runs/{run}': { summary: 'Read a run', input: none, output: RunView },
+  'DELETE /v1/repos/{owner}/{name}/runs/{run}': {
+    summary: 'Delete a run',
+    input: none,
+    output: z.object({ deleted: z.array(z.string()) }),
+  },
+  'POST /v1/repos/{owner}/{name}/runs/{run}/next': {
+    summary: "Dispatch a run's next task",
+    input: withMode,
+    output: TaskView,
+  },
+  'POST /v1/repos/{owner}/{name}/imports': { summary: 'Adopt a Jules session', ...importSession },
+  'GET /v1/repos/{owner}/{name}/tasks/{task}': { summary: 'Read a task', input: none, output: TaskDetail },
+  'DELETE /v1/repos/{owner}/{name}/tasks/{task}': {
+    summary: 'Delete a task, and its run if that empties it',
+    input: none,
+    output: z.object({ deleted: z.array(z.string()) }),
+  },
+  'GET /v1/repos/{owner}/{name}/tasks/{task}/timeline': {
+    summary: "Read a task's timeline, oldest first",
+    input: z.strictObject({ cursor }),
+    output: page({ timeline: z.array(TimelineEntry) }),
+  },
+  'GET /v1/repos/{owner}/{name}/tasks/{task}/activities': {
+    summary: "Read the session's activities from Jules, oldest first",
+    input: z.strictObject({ cursor }),
+    output: page({ activities: z.array(ActivityView) }),
+  },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/approve': {
+    summary: 'Approve the plan; 409 if `plan_id` is no longer the one that waits',
+    input: z.strictObject({ plan_id: id.optional(), advisor }),
+    output: TaskView,
+  },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/send': {
+    summary: 'Message the session; 409 if `about` is no longer the plan or question that waits',
+    input: z.strictObject({
+      idempotency_key,
+      message: z.string().trim().min(1).max(LIMITS.messageChars),
+      about: id.optional(),
+      advisor,
+    }),
+    output: TaskView,
+  },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/review': {
+    summary: "Review the task's pull request; lanes that did not complete get a new attempt",
+    input: Policy.pick({ review_lanes: true, review_tool: true }),
+    output: ReviewView,
+  },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/merge': { summary: 'Merge the head that passed', ...merge },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/retry': {
+    summary: 'Give a failed task a fresh session',
+    input: withMode,
+    output: TaskView,
+  },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/cancel': {
+    summary: "Cancel a task, and the run's tasks that have not started",
+    input: none,
+    output: TaskView,
+  },
+  'POST /v1/repos/{owner}/{name}/sync': {
+    summary: 'Refresh the live tasks from Jules and GitHub',
+    input: z.strictObject({ cursor }),
+    output: page({ checked: z.int(), changes: z.array(Change) }),
+  },
+  'GET /v1/repos/{owner}/{name}/needs': {
+    summary: "List what waits for an advisor, among the caller's runs or all",
+    input: z.strictObject({ all: queryFlag, cursor }),
+    output: page({ needs: z.array(Need) }),
+  },
+  'POST /v1/repos/{owner}/{name}/advance': {
+    summary: 'Move every task on, with flags that hold for this call',
+    ...advance,
+  },
+  'POST /v1/repos/{owner}/{name}/reviews': {
+    summary: 'Review a pull request, branch or commit; a repeat adopts the same review',
+    input: z.strictObject({
+      idempotency_key,
+      pull_request: z.int().positive().optional(),
+      branch: branch.optional(),
+      commit: sha.optional(),
+      base: branch.optional(),
+      whole: flag,
+      policy: ReviewPolicy.prefault({}),
+    }),
+    output: ReviewView,
+  },
+  'GET /v1/repos/{owner}/{name}/reviews/{review}': { summary: 'Read a review', input: none, output: ReviewView },
+  'POST /v1/repos/{owner}/{name}/reviews/{review}/cancel': {
+    summary: 'Cancel a review and archive its sessions',
+    input: none,
+    output: ReviewView,
+  },
+  'GET /v1/repos/{owner}/{name}/reviews/{review}/tool': {
+    summary: 'Read what the `tool` lane is to be asked',
+    input: none,
+    output: z.object({ prompt: z.string(), task: z.string(), head_sha: z.string(), merge_base: z.string() }),
+  },
+  'POST /v1/repos/{owner}/{name}/reviews/{review}/tool': {
+    summary: "Hand in the `tool` lane's report; 409 if the review no longer waits for one about `head_sha`",
+    input: z.strictObject({ head_sha: sha, advisor: z.string().max(200), report: z.string().max(LIMITS.reportChars) }),
+    output: ReviewView,
+  },
+
+  'POST /v1/overrides/{owner}/{name}/runs': { summary: 'Start a run whose policy may skip the review', ...createRun },
+  'POST /v1/overrides/{owner}/{name}/imports': {
+    summary: 'Adopt a session whose policy may skip the review',
+    ...importSession,
+  },
+  'POST /v1/overrides/{owner}/{name}/state': {
+    summary: "Import one run of the Python tool's state file, with the passes that it records",
+    input: z.strictObject({ run: ImportedRun, base: branch.optional(), policy: Policy.prefault({}) }),
+    output: z.object({ created: z.boolean() }),
+  },
+  'POST /v1/overrides/{owner}/{name}/advance': { summary: 'Advance, skipping the review', ...advance },
+  'POST /v1/overrides/{owner}/{name}/tasks/{task}/merge': { summary: 'Merge, skipping the review', ...merge },
+  'POST /v1/overrides/{owner}/{name}/tasks/{task}/review-pass': {
+    summary: 'Mark the current head as passed; 409 if it is not `head_sha`',
+    input: z.strictObject({ head_sha: sha.optional() }),
+    output: TaskView,
+  },
+  'POST /v1/overrides/{owner}/{name}/dismissals': {
+    summary: 'Set a finding aside for its pull request, and run the gate again',
+    input: z.strictObject({
+      finding: id,
+      reason: z.string().trim().min(1).max(500),
+      pull_request: z.int().positive().optional(),
+    }),
+    output: ReviewView,
+  },
+} as const;
+
+export type RouteKey = keyof typeof ROUTES;
+export type RouteInput<K extends RouteKey> = z.input<(typeof ROUTES)[K]['input']>;
+export type RouteOutput<K extends RouteKey> = z.output<(typeof ROUTES)[K]['output']>;
+
+export const WEBHOOK_ROUTE = 'POST /webhooks/github';
+
+export const ErrorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) });

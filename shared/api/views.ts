@@ -1,0 +1,170 @@
+import { z } from 'zod';
+import { Outcome, ReviewResult, Verdict } from '../review/result.ts';
+import { Policy } from '../task/policy.ts';
+import { RUN_STATUSES, TASK_STATUSES } from '../task/status.ts';
+
+/** What the API answers with. Runs and tasks keep the Python tool's field names. */
+
+const text = z.string();
+const maybeText = text.nullable();
+export const TaskStatus = z.enum(TASK_STATUSES);
+
+export const ReviewAttempt = z.object({
+  head_sha: text,
+  created_at: text,
+  status: text.describe('`pass`, `changes_requested` or `inconclusive`'),
+  summary: text,
+  next_steps: text,
+});
+export type ReviewAttempt = z.infer<typeof ReviewAttempt>;
+
+export const TaskView = z.object({
+  id: text,
+  run_id: text,
+  title: text,
+  status: TaskStatus,
+  reason: maybeText.describe('Why the task waits, or how it ended'),
+  next_command: maybeText.describe('The command that moves it on, when it waits for a person'),
+  jules: z
+    .object({
+      session_id: text,
+      session_name: text,
+      session_url: text,
+      state: text,
+      create_time: maybeText,
+      update_time: maybeText,
+    })
+    .nullable(),
+  pull_request: z
+    .object({
+      url: text,
+      number: z.int(),
+      title: maybeText,
+      description: maybeText,
+      head_sha: maybeText,
+      head_branch: maybeText,
+      base_branch: maybeText,
+    })
+    .nullable(),
+  review: z
+    .object({
+      id: maybeText,
+      verdict: Verdict.nullable(),
+      passed_head_sha: maybeText,
+      passed_by: maybeText,
+      sticky_comment_id: z.int().nullable(),
+      sticky_comment_url: maybeText,
+      attempts: z.array(ReviewAttempt),
+    })
+    .nullable(),
+  attempts: z.int(),
+  max_attempts: z.int(),
+  created_at: text,
+  updated_at: text,
+});
+export type TaskView = z.infer<typeof TaskView>;
+
+export const RunView = z.object({
+  id: text,
+  repo: text,
+  original_task: text.describe('The request, cut to 2,000 characters in a list'),
+  strategy: text,
+  status: z.enum(RUN_STATUSES),
+  owner: text,
+  automation_mode: text,
+  require_plan_approval: z.boolean(),
+  created_at: text,
+  updated_at: text,
+  tasks: z.array(TaskView),
+});
+export type RunView = z.infer<typeof RunView>;
+
+export const ReviewView = z.object({
+  id: text,
+  repo: text,
+  status: z.enum(['running', 'done', 'stale', 'cancelled']),
+  reason: maybeText,
+  pull_request: z.int().nullable(),
+  task: maybeText,
+  head_sha: text,
+  base_branch: text,
+  merge_base: text,
+  lanes: z.array(
+    z.object({
+      name: text,
+      progress: text.describe('What the lane is doing now'),
+      outcome: Outcome.nullable(),
+      session_url: maybeText,
+    }),
+  ),
+  awaits_tool: z.boolean().describe('The `tool` lane waits for a report from a backend tool'),
+  tool: maybeText.describe('The backend tool that the review names'),
+  result: ReviewResult.nullable(),
+});
+export type ReviewView = z.infer<typeof ReviewView>;
+
+const Asked = z.object({ id: text, text }).nullable();
+
+export const TaskDetail = TaskView.extend({
+  prompt: text,
+  description: maybeText,
+  acceptance_criteria: z.array(text),
+  out_of_scope: z.array(text),
+  base: maybeText,
+  policy: Policy,
+  plan: Asked.describe('The plan that waits for approval'),
+  question: Asked.describe('The question that waits for an answer'),
+  latest_review: ReviewView.nullable(),
+  execution_url: maybeText.describe('The execution in the AWS console'),
+});
+export type TaskDetail = z.infer<typeof TaskDetail>;
+
+export const TimelineEntry = z.object({ at: text, by: text, status: TaskStatus, text });
+export type TimelineEntry = z.infer<typeof TimelineEntry>;
+
+export const ActivityView = z.object({ id: text, time: text, kind: text, text });
+export type ActivityView = z.infer<typeof ActivityView>;
+
+const aboutTask = { run_id: text, task_id: text, previous_status: TaskStatus, next_status: TaskStatus };
+
+export const Change = z.object({ ...aboutTask, error: maybeText });
+export type Change = z.infer<typeof Change>;
+
+export const Action = z.object({
+  ...aboutTask,
+  action: z.enum([
+    'dispatched_planned',
+    'feedback_provided',
+    'skipped',
+    'already_merged',
+    'reviewed',
+    'review_failed',
+    'merged',
+    'merge_failed',
+    'manual_merge_required',
+    'error',
+  ]),
+  reason: maybeText,
+  next_command: maybeText,
+});
+export type Action = z.infer<typeof Action>;
+
+/** Something that waits for an advisor or a person at the CLI. */
+export const Need = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.enum(['plan', 'question']),
+    task: text,
+    id: text.describe('The plan id or activity id to send back with the answer'),
+    automatic: z.boolean().describe("The task's own policy lets an advisor answer"),
+    capped: z.boolean().describe('The automatic answers are used up, so only a person may answer'),
+  }),
+  z.object({ kind: z.literal('review'), task: maybeText, review: text }),
+]);
+export type Need = z.infer<typeof Need>;
+
+export const Checkup = z.object({
+  name: text,
+  ok: z.boolean(),
+  detail: text.describe('What was found and, if wrong, how to fix it'),
+});
+export type Checkup = z.infer<typeof Checkup>;

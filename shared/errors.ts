@@ -1,0 +1,52 @@
+const HTTP_STATUS = { bad_request: 400, forbidden: 403, not_found: 404, conflict: 409, too_large: 413 } as const;
+
+/** Something that the caller can put right. The message names the cause and the next step. */
+export class UserError extends Error {
+  override readonly name = 'UserError';
+
+  constructor(
+    readonly code: keyof typeof HTTP_STATUS,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  get httpStatus(): number {
+    return HTTP_STATUS[this.code];
+  }
+}
+
+export type Failure =
+  | 'no_key'
+  | 'refused_key'
+  /** Jules has no room for another working session. */
+  | 'quota'
+  | 'rate_limit'
+  /** The request never left, or was a read: repeating it is safe. */
+  | 'unavailable'
+  /** A write timed out or met a 5xx, so it may have taken effect. */
+  | 'unclear'
+  | 'not_found'
+  | 'rejected'
+  | 'too_large';
+
+/** A failed call to an outside service. The message is fit for a person and never holds a key. */
+export class ServiceError extends Error {
+  override readonly name = 'ServiceError';
+
+  constructor(
+    readonly failure: Failure,
+    message: string,
+    readonly details: { status?: number; retryAfterSeconds?: number } = {},
+  ) {
+    super(message);
+  }
+
+  /** Whether the same call will fail again, however long we wait. */
+  get permanent(): boolean {
+    return this.failure === 'not_found' || this.failure === 'rejected' || this.failure === 'too_large';
+  }
+}
+
+export const failedWith = (error: unknown, ...failures: Failure[]): error is ServiceError =>
+  error instanceof ServiceError && failures.includes(error.failure);

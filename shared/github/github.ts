@@ -1,0 +1,137 @@
+import type { MergeMethod } from '../task/policy.ts';
+
+export interface PullRequest {
+  number: number;
+  url: string;
+  title: string;
+  body: string;
+  author: string;
+  state: 'open' | 'closed' | 'merged';
+  draft: boolean;
+  head: string;
+  headBranch: string;
+  fromFork: boolean;
+  baseBranch: string;
+  /** Null while GitHub computes it. */
+  mergeable: boolean | null;
+  /** GitHub's `mergeable_state`: `clean`, `dirty`, `blocked`, `behind`, `unstable`, `draft`, `unknown`, … */
+  mergeState: string;
+  mergeCommit?: string;
+  mergedBy?: string;
+}
+
+export interface ChangedFile {
+  path: string;
+  previousPath?: string;
+  status: 'added' | 'removed' | 'modified' | 'renamed' | 'copied' | 'changed' | 'unchanged';
+  /** Lines added plus lines removed. Zero for a binary or a pure rename. */
+  changes: number;
+  /** The hunks alone, without file headers. GitHub leaves it out for binaries and for large changes. */
+  patch?: string;
+}
+
+export interface Comparison {
+  mergeBase: string;
+  files: ChangedFile[];
+  /** GitHub lists at most 300 files. */
+  truncated: boolean;
+}
+
+export interface Check {
+  name: string;
+  state: 'success' | 'failure' | 'pending';
+  /** The check's own title, summary and text, or a status's description. */
+  output: string;
+  url?: string;
+}
+
+export interface ChangeRequest {
+  id: number;
+  author: string;
+  commit: string;
+  /** The review's body, followed by its inline comments. */
+  text: string;
+}
+
+export interface Comment {
+  id: number;
+  url: string;
+  author: string;
+  body: string;
+  createdAt: string;
+  edited: boolean;
+}
+
+export interface Issue {
+  title: string;
+  body: string;
+  author: string;
+  open: boolean;
+  labels: string[];
+  isPullRequest: boolean;
+}
+
+export type MergeResult =
+  | { kind: 'merged'; commit: string }
+  | { kind: 'head_moved' }
+  /** Handed to the base branch's merge queue, pinned to the same SHA. */
+  | { kind: 'queued' }
+  | { kind: 'refused'; message: string };
+
+export interface ReviewStatus {
+  state: 'pending' | 'success' | 'failure';
+  title: string;
+  summary: string;
+}
+
+/** The name of the check run or commit status that we publish. */
+export const STATUS_NAME = 'jules-agent/review';
+
+/** One repository on GitHub. Every method throws a `ServiceError`. Reads are retried; writes never are. */
+export interface Repository {
+  describe(): Promise<{ defaultBranch: string; canWrite: boolean }>;
+  /** The login that our comments appear under. */
+  self(): Promise<string>;
+  hasWriteAccess(login: string): Promise<boolean>;
+
+  branchHead(branch: string): Promise<string | undefined>;
+  /** The full SHA of a commit named by a short one. */
+  resolveCommit(sha: string): Promise<string | undefined>;
+  branchesAt(sha: string): Promise<string[]>;
+  /** A branch or pull request that carries this Jules session's id, described in a few words. */
+  traceOfSession(sessionId: string): Promise<string | undefined>;
+  compare(base: string, head: string): Promise<Comparison>;
+  /** Undefined for anything but a regular file. Throws `too_large` past `LIMITS.fileBytes`. */
+  readFile(commit: string, path: string): Promise<string | undefined>;
+  /** The blob SHA of each path. Throws `too_large` when GitHub truncates the tree. */
+  blobs(commit: string): Promise<Map<string, string>>;
+  /** Every regular text file of the commit; `oversized` are past `LIMITS.fileBytes`. Throws `too_large` past `LIMITS.archiveBytes`. */
+  archive(commit: string): Promise<{ files: Map<string, string>; binaries: string[]; oversized: string[] }>;
+  /** The SARIF of the newest code scanning analysis in each category for this commit. Empty means not scanned. */
+  codeScanning(target: { commit: string; branch?: string; pull?: number }): Promise<string[]>;
+
+  pull(number: number): Promise<PullRequest>;
+  /** Check runs and commit statuses, ours left out. Undefined when the credential may not read them. */
+  checks(commit: string): Promise<Check[] | undefined>;
+  /** Each reviewer's latest review, where it asks for changes. */
+  changeRequests(number: number): Promise<ChangeRequest[]>;
+  /** Throws `unclear` after a 5xx or a timeout. */
+  merge(number: number, sha: string, method: MergeMethod): Promise<MergeResult>;
+
+  issue(number: number): Promise<Issue>;
+  comment(id: number): Promise<Comment | undefined>;
+  comments(number: number): Promise<Comment[]>;
+  createComment(number: number, body: string): Promise<Comment>;
+  editComment(id: number, body: string): Promise<void>;
+  inlineComments(number: number): Promise<Comment[]>;
+  /** One review with the event `COMMENT`. Throws `rejected` when any line is outside the diff. */
+  createInlineComments(
+    number: number,
+    commit: string,
+    comments: { path: string; line: number; body: string }[],
+  ): Promise<void>;
+  /** A check run for an App (updated in place), a commit status for a token. Safe to repeat. */
+  setStatus(commit: string, status: ReviewStatus): Promise<void>;
+}
+
+export type GitHub = (repo: string) => Repository;

@@ -1,0 +1,78 @@
+export type SessionState =
+  | 'QUEUED'
+  | 'PLANNING'
+  | 'AWAITING_PLAN_APPROVAL'
+  | 'AWAITING_USER_FEEDBACK'
+  | 'IN_PROGRESS'
+  | 'PAUSED'
+  | 'FAILED'
+  /** Idle: neither successful nor final. */
+  | 'COMPLETED'
+  /** Absent, or a value that we do not know: keep polling. */
+  | 'STATE_UNSPECIFIED';
+
+/** The whole change so far against `baseCommit`. An empty `diff` means no change. */
+export interface Patch {
+  diff: string;
+  baseCommit?: string;
+}
+
+export interface Session {
+  id: string;
+  url: string;
+  title: string;
+  prompt: string;
+  state: SessionState;
+  archived: boolean;
+  /** `owner/name` in lower case. */
+  repo?: string;
+  startingBranch?: string;
+  createTime?: string;
+  updateTime?: string;
+  patches: Patch[];
+  pullRequest?: { url: string; title: string; description: string };
+}
+
+export interface PlanStep {
+  title: string;
+  description: string;
+}
+
+export type Activity = {
+  id: string;
+  /** RFC 3339 in UTC, padded to nine decimals so that string order is time order. */
+  time: string;
+  /** What a person reads: the message, the numbered plan, the progress title or the failure. Never empty. */
+  text: string;
+  patches: Patch[];
+} & (
+  | { kind: 'plan'; planId: string; steps: PlanStep[] }
+  | { kind: 'plan_approved'; planId: string }
+  | { kind: 'user_message' | 'agent_message' | 'progress' | 'completed' | 'failed' | 'other' }
+);
+
+export interface NewSession {
+  repo: string;
+  branch: string;
+  title: string;
+  prompt: string;
+  requirePlanApproval: boolean;
+  /** Absent for a review, which also runs without the repository's variables. */
+  automationMode?: 'AUTO_CREATE_PR' | 'AUTOMATION_MODE_UNSPECIFIED';
+}
+
+/** Every method throws a `ServiceError`. Reads are retried; writes never are. */
+export interface Jules {
+  /** Throws `not_found`, with the next step, when the repository is not connected to Jules. */
+  requireSource(repo: string): Promise<void>;
+  createSession(session: NewSession): Promise<Pick<Session, 'id' | 'url'>>;
+  /** The session, archived or not, whose title holds the marker. */
+  findSession(marker: string): Promise<Pick<Session, 'id' | 'url'> | undefined>;
+  getSession(id: string): Promise<Session>;
+  /** Oldest first, with no repeats; with `after`, only those strictly newer. A 404 (a young session) is an empty list. */
+  listActivities(id: string, after?: string): Promise<Activity[]>;
+  sendMessage(id: string, text: string): Promise<void>;
+  approvePlan(id: string): Promise<void>;
+  /** Safe to repeat, and a session that is gone counts as archived. */
+  archive(id: string): Promise<void>;
+}

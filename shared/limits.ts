@@ -1,0 +1,20 @@
+const MB = 1024 * 1024;
+
+/** Every size that the product refuses to go past. docs/reliability.md lists them for users. */
+export const LIMITS = {
+  /** Lambda takes at most 6 MB in one request. */
+  bodyBytes: 5 * MB,
+  jsonDepth: 64,
+  requestChars: 250_000,
+  messageChars: 100_000,
+  messagesPerTask: 500,
+  tasksPerRun: 50,
+  /** The longest prompt known to reach Jules intact is 150,386 characters. */
+  julesDiffChars: 120_000,
+  toolDiffChars: 400_000,
+  reportChars: 2 * MB,
+  findingsPerLane: 20_000,
+  sarifBytes: 64 * MB,
+  fileBytes: 2 * MB,
+  archiveBytes: 100 * MB,
+} as const;

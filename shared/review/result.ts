@@ -1,0 +1,114 @@
+import { z } from 'zod';
+
+export const SEVERITIES = ['critical', 'high', 'medium', 'low', 'info'] as const;
+export const Severity = z.enum(SEVERITIES);
+export type Severity = z.infer<typeof Severity>;
+
+export const isBlocking = ({ severity }: { severity: Severity }) => severity === 'critical' || severity === 'high';
+
+/** A finding as one lane gave it, cleaned but not yet checked against the code. */
+export const Claim = z.object({
+  file: z.string(),
+  line: z.int().nullable(),
+  end_line: z.int().optional(),
+  severity: Severity,
+  category: z.string().optional(),
+  title: z.string(),
+  detail: z.string().optional(),
+  quote: z.string().optional(),
+  fix: z.string().optional(),
+  /** A scanner's rule id. */
+  rule: z.string().optional(),
+  /** A comment in the code asks the scanner to overlook it. */
+  suppressed: z.boolean().optional(),
+});
+export type Claim = z.infer<typeof Claim>;
+
+export const Dismissal = z.object({ by: z.string(), reason: z.string(), at: z.string() });
+export type Dismissal = z.infer<typeof Dismissal>;
+
+export const Finding = Claim.extend({
+  id: z.string(),
+  lanes: z.array(z.string()),
+  verification: z.enum(['verified', 'relocated', 'located', 'unverified']),
+  /** Whether it counts against the commit: severe, in the code, not dismissed and, for a scanner, on a changed line. */
+  blocks: z.boolean(),
+  /** The lines as they stand in the commit. */
+  code: z.string().optional(),
+  dismissed: Dismissal.optional(),
+  /** Jev's probabilities that the defect is real, and that it is serious. */
+  scores: z.object({ real: z.number(), serious: z.number() }).optional(),
+});
+export type Finding = z.infer<typeof Finding>;
+
+export const Outcome = z.enum(['COMPLETED', 'REFUSED', 'NEEDS_HUMAN', 'FAILED', 'TIMEOUT']);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const LaneSummary = z.object({
+  name: z.string(),
+  outcome: Outcome,
+  compliance: z.enum(['clean', 'partial', 'violated']).optional(),
+  /** Why it did not complete (a refusal verbatim), or what a reader should know although it did. */
+  reason: z.string().optional(),
+  /** The security lane was never started, because ownership of the code could not be stated. */
+  not_started: z.boolean().optional(),
+  session_url: z.string().optional(),
+  /** The backend tool, model or scanners that did the work. */
+  by: z.string().optional(),
+  /** Present on a scanner's lane: the changed code files that no scanner could read. */
+  uncovered: z.array(z.string()).optional(),
+});
+export type LaneSummary = z.infer<typeof LaneSummary>;
+
+export const LaneResult = LaneSummary.extend({
+  findings: z.array(Claim),
+  /** Ids of earlier findings that the lane says no longer hold. */
+  fixed: z.array(z.string()),
+});
+export type LaneResult = z.infer<typeof LaneResult>;
+
+const LeftOut = z.array(z.object({ file: z.string(), why: z.string() }));
+
+/** What a review covers. */
+export const Coverage = z.object({
+  /** The files under review that exist in the commit. */
+  files: z.array(z.string()),
+  /** Left out, and counted against a pass. */
+  unseen: LeftOut,
+  /** Left out, and not counted: binaries, pure renames, lock files, `review_ignore`. */
+  skipped: LeftOut,
+  /** Changed files that steer the reviewers or CI. */
+  steering: z.array(z.string()),
+  /** For a diff: each file's added lines, and the lines that its hunks show, as inclusive ranges. Absent for a whole tree. */
+  lines: z
+    .array(
+      z.object({
+        file: z.string(),
+        added: z.array(z.tuple([z.int(), z.int()])),
+        shown: z.array(z.tuple([z.int(), z.int()])),
+      }),
+    )
+    .optional(),
+});
+export type Coverage = z.infer<typeof Coverage>;
+
+export const Verdict = z.enum(['PASS', 'FAIL', 'INCONCLUSIVE']);
+export type Verdict = z.infer<typeof Verdict>;
+
+/** `findings.json`. */
+export const ReviewResult = z.object({
+  verdict: Verdict,
+  reasons: z.array(z.string()),
+  commit: z.string().optional(),
+  lanes: z.array(LaneSummary),
+  findings: z.array(Finding),
+  /** What became of the findings of earlier rounds. */
+  earlier: z.array(Finding.extend({ state: z.enum(['fixed', 'open']) })),
+  unseen: LeftOut,
+  skipped: LeftOut,
+  /** The Jev model that scored the findings, or why it could not. */
+  evaluator: z.string().optional(),
+});
+export type ReviewResult = z.infer<typeof ReviewResult>;
+
+export const VERDICT_EXIT_CODES: Record<Verdict, number> = { PASS: 0, FAIL: 3, INCONCLUSIVE: 4 };

@@ -1,0 +1,34 @@
+import { z } from 'zod';
+
+export const JULES_LANES = ['correctness', 'quality', 'security'] as const;
+export const LaneName = z.enum([...JULES_LANES, 'scanner', 'tool']);
+export type LaneName = z.infer<typeof LaneName>;
+export type JulesLane = (typeof JULES_LANES)[number];
+
+export const AutomationMode = z.enum(['AUTO_CREATE_PR', 'AUTOMATION_MODE_UNSPECIFIED']);
+export const MergeMethod = z.enum(['merge', 'squash', 'rebase']);
+export type MergeMethod = z.infer<typeof MergeMethod>;
+
+/** What the service may do for a task with nobody watching. The names are those of the TOML keys. */
+export const Policy = z.strictObject({
+  automation_mode: AutomationMode.default('AUTO_CREATE_PR'),
+  auto_plan_approval: z.boolean().default(true),
+  /** Jules waits, and an advisor approves the plan or objects to it. */
+  judge_plans: z.boolean().default(false),
+  auto_feedback: z.boolean().default(false),
+  auto_merge: z.boolean().default(false),
+  skip_review: z.boolean().default(false),
+  merge_method: MergeMethod.default('merge'),
+  review_lanes: z.array(LaneName).min(1).max(5).optional(),
+  review_tool: z.string().max(40).optional(),
+  review_ignore: z.array(z.string().min(1).max(200)).max(100).default([]),
+  max_attempts: z.int().min(1).max(20).default(3),
+});
+export type Policy = z.infer<typeof Policy>;
+
+export const ReviewPolicy = Policy.pick({ review_lanes: true, review_tool: true, review_ignore: true });
+export type ReviewPolicy = z.infer<typeof ReviewPolicy>;
+
+export const lanesOf = ({ review_lanes, review_tool }: ReviewPolicy): LaneName[] => [
+  ...new Set<LaneName>(review_lanes ?? (review_tool ? ['tool', 'scanner'] : [...JULES_LANES, 'scanner'])),
+];

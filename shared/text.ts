@@ -1,0 +1,25 @@
+import { stripVTControlCharacters } from 'node:util';
+
+const CUT_MARK = '… [cut]';
+
+export const cut = (text: string, most: number): string =>
+  text.length <= most ? text : text.slice(0, most - CUT_MARK.length).replace(/[\ud800-\udbff]$/, '') + CUT_MARK;
+
+export const firstLine = (text: string): string => text.trim().split(/\r?\n/, 1)[0] ?? '';
+
+export const shortSha = (sha: string): string => sha.slice(0, 7);
+
+export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
+
+/** Wraps text in a Markdown fence longer than any run of backticks inside it, so that it cannot close the fence. */
+export function fence(text: string, label = 'text'): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const bar = '`'.repeat(longest + 1);
+  return `${bar}${label}\n${text}\n${bar}`;
+}
+
+/** Removes whatever could drive a terminal or reorder a line: escape sequences, controls and bidirectional marks. */
+export const printable = (text: string): string =>
+  stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, '');
+
+export const oneLine = (text: string): string => printable(text).replace(/\s+/g, ' ').trim();
