@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import manifest from '../../package.json' with { type: 'json' };
+import type { API_VERSION, RouteInput, RouteKey, RouteOutput } from '../../shared/api/routes.ts';
+import type { Config } from '../config/load.ts';
+import { connectEmbedded } from './embedded.ts';
+import { ApiError, NO_ANSWER, NOT_DELIVERED, parseBody, type Request, type Transport } from './transport.ts';
+
+export { ApiError };
+
+export type Params = Partial<Record<'owner' | 'name' | 'run' | 'task' | 'review', string>>;
+
+export interface Client {
+  embedded: boolean;
+  call<K extends RouteKey>(key: K, params: Params, input: RouteInput<K>): Promise<RouteOutput<K>>;
+}
+
+export interface Listeners {
+  onNotice(text: string): void;
+  onDebug?(text: string): void;
+}
+
+/** Loading the routes' schemas would slow every command, so the compiler keeps this equal to theirs. */
+const apiVersion: typeof API_VERSION = 1;
+const RETRY_DELAYS_MS = [100, 400, 1500];
+
+export async function connect(config: Config, listeners: Listeners): Promise<Client> {
+  const { url, aws_region } = config.values;
+  const transport = url
+    ? await (await import('./deployed.ts')).connectDeployed(url, aws_region)
+    : await connectEmbedded(config, listeners);
+
+  return {
+    embedded: !url,
+    async call(key, params, input) {
+      const request = toRequest(key, params, input);
+      const repeatable = request.method === 'GET' || 'idempotency_key' in input;
+      for (let attempt = 0; ; attempt++) {
+        try {
+          return await callOnce(transport, request, listeners);
+        } catch (error) {
+          const delay = RETRY_DELAYS_MS[attempt];
+          if (delay === undefined || !(error instanceof ApiError) || !mayRetry(error, repeatable)) throw error;
+          listeners.onDebug?.(`Trying again after: ${error.message}`);
+          await sleep(delay);
+        }
+      }
+    },
+  };
+}
+
+const mayRetry = ({ code, status }: ApiError, repeatable: boolean): boolean =>
+  code === NOT_DELIVERED || (repeatable && (code === NO_ANSWER || [502, 503, 504].includes(status)));
+
+function toRequest(key: RouteKey, params: Record<string, string | undefined>, input: object): Request {
+  const [method = '', pattern = ''] = key.split(' ');
+  const path = pattern.replace(/\{(\w+)\}/g, (_, name: string) => {
+    const value = params[name] ?? '';
+    // An empty or dotted segment would name another route.
+    if (/^\.{0,2}$/.test(value)) throw new ApiError(400, 'bad_request', `"${value}" is not a valid ${name}.`);
+    return encodeURIComponent(value);
+  });
+  const headers = { 'x-jules-agent-api': String(apiVersion), 'x-jules-agent-version': manifest.version };
+  if (method === 'POST') {
+    const body = JSON.stringify(input);
+    return { method, path, query: {}, headers: { ...headers, 'content-type': 'application/json' }, body };
+  }
+  const given = Object.entries(input).filter(([, value]) => value !== undefined);
+  return { method, path, query: Object.fromEntries(given), headers };
+}
+
+async function callOnce(transport: Transport, request: Request, { onDebug }: Listeners) {
+  const answer = await transport.send(request);
+  onDebug?.(`${request.method} ${request.path}: ${answer.status}`);
+  const body = parseBody(answer);
+  if (answer.status < 300 && body) return body;
+
+  const { code, message } = body?.error ?? {};
+  if (typeof code !== 'string' || typeof message !== 'string') throw transport.explain(request, answer);
+  if (code !== 'version_mismatch') throw new ApiError(answer.status, code, message);
+
+  const theirs = answer.headers['x-jules-agent-version'];
+  const nextStep =
+    Number(answer.headers['x-jules-agent-api']) > apiVersion
+      ? `Install jules-agent ${theirs} on this machine.`
+      : `Upgrade the deployment with \`jules-agent deploy\`, or install jules-agent ${theirs} on this machine.`;
+  const cause = `This CLI (${manifest.version}) cannot talk to the service (${theirs}).`;
+  throw new ApiError(answer.status, code, `${cause} ${nextStep}`);
+}

@@ -1,0 +1,76 @@
+import { request as httpRequest } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { Sha256 } from '@smithy/core/checksum';
+import { SignatureV4 } from '@smithy/signature-v4';
+import { cut, oneLine } from '../../shared/text.ts';
+import { findCredentials, findRegion, RENEW_CREDENTIALS } from '../aws/account.ts';
+import type { Request, Transport } from './transport.ts';
+import { type Answer, ApiError, exchange, NOT_DELIVERED, parseBody, pathWithQuery } from './transport.ts';
+
+const CHECK_URL = 'Check that `url` is the ApiUrl output of the stack; `jules-agent setup` saves it.';
+
+/** Signs each request for API Gateway. It is given no key, so it can send none. */
+export async function connectDeployed(url: string, configuredRegion: string | undefined): Promise<Transport> {
+  const base = URL.parse(url);
+  if (!base || !/^https?:$/.test(base.protocol))
+    throw new ApiError(0, 'bad_url', `${url} is not a web address. ${CHECK_URL}`);
+  const region =
+    /\.execute-api\.([a-z0-9-]+)\.amazonaws\./.exec(base.hostname)?.[1] ?? (await findRegion(configuredRegion));
+  const signer = new SignatureV4({
+    service: 'execute-api',
+    region,
+    credentials: await findCredentials(),
+    sha256: Sha256,
+  });
+  const open = base.protocol === 'https:' ? httpsRequest : httpRequest;
+
+  return {
+    async send(unsigned) {
+      const request = { ...unsigned, path: base.pathname.replace(/\/+$/, '') + unsigned.path };
+      const { headers } = await signer.sign({
+        ...request,
+        protocol: base.protocol,
+        hostname: base.hostname,
+        headers: { ...request.headers, host: base.host },
+      });
+      const options = { method: request.method, path: pathWithQuery(request), headers };
+      return exchange(open(base.origin, options), request.body, `Check the network. ${CHECK_URL}`);
+    },
+    explain: explainGateway,
+  };
+}
+
+/** API Gateway's own answers are `{"message": …}`. */
+function explainGateway({ method, path }: Request, answer: Answer): ApiError {
+  const { status } = answer;
+  const said = cut(oneLine(String(parseBody(answer)?.message ?? 'no reason given')), 300);
+  const fail = (code: string, nextStep: string) =>
+    new ApiError(status, code, `The deployment answered ${status} (${said}) to ${method} ${path}. ${nextStep}`);
+
+  if (status === 403 && /signature (expired|not yet current)/i.test(said))
+    return fail('clock', "Set this machine's clock.");
+  if (status === 403 && /security token|expired/i.test(said)) return fail('credentials', RENEW_CREDENTIALS);
+  if (status === 401 || status === 403) {
+    const policy = path.startsWith('/v1/overrides/')
+      ? "This call can lift the review gate, so it needs the stack's overrides policy."
+      : "Your AWS identity needs the stack's user policy.";
+    return fail(
+      'forbidden',
+      `${policy} Ask an administrator to attach it, and check that AWS_PROFILE names the right account and that its credentials have not expired.`,
+    );
+  }
+  if (status === 404) {
+    return fail(
+      'version_mismatch',
+      `The deployment lacks this route, so it is older than this CLI: upgrade it with \`jules-agent deploy\`. ${CHECK_URL}`,
+    );
+  }
+  if (status === 413) return fail('too_large', 'Send less in one call.');
+  if (status === 429) return fail(NOT_DELIVERED, 'The API is throttled: try again in a moment.');
+  if (status >= 500)
+    return fail(
+      'unavailable',
+      "The call may have taken effect: see `jules-agent status`, and the api function's log in CloudWatch.",
+    );
+  return fail('bad_url', CHECK_URL);
+}

@@ -1,0 +1,35 @@
+import { request as httpRequest } from 'node:http';
+import { logPathOf, socketPathOf } from '../../local/folder.ts';
+import type { Request } from './transport.ts';
+import { type Answer, ApiError, exchange, NO_ANSWER, NOT_DELIVERED, parseBody, pathWithQuery } from './transport.ts';
+
+export const seeLog = (home: string): string => `The host's log is ${logPathOf(home)}.`;
+
+export function sendToHost(home: string, request: Request): Promise<Answer> {
+  const { method, headers, body } = request;
+  const options = {
+    socketPath: socketPathOf(home, 'api'),
+    agent: false,
+    path: pathWithQuery(request),
+    method,
+    headers,
+  };
+  return exchange(httpRequest(options), body, seeLog(home));
+}
+
+/** Calls one of the host's own routes. Undefined means that no host is running, or that it is on its way out. */
+export async function askHost<Reply>(home: string, action: 'status' | 'meet' | 'stop', input = {}) {
+  try {
+    const body = JSON.stringify(input);
+    const answer = await sendToHost(home, { method: 'POST', path: `/host/${action}`, query: {}, headers: {}, body });
+    if (answer.status === 503) return undefined;
+    if (answer.status !== 200) {
+      throw new ApiError(answer.status, 'host_failed', `The embedded host answered ${answer.status}. ${seeLog(home)}`);
+    }
+    const reply: Reply = parseBody(answer);
+    return reply;
+  } catch (error) {
+    if (error instanceof ApiError && [NOT_DELIVERED, NO_ANSWER].includes(error.code)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,37 @@
+import { spawn } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
+import { KEY_VARIABLES } from '../../shared/keys.ts';
+import type { Config } from '../config/load.ts';
+import { seeLog } from './socket.ts';
+import { ApiError } from './transport.ts';
+
+export type Launch = Pick<Config, 'home' | 'settings' | 'keys'>;
+/** `pid` is null when another process became the host first. */
+export type Launched = { pid: number | null } | { error: string };
+
+/** Starts the host in the background, and waits until the data folder has one that answers. */
+export async function spawnHost({ home, settings, keys, webhookSecret }: Config): Promise<number | null> {
+  // Other programs can read a process's arguments and environment, so the keys go over the IPC pipe.
+  const keyVariables: string[] = Object.values(KEY_VARIABLES);
+  const secrets = [...Object.values(keys), webhookSecret];
+  const env = Object.entries(process.env).filter(
+    ([name, value]) => !keyVariables.includes(name) && !secrets.includes(value?.trim()),
+  );
+  const child = spawn(process.execPath, [createRequire(import.meta.url).resolve('#dist/cli/host-main.js')], {
+    cwd: home,
+    env: Object.fromEntries(env),
+    detached: true,
+    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+  });
+  const launched = await new Promise<Launched>((settle) => {
+    child.once('message', settle);
+    child.on('error', ({ message }) => settle({ error: message }));
+    child.once('disconnect', () => settle({ error: 'It ended early. `jules-agent serve` shows why.' }));
+    child.send({ home: resolve(home), settings, keys } satisfies Launch);
+  });
+  if (child.connected) child.disconnect();
+  child.unref();
+  if ('pid' in launched) return launched.pid;
+  throw new ApiError(0, 'host_failed', `The embedded host did not start: ${launched.error} ${seeLog(home)}`);
+}

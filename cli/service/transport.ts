@@ -1,0 +1,79 @@
+import type { ClientRequest, IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+
+/** A failed call to the service. `status` is 0 when no answer came. The message names the cause and the next step. */
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export interface Request {
+  method: string;
+  path: string;
+  query: Record<string, string>;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+export interface Answer {
+  status: number;
+  headers: IncomingHttpHeaders;
+  body: string;
+}
+
+/** The way to one kind of service: the embedded host or a deployment. */
+export interface Transport {
+  send(request: Request): Promise<Answer>;
+  /** The error for an answer that did not come from our API. */
+  explain(request: Request, answer: Answer): ApiError;
+}
+
+/** The request reached no handler, so it can be repeated whatever it asks for. */
+export const NOT_DELIVERED = 'not_delivered';
+/** The request may have taken effect. */
+export const NO_ANSWER = 'no_answer';
+
+/** Twice what API Gateway gives a call. */
+const TIMEOUT_MS = 60_000;
+
+export const pathWithQuery = ({ path, query }: Request): string => {
+  // SigV4 writes a space as %20, where URLSearchParams writes a plus sign.
+  const search = new URLSearchParams(query).toString().replaceAll('+', '%20');
+  return search ? `${path}?${search}` : path;
+};
+
+/** Sends the body and reads the answer. `advice` ends the message of a failure. */
+export async function exchange(request: ClientRequest, body: string | undefined, advice: string): Promise<Answer> {
+  try {
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      request.setTimeout(TIMEOUT_MS, () => request.destroy(new Error(`silent for ${TIMEOUT_MS / 1000} s`)));
+      request.on('response', resolve).on('error', reject).end(body);
+    });
+    return { status: response.statusCode ?? 0, headers: response.headers, body: await text(response) };
+  } catch (error) {
+    // A name with several addresses fails once for each.
+    const { syscall, code, message }: NodeJS.ErrnoException = error instanceof AggregateError ? error.errors[0] : error;
+    throw syscall === 'connect' || syscall === 'getaddrinfo'
+      ? new ApiError(0, NOT_DELIVERED, `Could not reach the service (${code}). ${advice}`)
+      : new ApiError(
+          0,
+          NO_ANSWER,
+          `The service did not answer (${message}). The call may have taken effect: see \`jules-agent status\`. ${advice}`,
+        );
+  }
+}
+
+export function parseBody({ body }: Answer) {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return undefined;
+  }
+}

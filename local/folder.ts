@@ -1,0 +1,37 @@
+import { chmodSync, lstatSync, mkdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { UserError } from '../shared/errors.ts';
+
+/** macOS cuts a socket's path at 103 bytes and Linux at 107, without a word. */
+const SOCKET_PATH_BYTES = 103;
+
+export const logPathOf = (folder: string): string => join(folder, 'host.log');
+
+/** Makes the data folder if need be, and gives the path of a socket that only its owner can reach. */
+export function socketPathOf(folder: string, name: 'api' | 'aws'): string {
+  const real = makePrivate(folder, realpathSync);
+  const inside = join(real, `${name}.sock`);
+  if (Buffer.byteLength(inside) <= SOCKET_PATH_BYTES) return inside;
+
+  // Not TMPDIR, which differs between a shell and cron, and can be long itself.
+  const short = makePrivate(`/tmp/jules-agent-${process.getuid?.()}`, (path) => path);
+  const { dev, ino } = lstatSync(real, { bigint: true });
+  return join(short, `${dev}-${ino}-${name}.sock`);
+}
+
+function makePrivate(folder: string, resolve: (path: string) => string): string {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const path = resolve(folder);
+    const found = lstatSync(path);
+    if (!found.isDirectory() || found.uid !== process.getuid?.()) throw new Error('it is not a folder that you own');
+    if (found.mode & 0o077) chmodSync(path, 0o700);
+    return path;
+  } catch (error) {
+    const cause = error instanceof Error ? error.message : error;
+    throw new UserError(
+      'bad_request',
+      `Cannot keep data in ${folder}: ${cause}. Set JULES_AGENT_HOME to another folder.`,
+    );
+  }
+}
