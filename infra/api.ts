@@ -1,0 +1,101 @@
+import { Stack, Validations } from 'aws-cdk-lib';
+import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
+import { HttpApi, HttpMethod, LogGroupLogDestination } from 'aws-cdk-lib/aws-apigatewayv2';
+import { HttpIamAuthorizer } from 'aws-cdk-lib/aws-apigatewayv2-authorizers';
+import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
+import { ManagedPolicy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import { z } from 'zod';
+import { ROUTES, WEBHOOK_ROUTE } from '../shared/api/routes.ts';
+import type { Alarms } from './alarms.ts';
+import type { Functions } from './functions.ts';
+
+const STAGE = '$default';
+/** Counted for each route apart, so a flood on the open webhook cannot use up the others' share. */
+const THROTTLE = { rateLimit: 25, burstLimit: 100 };
+const ACCESS_LOG = {
+  time: '$context.requestTime',
+  requestId: '$context.requestId',
+  caller: '$context.identity.userArn',
+  ip: '$context.identity.sourceIp',
+  method: '$context.httpMethod',
+  path: '$context.path',
+  status: '$context.status',
+  milliseconds: '$context.responseLatency',
+  error: '$context.error.message',
+};
+
+function parseRoute(key: string) {
+  const [method, path] = z.tuple([z.enum(HttpMethod), z.string()]).parse(key.split(' '));
+  return { method, path };
+}
+
+/** The HTTP API, and the two IAM policies that let people call it. */
+export class Api extends Construct {
+  readonly url: string;
+  readonly webhookUrl: string;
+  readonly userPolicy: ManagedPolicy;
+  readonly overridePolicy: ManagedPolicy;
+  readonly #http: HttpApi;
+
+  constructor(scope: Construct, functions: Functions, alarms: Alarms, accessLogs: ILogGroup) {
+    super(scope, 'Gateway');
+    this.#http = new HttpApi(this, 'Http', { apiName: Stack.of(this).stackName, createDefaultStage: false });
+    this.#http.addStage('Stage', {
+      stageName: STAGE,
+      autoDeploy: true,
+      throttle: THROTTLE,
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(accessLogs),
+        format: AccessLogFormat.custom(JSON.stringify(ACCESS_LOG)),
+      },
+    });
+    this.url = this.#http.apiEndpoint;
+    alarms.add('ApiErrors', 'The API keeps answering with server errors.', this.#http.metricServerError(), 2);
+
+    // A permission for each route would outgrow the 20 KB that a function's policy may hold.
+    const integration = new HttpLambdaIntegration('Api', functions.api, { scopePermissionToRoute: false });
+    const authorizer = new HttpIamAuthorizer();
+    const routes = Object.keys(ROUTES).map(parseRoute);
+    for (const { method, path } of routes) this.#http.addRoutes({ path, methods: [method], integration, authorizer });
+
+    const webhook = parseRoute(WEBHOOK_ROUTE);
+    const openRoutes = this.#http.addRoutes({
+      path: webhook.path,
+      methods: [webhook.method],
+      integration: new HttpLambdaIntegration('Webhook', functions.webhook),
+    });
+    for (const route of openRoutes) {
+      Validations.of(route).acknowledge({
+        id: 'AwsSolutions-APIG4',
+        reason: "GitHub cannot sign with IAM. The function checks each delivery's HMAC before it reads the body.",
+      });
+    }
+    this.webhookUrl = this.url + webhook.path;
+
+    const ordinary = routes.filter(({ path }) => !path.startsWith('/v1/overrides/'));
+    this.userPolicy = this.#policy('UserPolicy', 'Use jules-agent, without lifting the review gate', ordinary);
+    this.overridePolicy = this.#policy('OverridePolicy', 'Use jules-agent, and lift the review gate', routes);
+  }
+
+  /**
+   * An IAM `*` also matches slashes, so one in place of the stage or the method would let a caller who names a
+   * repository `v1/repos` match from inside an override's path. Everything before the one final `*` is literal.
+   */
+  #policy(id: string, description: string, routes: ReturnType<typeof parseRoute>[]): ManagedPolicy {
+    const patterns = new Set(routes.map(({ method, path }) => `${STAGE}/${method}${path.replace(/\{.*/, '*')}`));
+    const resources = [...patterns].map((resourceName) =>
+      Stack.of(this).formatArn({ service: 'execute-api', resource: this.#http.apiId, resourceName }),
+    );
+    const policy = new ManagedPolicy(this, id, {
+      description,
+      statements: [new PolicyStatement({ actions: ['execute-api:Invoke'], resources })],
+    });
+    Validations.of(policy).acknowledge({
+      id: 'AwsSolutions-IAM5',
+      reason: 'The wildcard stands for the repository and the ids in a path.',
+    });
+    return policy;
+  }
+}

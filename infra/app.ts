@@ -1,0 +1,34 @@
+import { App, CfnOutput, Stack } from 'aws-cdk-lib';
+import { JulesAgent } from './index.ts';
+import { readContext, SettingsError } from './settings.ts';
+
+function addStack(app: App): void {
+  const { stackName, props } = readContext(app.node.getAllContext());
+  const stack = new Stack(app, stackName, { description: 'jules-agent: from a request to a reviewed, merged change' });
+  // The CDK leaves the id `Default` out of the names that it generates.
+  const agent = new JulesAgent(stack, 'Default', props);
+  const outputs = {
+    ApiUrl: agent.apiUrl,
+    WebhookUrl: agent.webhookUrl,
+    KeysSecretArn: agent.keysSecret.secretArn,
+    WebhookSecretArn: agent.webhookSecret.secretArn,
+    AlarmTopicArn: agent.alarmTopic.topicArn,
+    UserPolicyArn: agent.userPolicy.managedPolicyArn,
+    OverridePolicyArn: agent.overridePolicy.managedPolicyArn,
+    TableName: agent.table.tableName,
+    LogGroupName: agent.logs.logGroupName,
+    NextCommand: `jules-agent setup --stack ${stackName}`,
+  };
+  for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });
+}
+
+try {
+  // Set here, and not in cdk.json, so that a clone and the installed package make the same template.
+  const app = new App({ analyticsReporting: false, postCliContext: { '@aws-cdk/aws-iam:minimizePolicies': true } });
+  addStack(app);
+  app.synth();
+} catch (error) {
+  if (!(error instanceof SettingsError)) throw error;
+  console.error(error.message);
+  process.exitCode = 1;
+}

@@ -1,0 +1,32 @@
+import { Duration } from 'aws-cdk-lib';
+import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
+import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import { Construct } from 'constructs';
+import { ENV } from '../shared/runtime.ts';
+import { STEP_SECONDS } from '../shared/worker/steps.ts';
+import type { Alarms } from './alarms.ts';
+import type { Functions } from './functions.ts';
+
+/** The queue that carries GitHub's events from `webhook` to `events`. */
+export class Events extends Construct {
+  constructor(scope: Construct, functions: Functions, alarms: Alarms) {
+    super(scope, 'Inbox');
+    const secure = { enforceSSL: true, encryption: QueueEncryption.SQS_MANAGED };
+    const deadLetters = new Queue(this, 'DeadLetters', { ...secure, retentionPeriod: Duration.days(14) });
+    const queue = new Queue(this, 'Queue', {
+      ...secure,
+      // AWS advises six times the consumer's timeout, and five receives.
+      visibilityTimeout: Duration.seconds(6 * STEP_SECONDS),
+      deadLetterQueue: { queue: deadLetters, maxReceiveCount: 5 },
+    });
+
+    functions.webhook.addEnvironment(ENV.queue, queue.queueUrl);
+    queue.grant(functions.webhook, 'sqs:SendMessage');
+    functions.events.addEventSource(new SqsEventSource(queue, { batchSize: 10, reportBatchItemFailures: true }));
+    alarms.add(
+      'DeadLetters',
+      'A GitHub event could not be handled in five tries.',
+      deadLetters.metricApproximateNumberOfMessagesVisible(),
+    );
+  }
+}

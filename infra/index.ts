@@ -1,0 +1,70 @@
+import { RemovalPolicy } from 'aws-cdk-lib';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import type { IManagedPolicy } from 'aws-cdk-lib/aws-iam';
+import { type ILogGroup, LogGroup } from 'aws-cdk-lib/aws-logs';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import { Construct } from 'constructs';
+import { Alarms } from './alarms.ts';
+import { Api } from './api.ts';
+import { Events } from './events.ts';
+import { createFunctions } from './functions.ts';
+import { Keys } from './keys.ts';
+import { addDashboard, watchCounts } from './monitoring.ts';
+import { type JulesAgentProps, readProps } from './settings.ts';
+import { Store } from './store.ts';
+import { Workers } from './workers.ts';
+
+export type { JulesAgentProps };
+
+/**
+ * The whole service, for a CDK app of your own. Its props are the settings in docs/deploy.md.
+ *
+ * @example
+ * const agent = new JulesAgent(stack, 'Agent', { repositories: ['acme/*'] });
+ * developers.addManagedPolicy(agent.userPolicy);
+ */
+export class JulesAgent extends Construct {
+  readonly apiUrl: string;
+  readonly webhookUrl: string;
+  readonly table: ITable;
+  readonly keysSecret: ISecret;
+  readonly webhookSecret: ISecret;
+  readonly alarmTopic: ITopic;
+  /** Shared by all the functions, so that one query follows a task through every step. */
+  readonly logs: ILogGroup;
+  /** Allows every route but those that lift the review gate. */
+  readonly userPolicy: IManagedPolicy;
+  /** Allows every route. */
+  readonly overridePolicy: IManagedPolicy;
+
+  constructor(scope: Construct, id: string, props: JulesAgentProps = {}) {
+    super(scope, id);
+    const settings = readProps(props);
+    const logGroup = (name: string) =>
+      new LogGroup(this, name, { retention: settings.log_retention_days, removalPolicy: RemovalPolicy.DESTROY });
+
+    const logs = logGroup('Logs');
+    const alarms = new Alarms(this, settings.alarm_email);
+    const functions = createFunctions(this, logs, settings.serviceJson);
+    const { table } = new Store(this, functions, settings.table_name);
+    const keys = new Keys(this, functions, settings.model);
+    const workers = new Workers(this, functions, alarms);
+    const api = new Api(this, functions, alarms, logGroup('AccessLogs'));
+    new Events(this, functions, alarms);
+
+    const watched = { tableName: table.tableName, alarms, workers, logs };
+    watchCounts(watched);
+    if (settings.dashboard) addDashboard(this, watched);
+
+    this.apiUrl = api.url;
+    this.webhookUrl = api.webhookUrl;
+    this.table = table;
+    this.keysSecret = keys.keys;
+    this.webhookSecret = keys.webhookSecret;
+    this.alarmTopic = alarms.topic;
+    this.logs = logs;
+    this.userPolicy = api.userPolicy;
+    this.overridePolicy = api.overridePolicy;
+  }
+}

@@ -1,0 +1,66 @@
+import { SecretValue, Stack, Validations } from 'aws-cdk-lib';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { Construct } from 'constructs';
+import { ENV } from '../shared/runtime.ts';
+import { allBut, type Functions } from './functions.ts';
+
+/** What lets the functions reach outside services, and lets GitHub reach them. */
+export class Keys extends Construct {
+  readonly keys: ISecret;
+  readonly webhookSecret: ISecret;
+
+  constructor(scope: Construct, functions: Functions, model: string | undefined) {
+    super(scope, 'Keys');
+    // CloudFormation writes a secret's value again when its properties change, so these must stay as they are.
+    this.keys = new Secret(this, 'Services', {
+      description: 'The keys for Jules, GitHub and the models, as one JSON object. `jules-agent setup` fills it',
+      secretStringValue: SecretValue.unsafePlainText('{}'),
+    });
+    this.webhookSecret = new Secret(this, 'Webhook', {
+      description: 'Signs the deliveries of the GitHub webhook',
+      generateSecretString: { passwordLength: 48, excludePunctuation: true },
+    });
+    Validations.of(this).acknowledge({
+      id: 'AwsSolutions-SMG4',
+      reason: 'Other services issue or share these values, so Secrets Manager cannot rotate them by itself.',
+    });
+
+    for (const lambda of allBut(functions, 'resume', 'park', 'start-next', 'advance', 'webhook')) {
+      share(this.keys, ENV.keys, lambda);
+    }
+    share(this.webhookSecret, ENV.webhookSecret, functions.webhook);
+
+    if (model?.startsWith('bedrock:')) {
+      const resources = bedrockArns(Stack.of(this), model.slice('bedrock:'.length));
+      for (const name of ['plan', 'decide-plan', 'answer-question', 'lane-tool'] as const) {
+        functions[name].addToRolePolicy(new PolicyStatement({ actions: ['bedrock:InvokeModel'], resources }));
+        Validations.of(functions[name].permissionsNode.scope ?? this).acknowledge({
+          id: 'AwsSolutions-IAM5',
+          reason: 'An inference profile may call its model in any region.',
+        });
+      }
+    }
+  }
+}
+
+function share(secret: ISecret, variable: string, lambda: LambdaFunction): void {
+  lambda.addEnvironment(variable, secret.secretArn);
+  lambda.addToRolePolicy(
+    new PolicyStatement({ actions: ['secretsmanager:GetSecretValue'], resources: [secret.secretArn] }),
+  );
+}
+
+/** A call through an inference profile, such as `us.anthropic.…`, needs both the profile and the model behind it. */
+function bedrockArns(stack: Stack, id: string): string[] {
+  const model = (resourceName: string) =>
+    stack.formatArn({ service: 'bedrock', region: '*', account: '', resource: 'foundation-model', resourceName });
+  if (id.startsWith('arn:')) return [id, model('*')];
+  const behindProfile = /^(?:global|us|us-gov|eu|apac|au|ca|jp)\.(.+)/.exec(id)?.[1];
+  if (!behindProfile) return [model(id)];
+  return [
+    stack.formatArn({ service: 'bedrock', resource: 'inference-profile', resourceName: id }),
+    model(behindProfile),
+  ];
+}

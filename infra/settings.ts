@@ -1,0 +1,87 @@
+import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { z } from 'zod';
+import { Settings } from '../shared/settings.ts';
+
+/** Lambda allows 4 KB for a function's whole environment, and the names and ARNs beside the settings need 1 KB. */
+const SETTINGS_BYTES = 3000;
+const RETENTION_DAYS = Object.values(RetentionDays).filter(
+  (days): days is RetentionDays => typeof days === 'number' && days !== RetentionDays.INFINITE,
+);
+
+const ConstructSettings = Settings.extend({
+  dashboard: z.boolean().default(false),
+  alarm_email: z.email().optional(),
+  log_retention_days: z.literal(RETENTION_DAYS).default(RetentionDays.ONE_MONTH),
+  /** An existing table, such as a restored one, to use in place of a new one. */
+  table_name: z
+    .string()
+    .regex(/^[\w.-]{3,255}$/, 'expected the name of a DynamoDB table')
+    .optional(),
+});
+const StackSettings = ConstructSettings.extend({
+  stack_name: z
+    .string()
+    .regex(/^[a-z][a-z\d-]{0,127}$/i, 'expected up to 128 letters, digits and hyphens, starting with a letter')
+    .default('JulesAgent'),
+});
+
+export type JulesAgentProps = z.input<typeof ConstructSettings>;
+
+export class SettingsError extends Error {
+  override readonly name = 'SettingsError';
+
+  constructor(problems: string[]) {
+    super(['These settings are wrong (docs/deploy.md describes each):', ...problems].join('\n  '));
+  }
+}
+
+/** Only what was given, so that the defaults live in the code and take none of the environment's room. */
+const serviceJson = (given: object) =>
+  JSON.stringify(Object.fromEntries(Object.entries(given).filter(([key]) => Object.hasOwn(Settings.shape, key))));
+
+function check<T>(schema: z.ZodType<T>, given: object, earlier: string[] = []): T {
+  const { data, error } = schema.safeParse(given);
+  const problems = [
+    ...earlier,
+    ...(error?.issues ?? []).map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message)),
+  ];
+  const bytes = Buffer.byteLength(serviceJson(given));
+  if (bytes > SETTINGS_BYTES) {
+    problems.push(
+      `The settings take ${bytes} bytes, and a Lambda's environment has room for ${SETTINGS_BYTES}. Shorten the lists with OWNER/*.`,
+    );
+  }
+  if (data === undefined || problems.length) throw new SettingsError(problems);
+  return data;
+}
+
+export const readProps = (props: JulesAgentProps) => ({
+  ...check(ConstructSettings, props),
+  serviceJson: serviceJson(props),
+});
+
+/** `cdk -c` gives only text, so a setting that takes no such text is read as JSON or as a comma-separated list. */
+function fromText(schema: z.ZodType | undefined, value: unknown): unknown {
+  if (typeof value !== 'string' || !schema || schema.safeParse(value).success) return value;
+  try {
+    return JSON.parse(value);
+  } catch {
+    const list = value.split(',').map((item) => item.trim());
+    return schema.safeParse([]).success ? list : value;
+  }
+}
+
+/** Reads the settings from CDK context: the object under `settings`, and single keys, which win over it. */
+export function readContext({ settings = {}, ...context }: Record<string, unknown>) {
+  const Bundle = z.record(z.string(), z.unknown());
+  const bundle = Bundle.safeParse(fromText(Bundle, settings));
+  // The CDK's own keys all hold a colon or a hyphen. Any other key is meant for us, so a misspelt one is reported.
+  const single = Object.entries(context).filter(([key]) => /^\w+$/.test(key));
+  const schemas = new Map<string, z.ZodType>(Object.entries(StackSettings.shape));
+  const given = Object.fromEntries(
+    [...Object.entries(bundle.data ?? {}), ...single].map(([key, value]) => [key, fromText(schemas.get(key), value)]),
+  );
+  const { stack_name } = check(StackSettings, given, bundle.success ? [] : ['settings: expected one JSON object']);
+  const { stack_name: _stackOnly, ...props } = given;
+  return { stackName: stack_name, props };
+}

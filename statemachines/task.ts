@@ -1,0 +1,86 @@
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import {
+  Choice,
+  Condition,
+  Errors,
+  type IChainable,
+  IntegrationPattern,
+  JsonPath,
+  Succeed,
+  TaskInput,
+  Timeout,
+} from 'aws-cdk-lib/aws-stepfunctions';
+import type { Construct } from 'constructs';
+import { TASK_STEPS, type TaskStep } from '../shared/worker/steps.ts';
+import { finished, invoke, nextIs, step, timer, waitIs } from './states.ts';
+
+/** One way on from a step: when it is taken, and where it leads. */
+type Path = readonly [Condition, IChainable];
+
+/** A task's lifecycle. Each step says what comes next, and the graph only follows. */
+export function taskGraph(
+  scope: Construct,
+  functions: Record<TaskStep | 'resume' | 'park', LambdaFunction>,
+): IChainable {
+  const steps = {
+    plan: step(scope, 'Plan the request', functions.plan),
+    dispatch: step(scope, 'Dispatch', functions.dispatch),
+    poll: step(scope, 'Poll Jules', functions.poll),
+    'decide-plan': step(scope, 'Decide on the plan', functions['decide-plan']),
+    'answer-question': step(scope, 'Answer the question', functions['answer-question']),
+    message: step(scope, 'Message Jules', functions.message),
+    'request-review': step(scope, 'Review', functions['request-review']),
+    'merge-gate': step(scope, 'Merge gate', functions['merge-gate']),
+    merge: step(scope, 'Merge', functions.merge),
+    cancel: step(scope, 'Cancel', functions.cancel),
+    announce: step(scope, 'Announce', functions.announce),
+    'start-next': step(scope, 'Start the next task', functions['start-next']),
+  };
+  const sendFixes = step(scope, 'Send fixes', functions.message);
+  const fixesAreDue = Condition.and(nextIs('message'), Condition.stringEquals('$.status', 'needs_fix'));
+  const end = new Succeed(scope, 'Done');
+
+  // Any step may name any other. What the usual paths below do not cover passes through these two choices.
+  const anyStep = new Choice(scope, 'Which step?').when(fixesAreDue, sendFixes);
+  for (const name of TASK_STEPS) anyStep.when(nextIs(name), steps[name]);
+
+  const waitForJules = timer(scope, 'Wait for Jules').next(steps.poll);
+  const waitForWake = invoke(scope, 'Wait for a person, GitHub, a review or a slot', {
+    lambdaFunction: functions.park,
+    integrationPattern: IntegrationPattern.WAIT_FOR_TASK_TOKEN,
+    payload: TaskInput.fromObject({ token: JsonPath.taskToken, progress: JsonPath.entirePayload }),
+    taskTimeout: Timeout.at('$.waitSeconds'),
+    resultPath: JsonPath.DISCARD,
+  })
+    .addCatch(anyStep, { errors: [Errors.TIMEOUT], resultPath: JsonPath.DISCARD })
+    .next(anyStep);
+  const anyWait = new Choice(scope, 'Wait first?')
+    .when(finished, end)
+    .when(waitIs('timer'), waitForJules)
+    .when(waitIs('wake'), waitForWake)
+    .otherwise(anyStep);
+
+  const to = (name: TaskStep): Path => [Condition.and(waitIs('none'), nextIs(name)), steps[name]];
+  const toFixes: Path = [Condition.and(waitIs('none'), fixesAreDue), sendFixes];
+  const toJules: Path = [waitIs('timer'), waitForJules];
+  const choose = (question: string, ...usual: Path[]) =>
+    usual.reduce((choice, path) => choice.when(...path), new Choice(scope, question)).otherwise(anyWait);
+
+  steps.plan.next(choose('Planned?', to('dispatch')));
+  steps.dispatch.next(choose('Dispatched?', toJules));
+  steps.poll.next(
+    choose('What has Jules done?', toJules, to('decide-plan'), to('answer-question'), to('request-review')),
+  );
+  steps['decide-plan'].next(choose('Decided?', toJules));
+  steps['answer-question'].next(choose('Answered?', toJules));
+  steps.message.next(choose('Message sent?', toJules));
+  steps['request-review'].next(choose('Verdict?', toFixes, to('merge-gate')));
+  sendFixes.next(choose('Fixes sent?', toJules));
+  steps['merge-gate'].next(choose('Ready to merge?', to('merge')));
+  steps.merge.next(choose('Merged?', to('announce')));
+  steps.cancel.next(choose('Cancelled?', to('announce')));
+  steps.announce.next(choose('Task finished?', to('start-next')));
+  steps['start-next'].next(choose('Anything left?', [finished, end]));
+
+  return step(scope, 'Resume', functions.resume).next(choose('New task?', to('plan'), to('dispatch')));
+}
