@@ -5,9 +5,18 @@ import { ReviewAttempt } from './views.ts';
 const text = z.string();
 const time = text.refine((value) => !Number.isNaN(Date.parse(value)), 'expected a date and time');
 const id = text.regex(/^[\w.-]{1,64}$/, 'expected letters, digits, "_", "." or "-"');
+const Empty = z.strictObject({});
 /** The Python tool reads an empty object as null. */
 const orEmpty = <T extends z.ZodType>(schema: T) =>
-  z.preprocess((value) => (JSON.stringify(value) === '{}' ? null : value), schema.nullish());
+  z.preprocess((value) => (Empty.safeParse(value).success ? null : value), schema.nullable()).optional();
+
+export const uniqueIds = z.superRefine((items: { id: string }[], context) => {
+  const seen = new Set<string>();
+  for (const [index, item] of items.entries()) {
+    if (seen.has(item.id)) context.addIssue({ code: 'custom', path: [index], message: 'this id is used twice' });
+    seen.add(item.id);
+  }
+});
 
 export const ImportedTask = z.object({
   id,
@@ -28,7 +37,7 @@ export const ImportedTask = z.object({
   ),
   pull_request: orEmpty(
     z.object({
-      url: text.regex(/\/pulls?\/\d+/, 'expected the URL of a pull request'),
+      url: text.regex(/^https?:\/\/.+\/pulls?\/\d+/, 'expected the URL of a pull request'),
       title: text.nullish(),
       description: text.nullish(),
     }),
@@ -58,6 +67,6 @@ export const ImportedRun = z.object({
   require_plan_approval: z.boolean().nullish(),
   created_at: time,
   updated_at: time,
-  tasks: z.array(ImportedTask).max(1000).default([]),
+  tasks: z.array(ImportedTask).max(1000).check(uniqueIds).default([]),
 });
 export type ImportedRun = z.infer<typeof ImportedRun>;

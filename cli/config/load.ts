@@ -1,0 +1,95 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import envPaths from 'env-paths';
+import { KEY_VARIABLES, type Keys } from '../../shared/keys.ts';
+import { LIMITS } from '../../shared/limits.ts';
+import { Settings } from '../../shared/settings.ts';
+import { parseToml, readText } from './read.ts';
+import { check, KEY_NAMES, tidy, tomlNameOf, Values } from './schema.ts';
+import { anyoneMaySet, isUsersOwn } from './trust.ts';
+
+type Env = NodeJS.ProcessEnv;
+type Table = Record<string, unknown>;
+
+export interface Config {
+  /** Undefined where no file sets them, so that a caller can tell a choice from a default. */
+  values: Values;
+  settings: Settings;
+  keys: Keys;
+  webhookSecret?: string;
+  /** The embedded host's data folder. */
+  home: string;
+  warnings: string[];
+}
+
+/** The variable that beats each TOML key. */
+const VARIABLES = {
+  url: 'JULES_AGENT_URL',
+  github_api_url: 'GITHUB_API_URL',
+  github_webhook_secret: 'GITHUB_WEBHOOK_SECRET',
+  ...Object.fromEntries(KEY_NAMES.map((key) => [tomlNameOf(key), KEY_VARIABLES[key]])),
+};
+
+const userHome = (env: Env) => env.HOME || homedir();
+export const userConfigPath = (env: Env) => join(userHome(env), '.config', 'jules-agent', 'config.toml');
+
+const realPath = (path: string) => (existsSync(path) ? realpathSync(path) : path);
+const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
+
+/** The settings files, weakest first. */
+function findFiles(cwd: string, env: Env, named?: string): { path: string; trusted: boolean }[] {
+  const personal = [join(userHome(env), '.jules-agent.toml'), userConfigPath(env)].filter(isFile);
+  const chosen = named === undefined ? [] : [resolve(cwd, named)];
+  const own = [...personal, ...chosen].map(realPath);
+  const project = ['.jules-agent.toml', 'jules-agent.toml']
+    .map((name) => resolve(cwd, name))
+    .filter((path) => isFile(path) && !own.includes(realPath(path)));
+  return [
+    ...personal.map((path) => ({ path, trusted: true })),
+    ...project.map((path) => ({ path, trusted: isUsersOwn(path, realPath(userHome(env)), env) })),
+    ...chosen.map((path) => ({ path, trusted: true })),
+  ];
+}
+
+function fromFile(path: string, trusted: boolean, warnings: string[]): Table {
+  const warn = (warning: string) => warnings.push(`${path}: ${warning}`);
+  const table = tidy(parseToml(readText(path, LIMITS.fileBytes), path), warn);
+  const refused = trusted ? [] : Object.keys(table).filter((key) => !anyoneMaySet(key, table[key]));
+  if (refused.length > 0) {
+    warn(`ignoring ${refused.join(', ')}: the file may have come with the code. If you trust it, name it in --config.`);
+  }
+  for (const key of refused) delete table[key];
+  check(table, path);
+  return table;
+}
+
+function fromEnvironment(env: Env): Table {
+  const table: Table = {};
+  for (const [key, variable] of Object.entries(VARIABLES)) {
+    const value = env[variable]?.trim();
+    if (!value) continue;
+    check({ [key]: value }, `The environment variable ${variable}`);
+    table[key] = value;
+  }
+  return table;
+}
+
+/** `file` is the value of `--config`. */
+export function loadConfig({ cwd, env, file }: { cwd: string; env: Env; file?: string }): Config {
+  const warnings: string[] = [];
+  const tables = findFiles(cwd, env, file).map(({ path, trusted }) => fromFile(path, trusted, warnings));
+  const merged: Table = Object.assign({}, ...tables, fromEnvironment(env));
+
+  const secret = (name: string) => (name in merged ? String(merged[name]).trim() : undefined);
+  const only = (table: object, names: object) =>
+    Object.fromEntries(Object.entries(table).filter(([name]) => name in names));
+  return {
+    values: only(Values.parse(merged), merged),
+    settings: Settings.parse(only(merged, Settings.shape)),
+    keys: Object.fromEntries(KEY_NAMES.map((key) => [key, secret(tomlNameOf(key))]).filter(([, value]) => value)),
+    webhookSecret: secret('github_webhook_secret'),
+    home: resolve(cwd, env.JULES_AGENT_HOME || envPaths('jules-agent', { suffix: '' }).data),
+    warnings,
+  };
+}

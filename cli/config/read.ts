@@ -1,0 +1,29 @@
+import { readFileSync, statSync } from 'node:fs';
+import { parse, TomlError } from 'smol-toml';
+import { UserError } from '../../shared/errors.ts';
+import { firstLine } from '../../shared/text.ts';
+
+/** A UTF-8 file, without its byte order mark. */
+export function readText(path: string, mostBytes: number): string {
+  const unreadable = (why: string) => new UserError('bad_request', `Cannot read ${path}: ${why}`);
+  try {
+    if (statSync(path).size > mostBytes) throw unreadable(`it is larger than the limit of ${mostBytes / 2 ** 20} MB.`);
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  } catch (error) {
+    if (!(error instanceof Error && 'code' in error) || error instanceof UserError) throw error;
+    if (error.code === 'ENOENT') throw unreadable('there is no such file. Check the path.');
+    if (error instanceof TypeError) throw unreadable('it is not UTF-8 text. Save it as UTF-8.');
+    throw unreadable(`${error.message}. Check the path and its permissions.`);
+  }
+}
+
+export function parseToml(text: string, path: string): Record<string, unknown> {
+  try {
+    return parse(text);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // After its first line the parser's message quotes the file, which may hold keys.
+    const where = `${path}, line ${error.line}, column ${error.column}`;
+    throw new UserError('bad_request', `${where}: ${firstLine(error.message)}. Correct that line.`);
+  }
+}

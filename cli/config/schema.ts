@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { UserError } from '../../shared/errors.ts';
+import { KEY_VARIABLES, type KeyName } from '../../shared/keys.ts';
+import { RepoName, Settings } from '../../shared/settings.ts';
+import { AutomationMode, LaneName, MergeMethod, Policy } from '../../shared/task/policy.ts';
+import { cut, oneLine } from '../../shared/text.ts';
+import { BACKENDS, GENERAL_BACKENDS } from '../backends/names.ts';
+import { nearest } from './nearest.ts';
+
+const Tool = z.enum(GENERAL_BACKENDS);
+
+/** The keys that the CLI acts on itself, or stores in a run's policy. */
+export const Values = z.object({
+  ...Policy.shape,
+  repo: RepoName.optional(),
+  url: z.url({ protocol: /^https?$/ }).optional(),
+  aws_region: z.string().optional(),
+  debug: z.boolean().optional(),
+  tool: Tool.optional(),
+  plan_tool: Tool.optional(),
+  approve_tool: Tool.optional(),
+  feedback_tool: Tool.optional(),
+  review_tool: z.enum(BACKENDS).optional(),
+  tool_bin: z.string().optional(),
+  tool_timeout_seconds: z.number().positive().max(86_400).optional(),
+  gemini_skip_trust: z.boolean().optional(),
+  merge_delete_branch: z.boolean().optional(),
+  merge_pull: z.boolean().optional(),
+});
+export type Values = Partial<z.infer<typeof Values>>;
+
+export const KEY_NAMES = Object.keys(KEY_VARIABLES) as KeyName[];
+export const tomlNameOf = (key: KeyName) => (key === 'jules_api_key' ? 'api_key' : key);
+
+const SCHEMAS: Record<string, z.ZodType> = {
+  ...Values.shape,
+  ...Settings.shape,
+  ...Object.fromEntries(KEY_NAMES.map((key) => [tomlNameOf(key), z.string()])),
+  github_app_id: z.union([z.string(), z.int()], 'expected the number of a GitHub App'),
+  github_webhook_secret: z.string(),
+  // The service reads these two from the base branch.
+  review_instructions: z.unknown(),
+  review_path_instructions: z.unknown(),
+  // The Python tool accepts this one and ignores it.
+  auto: z.unknown(),
+};
+
+/** The names that each table takes, by the table's own name. */
+const TABLES = new Map([
+  ['', Object.keys(SCHEMAS)],
+  ['triggers', Object.keys(Settings.shape.triggers.unwrap().shape)],
+  ['triggers.policy', Object.keys(Policy.shape)],
+]);
+
+const CHOICES = [...AutomationMode.options, ...MergeMethod.options, ...LaneName.options, ...BACKENDS];
+const TAKES_A_CHOICE = /(^|_)tool$|^(automation_mode|merge_method|review_lanes)$/;
+
+function inProperCase(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(inProperCase);
+  if (typeof value !== 'string') return value;
+  return CHOICES.find((choice) => choice.toLowerCase() === value.trim().toLowerCase()) ?? value;
+}
+
+const Table = z.record(z.string(), z.unknown());
+
+/** Drops empty values and, with a warning, unknown keys. Gives a choice its proper letter case. */
+export function tidy(table: object, warn: (warning: string) => void, at: string[] = []): Record<string, unknown> {
+  const known = TABLES.get(at.join('.')) ?? [];
+  const tidied: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(table)) {
+    const name = [...at, key].join('.');
+    if (!known.includes(key)) {
+      const meant = key === 'jules_api_key' ? tomlNameOf(key) : nearest(key, known);
+      warn(`unknown setting "${oneLine(cut(name, 60))}" is ignored.${meant ? ` Did you mean "${meant}"?` : ''}`);
+    } else if (TABLES.has(name) && Table.safeParse(value).success) tidied[key] = tidy(value, warn, [...at, key]);
+    else if (value !== '') tidied[key] = TAKES_A_CHOICE.test(key) ? inProperCase(value) : value;
+  }
+  return tidied;
+}
+
+/** Names every wrong value in a tidied table at once. Zod's messages say what was expected, and quote no value. */
+export function check(table: Record<string, unknown>, source: string): void {
+  const problems = Object.entries(table).flatMap(([key, value]) =>
+    (SCHEMAS[key]?.safeParse(value).error?.issues ?? []).map(
+      ({ path, message }) => `${source}: wrong value for "${z.core.toDotPath([key, ...path])}". ${message}`,
+    ),
+  );
+  if (problems.length > 0) throw new UserError('bad_request', problems.slice(0, 20).join('\n'));
+}

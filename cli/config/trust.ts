@@ -1,0 +1,40 @@
+import { spawnSync } from 'node:child_process';
+import { realpathSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+
+const HARMLESS = /^(repo|automation_mode|auto|tool|\w+_tool|merge_\w+|review_\w+)$/;
+const ONLY_OFF = /^(auto_\w+|skip_review)$/;
+
+/** What a file that came with a repository may set: nothing that redirects a key, names a program or lifts a guard. */
+export const anyoneMaySet = (key: string, value: unknown): boolean =>
+  HARMLESS.test(key) || (ONLY_OFF.test(key) && value === false);
+
+/** A git hook inherits these, and they would make git answer about another tree or index. */
+const REDIRECTS_GIT = /^GIT_(DIR|WORK_TREE|INDEX_FILE|\w+_PATHSPECS)$/;
+
+/** A clone can hold a folder laid out as a bare repository, whose own configuration names a program for git to run. */
+const GIT_GUARDS = ['-c', 'safe.bareRepository=explicit', '-c', 'core.fsmonitor=false'];
+
+/** Whether the user put a project file there, as opposed to a clone or a download. Any doubt means no. */
+export function isUsersOwn(file: string, userHome: string, env: NodeJS.ProcessEnv): boolean {
+  const gitEnv = Object.fromEntries(Object.entries(env).filter(([name]) => !REDIRECTS_GIT.test(name)));
+
+  function isUntracked(path: string): boolean {
+    const git = (...args: string[]) => {
+      const options = { cwd: dirname(path), env: gitEnv, encoding: 'utf8', timeout: 10_000 } as const;
+      const { status, stdout } = spawnSync('git', [...GIT_GUARDS, ...args], options);
+      return status === 0 ? stdout : undefined;
+    };
+    const place = /^true\n(.+)\n(.*)\n$/.exec(
+      git('rev-parse', '--is-inside-work-tree', '--show-toplevel', '--show-prefix') ?? '',
+    );
+    if (!place) return false;
+    const [, top, folder] = place;
+    // When dotfiles make the home folder a work tree, every download below it would count as untracked.
+    if (top === userHome && folder) return false;
+    // On macOS and Windows a tracked JULES-AGENT.TOML is this same file.
+    return git('ls-files', '--', `:(top,icase,literal)${folder}${basename(path)}`) === '';
+  }
+
+  return [...new Set([file, realpathSync(file)])].every(isUntracked);
+}

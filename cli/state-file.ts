@@ -1,0 +1,62 @@
+import { parse } from '@humanwhocodes/momoa';
+import { z } from 'zod';
+import { ImportedRun, uniqueIds } from '../shared/api/imported.ts';
+import { UserError } from '../shared/errors.ts';
+import { LIMITS } from '../shared/limits.ts';
+import { RepoName } from '../shared/settings.ts';
+import { cut, oneLine } from '../shared/text.ts';
+import { readText } from './config/read.ts';
+
+const SHOWN_PROBLEMS = 10;
+
+/** Every release of the Python tool wrote `schema_version: 1`, so the keys tell the versions apart. */
+const StateFile = z.object({
+  project: z.object({ repo: RepoName }),
+  runs: z.array(ImportedRun).check(uniqueIds).default([]),
+});
+
+const damaged = (path: string, problems: string[]) =>
+  new UserError(
+    'bad_request',
+    [`${path} is damaged, so nothing was imported:`, ...problems, 'Repair a copy of it, and import that.'].join('\n'),
+  );
+
+/** `JSON.parse` gives no position for most faults, so a slower parser looks for it. */
+function syntaxFault(text: string): string {
+  try {
+    parse(text);
+  } catch (error) {
+    const place = z.object({ line: z.int(), column: z.int() }).safeParse(error).data;
+    if (place) return `  line ${place.line}, column ${place.column}: not valid JSON, or cut short`;
+  }
+  return '  it is not valid JSON';
+}
+
+/** Such as `runs[3] (run_20260825_001) > tasks[1] (TASK-002) > status`. */
+function placeOf(document: unknown, path: PropertyKey[]): string {
+  let node = document;
+  const steps = path.map((key) => {
+    node = Object(node)[key];
+    if (typeof key !== 'number') return ` > ${String(key)}`;
+    const id = z.object({ id: z.string() }).safeParse(node).data?.id;
+    return id ? `[${key}] (${oneLine(cut(id, 70))})` : `[${key}]`;
+  });
+  return steps.join('').slice(' > '.length) || 'the whole file';
+}
+
+/** Reads the Python tool's `.jules-agent/state.json`: all of it, or none. */
+export function readStateFile(path: string): { repo: string; runs: ImportedRun[] } {
+  const text = readText(path, LIMITS.stateFileBytes);
+  let document: unknown;
+  try {
+    document = JSON.parse(text);
+  } catch {
+    throw damaged(path, [syntaxFault(text)]);
+  }
+  const state = StateFile.safeParse(document, { error: ({ input }) => (input === undefined ? 'missing' : undefined) });
+  if (state.success) return { repo: state.data.project.repo, runs: state.data.runs };
+
+  const { issues } = state.error;
+  const shown = issues.slice(0, SHOWN_PROBLEMS).map((issue) => `  ${placeOf(document, issue.path)}: ${issue.message}`);
+  throw damaged(path, issues.length > shown.length ? [...shown, `  and ${issues.length - shown.length} more`] : shown);
+}

@@ -1,0 +1,110 @@
+import type { LanguageModel } from 'ai';
+import { type Failure, ServiceError } from '../errors.ts';
+import { type KeyName, type KeyRing, type Keys, redact } from '../keys.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Settings } from '../settings.ts';
+import { cut, oneLine } from '../text.ts';
+import type { Advisor, Question } from './advisor.ts';
+import { jsonSchemaOf, misfit } from './contracts.ts';
+
+/** Leaves a worker's Lambda the time to record the failure. */
+const TIMEOUT_MS = 230_000;
+
+interface Provider {
+  /** None for Bedrock, which takes the IAM role. */
+  key?: KeyName;
+  load(options: { apiKey?: string; baseURL?: string }, env: Runtime['env']): Promise<(id: string) => LanguageModel>;
+}
+
+const PROVIDERS: Record<string, Provider> = {
+  anthropic: { key: 'anthropic_api_key', load: async (o) => (await import('@ai-sdk/anthropic')).createAnthropic(o) },
+  openai: { key: 'openai_api_key', load: async (o) => (await import('@ai-sdk/openai')).createOpenAI(o) },
+  google: { key: 'google_api_key', load: async (o) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(o) },
+  bedrock: {
+    async load({ baseURL }, env) {
+      const { createAmazonBedrock } = await import('@ai-sdk/amazon-bedrock');
+      return createAmazonBedrock({ baseURL, region: env.AWS_REGION, ...(await awsCredentials(env)) });
+    },
+  },
+};
+
+const HOW_TO_REACH_BEDROCK = 'Give the service AWS credentials that may call bedrock:InvokeModel on that model.';
+
+/** Lambda puts its role's credentials in the environment. A laptop may have a profile or single sign-on. */
+async function awsCredentials(env: Runtime['env']) {
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+  if (accessKeyId && secretAccessKey) return { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN };
+  const { defaultProvider } = await import('@aws-sdk/credential-provider-node');
+  return defaultProvider()().catch(() => {
+    throw new ServiceError('no_key', `No AWS credentials were found for Bedrock. ${HOW_TO_REACH_BEDROCK}`);
+  });
+}
+
+function failureOf(status: number | undefined, message: string): Failure {
+  // Google answers a bad key with 400.
+  if (status === 401 || status === 403 || (status === 400 && /API key/i.test(message))) return 'refused_key';
+  if (status === 429) return 'rate_limit';
+  return status === undefined || status === 408 || status >= 500 ? 'unavailable' : 'rejected';
+}
+
+async function explain(error: unknown, model: string, howToSetKey: string, hide: (text: string) => string) {
+  const { APICallError, NoObjectGeneratedError, NoOutputGeneratedError } = await import('ai');
+  if (NoObjectGeneratedError.isInstance(error) || NoOutputGeneratedError.isInstance(error)) {
+    return new ServiceError(
+      'rejected',
+      `The model ${model} gave no complete JSON answer. Try again, or another model.`,
+    );
+  }
+  const call = APICallError.isInstance(error) ? error : undefined;
+  const said = cut(oneLine(hide(error instanceof Error ? error.message : String(error))), 500);
+  const failure = failureOf(call?.statusCode, said);
+  const next = failure === 'refused_key' ? howToSetKey : 'If this lasts, check the settings model and model_base_url.';
+  return new ServiceError(failure, `The model ${model} failed (${call?.statusCode ?? 'no answer'}: ${said}). ${next}`, {
+    status: call?.statusCode,
+    retryAfterSeconds: Number(call?.responseHeaders?.['retry-after']) || undefined,
+  });
+}
+
+/** Bedrock quotes the signed request, session token included, when it refuses a signature. */
+const hider =
+  (keys: Keys, { AWS_SESSION_TOKEN: token }: Runtime['env']) =>
+  (text: string) =>
+    redact(token ? text.replaceAll(token, '[redacted]') : text, keys);
+
+export function modelAdvisor(options: { settings: Settings; keys: KeyRing; env: Runtime['env'] }): Advisor {
+  const { settings, keys, env } = options;
+  const name = settings.model ?? 'no model';
+  // A Bedrock id holds colons of its own.
+  const [prefix = '', ...id] = name.split(':');
+
+  async function ask<T>({ prompt, shape, reader }: Question<T>): Promise<T> {
+    const provider = PROVIDERS[prefix];
+    if (!provider) throw new ServiceError('no_key', 'No model is set. Set model to PROVIDER:ID, or name a backend.');
+    const secrets = await keys.read();
+    const apiKey = provider.key && secrets[provider.key];
+    const howToSetKey = provider.key ? keys.howToSet(provider.key) : HOW_TO_REACH_BEDROCK;
+    if (provider.key && !apiKey) throw new ServiceError('no_key', `The model ${name} has no key. ${howToSetKey}`);
+
+    const model = (await provider.load({ apiKey, baseURL: settings.model_base_url }, env))(id.join(':'));
+    const { generateText, jsonSchema, Output } = await import('ai');
+    const answer = await generateText({
+      model,
+      prompt,
+      output: Output.object({ schema: jsonSchema(jsonSchemaOf(shape) as object) }),
+      // The worker waits and asks again, which costs no Lambda time.
+      maxRetries: 0,
+      abortSignal: AbortSignal.timeout(TIMEOUT_MS),
+    })
+      .then(({ output }) => reader.safeParse(output))
+      .catch(async (error) => {
+        throw await explain(error, name, howToSetKey, hider(secrets, env));
+      });
+    if (answer.success) return answer.data;
+    throw new ServiceError(
+      'rejected',
+      `The answer of the model ${name} does not fit (${misfit(answer.error)}). Try again, or another model.`,
+    );
+  }
+
+  return { name, ask };
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { Severity } from '../review/result.ts';
+import { firstLine } from '../text.ts';
+
+const text = z.string();
+
+export const reportText = (report: { findings: object[] }): string =>
+  JSON.stringify(report, (_key, value) => value ?? undefined);
+
+/** A blocker that names no code cannot be verified, so the gate neither passes the commit nor asks Jules for a fix. */
+export const unplacedBlocker = (title: string, detail?: string) => ({ file: '', severity: 'high', title, detail });
+
+/** The lane's own reader judges each finding. `status` belongs to the Python tool's review, where it alone decides. */
+const AnyReport = z
+  .looseObject({
+    status: text
+      .trim()
+      .toLowerCase()
+      .pipe(z.enum(['pass', 'changes_requested']))
+      .optional(),
+    summary: text.nullish(),
+    next_steps: text.nullish(),
+    findings: z.array(z.looseObject({ message: text.nullish() })).nullish(),
+  })
+  .refine(({ status, findings }) => status || findings, 'expected findings, or a status');
+
+function toReport({ status, summary, next_steps, findings, ...rest }: z.infer<typeof AnyReport>): string {
+  if (!status) return reportText({ ...rest, findings: findings ?? [] });
+  const rated = (findings ?? []).map(({ message, ...finding }) => ({
+    title: firstLine(message || summary || 'The reviewer gave no message'),
+    detail: message,
+    ...finding,
+    severity: status === 'pass' ? (finding.severity ?? 'low') : 'high',
+  }));
+  if (status === 'pass' || rated.length > 0) return reportText({ ...rest, findings: rated });
+  const why = [summary, next_steps].filter(Boolean).join('\n');
+  return reportText({ ...rest, findings: [unplacedBlocker('The reviewer asked for changes and named no code', why)] });
+}
+
+export const REPORT = {
+  shape: z.object({
+    commit: text,
+    confidence: z.number(),
+    clear: z.array(text),
+    fixed: z.array(text),
+    findings: z.array(
+      z.object({
+        file: text,
+        line: z.number(),
+        end_line: z.number(),
+        severity: Severity,
+        category: text,
+        title: text,
+        detail: text,
+        quote: text,
+        fix: text,
+      }),
+    ),
+  }),
+  reader: AnyReport.transform(toReport),
+};
