@@ -63,6 +63,8 @@ export interface NewSession {
 
 /** Every method throws a `ServiceError`. Reads are retried; writes never are. */
 export interface Jules {
+  /** Proves that Jules answers and accepts the key. */
+  ping(): Promise<void>;
   /** Throws `not_found`, with the next step, when the repository is not connected to Jules. */
   requireSource(repo: string): Promise<void>;
   createSession(session: NewSession): Promise<Pick<Session, 'id' | 'url'>>;

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { unlessMissing } from '../http.ts';
+import { count, shortSha } from '../text.ts';
+import type { Comment, Issue, Repository } from './github.ts';
+import { Login, type Rest, Text } from './rest.ts';
+
+const WireComment = z
+  .object({ id: z.int(), html_url: Text, user: Login, body: Text, created_at: Text, updated_at: Text })
+  .transform(
+    ({ id, html_url, user, body, created_at, updated_at }): Comment => ({
+      id,
+      url: html_url,
+      author: user,
+      body,
+      createdAt: created_at,
+      edited: updated_at > created_at,
+    }),
+  );
+
+const Label = z.union([z.string(), z.object({ name: Text }).transform(({ name }) => name)]);
+
+const WireIssue = z
+  .object({
+    title: Text,
+    body: Text,
+    user: Login,
+    state: z.string(),
+    labels: z.array(Label).default([]),
+    pull_request: z.object({}).nullish(),
+  })
+  .transform(
+    ({ user, state, pull_request, ...same }): Issue => ({
+      ...same,
+      author: user,
+      open: state === 'open',
+      isPullRequest: Boolean(pull_request),
+    }),
+  );
+
+export function comments(
+  rest: Rest,
+): Pick<
+  Repository,
+  'issue' | 'comment' | 'comments' | 'createComment' | 'editComment' | 'inlineComments' | 'createInlineComments'
+> {
+  return {
+    issue: (number) => rest.get(`/issues/${number}`, WireIssue),
+    comment: (id) => unlessMissing(rest.get(`/issues/comments/${id}`, WireComment)),
+    comments: (number) => rest.list(`/issues/${number}/comments`, z.array(WireComment)),
+    createComment: (number, body) => rest.write('POST', `/issues/${number}/comments`, { body }, WireComment),
+
+    async editComment(id, body) {
+      await rest.write('PATCH', `/issues/comments/${id}`, { body }, z.unknown());
+    },
+
+    inlineComments: (number) => rest.list(`/pulls/${number}/comments`, z.array(WireComment)),
+
+    async createInlineComments(number, commit, inline) {
+      const review = {
+        commit_id: commit,
+        event: 'COMMENT',
+        // GitHub requires a body with this event.
+        body: `${count(inline.length, 'finding')} in ${shortSha(commit)}.`,
+        comments: inline.map(({ path, line, body }) => ({ path, line, body, side: 'RIGHT' })),
+      };
+      await rest.write('POST', `/pulls/${number}/reviews`, review, z.unknown());
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { failedWith } from '../errors.ts';
+import { pathOf, unlessMissing } from '../http.ts';
+import { files } from './files.ts';
+import type { ChangedFile, Repository } from './github.ts';
+import { type Rest, Sha, Text } from './rest.ts';
+
+const MAX_COMPARED_FILES = 300;
+const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+
+const Branches = z.array(z.object({ name: z.string() }));
+const Pulls = z.array(z.object({ number: z.int(), body: Text, head: z.object({ ref: z.string() }) }));
+
+const WireFile = z.object({
+  filename: z.string(),
+  previous_filename: z.string().optional(),
+  status: z.enum(['added', 'removed', 'modified', 'renamed', 'copied', 'changed', 'unchanged']).catch('modified'),
+  sha: z.string().nullish(),
+  changes: z.int().optional(),
+  additions: z.int().default(0),
+  deletions: z.int().default(0),
+  patch: z.string().nullish(),
+});
+type WireFile = z.infer<typeof WireFile>;
+const WireComparison = z.object({ merge_base_commit: Sha, files: z.array(WireFile).default([]) });
+
+const changesOf = (file: WireFile) => file.changes ?? file.additions + file.deletions;
+const isSilent = (file: WireFile) => Boolean(file.sha) && !file.patch && changesOf(file) === 0;
+const isOnOneSide = ({ status }: WireFile) => status === 'added' || status === 'removed';
+
+/**
+ * No changes and no patch is how GitHub lists an empty file, a new mode and a pure rename, but also a diff too large
+ * to compute. The blobs tell them apart: an empty `patch` means that there is truly nothing to read.
+ */
+function toChangedFile(wire: WireFile, blobsBefore: Map<string, string>): ChangedFile {
+  const { filename: path, previous_filename: previousPath, status } = wire;
+  const file = { path, previousPath, status, changes: changesOf(wire), patch: wire.patch || undefined };
+  if (!isSilent(wire)) return file;
+  if (wire.sha === (isOnOneSide(wire) ? EMPTY_BLOB : blobsBefore.get(previousPath ?? path)))
+    return { ...file, patch: '' };
+  return status === 'renamed' ? { ...file, status: 'modified' } : file;
+}
+
+export function commits(
+  rest: Rest,
+): Pick<Repository, 'branchHead' | 'resolveCommit' | 'branchesAt' | 'traceOfSession' | 'compare'> {
+  const blobsIfListed = (commit: string) =>
+    files(rest)
+      .blobs(commit)
+      .catch((error: unknown) => {
+        if (failedWith(error, 'too_large', 'not_found')) return new Map<string, string>();
+        throw error;
+      });
+
+  return {
+    async branchHead(branch) {
+      const ask = async () => rest.get(`/branches/${pathOf(branch)}`, z.object({ commit: Sha }));
+      return (await unlessMissing(ask()))?.commit.sha;
+    },
+
+    async resolveCommit(sha) {
+      const ask = async () => rest.get(`/commits/${pathOf(sha)}`, Sha);
+      const found = await unlessMissing(ask(), 422);
+      // The endpoint also takes the name of a branch, which can look like a SHA.
+      return found?.sha.startsWith(sha.toLowerCase()) ? found.sha : undefined;
+    },
+
+    async branchesAt(sha) {
+      const branches = await unlessMissing(rest.get(`/commits/${pathOf(sha)}/branches-where-head`, Branches), 422);
+      return (branches ?? []).map(({ name }) => name);
+    },
+
+    async traceOfSession(sessionId) {
+      const [branches, newestPulls] = await Promise.all([
+        rest.list('/branches', Branches),
+        rest.get('/pulls?state=all&per_page=100', Pulls),
+      ]);
+      const pull = newestPulls.find(({ head, body }) => head.ref.includes(sessionId) || body.includes(sessionId));
+      const branch = branches.find(({ name }) => name.includes(sessionId));
+      return pull ? `pull request #${pull.number}` : branch && `branch ${branch.name}`;
+    },
+
+    async compare(base, head) {
+      const wire = await rest.get(`/compare/${pathOf(base)}...${pathOf(head)}`, WireComparison);
+      const mergeBase = wire.merge_base_commit.sha;
+      const needsBlobs = wire.files.some((file) => isSilent(file) && !isOnOneSide(file));
+      const blobsBefore = needsBlobs ? await blobsIfListed(mergeBase) : new Map<string, string>();
+      return {
+        mergeBase,
+        files: wire.files.map((file) => toChangedFile(file, blobsBefore)),
+        truncated: wire.files.length >= MAX_COMPARED_FILES,
+      };
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { failedWith } from '../errors.ts';
+import type { MergeResult, PullRequest, Repository } from './github.ts';
+import { Login, type Rest, Text } from './rest.ts';
+
+const Side = z.object({
+  ref: z.string(),
+  // Null once a fork is deleted.
+  repo: z.object({ full_name: z.string().optional() }).nullish(),
+});
+
+const WirePull = z
+  .object({
+    number: z.int(),
+    html_url: Text,
+    title: Text,
+    body: Text,
+    user: Login,
+    state: z.enum(['open', 'closed']),
+    draft: z.boolean().default(false),
+    head: Side.extend({ sha: z.string() }),
+    base: Side,
+    merged: z.boolean().optional(),
+    merged_at: Text,
+    merged_by: Login,
+    merge_commit_sha: Text,
+    mergeable: z.boolean().nullable().default(null),
+    mergeable_state: Text,
+  })
+  .transform(({ number, title, body, draft, mergeable, head, base, ...wire }): PullRequest => {
+    const merged = wire.merged ?? Boolean(wire.merged_at);
+    const [from, to] = [head.repo?.full_name, base.repo?.full_name];
+    return {
+      number,
+      url: wire.html_url,
+      title,
+      body,
+      author: wire.user,
+      state: merged ? 'merged' : wire.state,
+      draft,
+      head: head.sha,
+      headBranch: head.ref,
+      fromFork: head.repo === null || Boolean(from && to && from !== to),
+      baseBranch: base.ref,
+      mergeable,
+      mergeState: wire.mergeable_state || 'unknown',
+      // Before the merge, that SHA is only GitHub's trial merge.
+      ...(merged && { mergeCommit: wire.merge_commit_sha || undefined, mergedBy: wire.merged_by || undefined }),
+    };
+  });
+
+const Reviews = z.array(z.object({ id: z.int(), user: Login, state: z.string(), commit_id: Text, body: Text }));
+const ReviewComments = z.array(
+  z.object({ pull_request_review_id: z.int().nullish(), path: Text, line: z.int().nullish(), body: Text }),
+);
+
+const Merged = z.object({ merged: z.literal(true), sha: z.string() });
+const NotMerged = z.object({ merged: z.literal(false), message: Text });
+const Enqueued = z.object({ status: Text, details: z.object({ message: Text, sha: Text }).prefault({}) });
+
+export function pulls(rest: Rest): Pick<Repository, 'pull' | 'changeRequests' | 'merge'> {
+  async function enqueue(number: number, sha: string): Promise<MergeResult> {
+    try {
+      // The queue has its own merge method.
+      const json = { sha, merge_action: 'merge_queue' };
+      const { status, details } = await rest.write('PUT', `/pulls/${number}/merge-async`, json, Enqueued);
+      if (status === 'failed') return { kind: 'refused', message: details.message };
+      return status === 'merged' && details.sha ? { kind: 'merged', commit: details.sha } : { kind: 'queued' };
+    } catch (error) {
+      if (!failedWith(error, 'rejected', 'not_found')) throw error;
+      // Here a 409 means that an earlier request is still pending.
+      return error.details.status === 409 ? { kind: 'queued' } : { kind: 'refused', message: error.message };
+    }
+  }
+
+  return {
+    pull: (number) => rest.get(`/pulls/${number}`, WirePull),
+
+    async changeRequests(number) {
+      const reviews = await rest.list(`/pulls/${number}/reviews`, Reviews);
+      // A review that only comments leaves its author's verdict standing.
+      const verdicts = reviews.filter(({ state }) => state !== 'COMMENTED' && state !== 'PENDING');
+      const latest = [...new Map(verdicts.map((review) => [review.user, review])).values()];
+      const requests = latest.filter(({ state }) => state === 'CHANGES_REQUESTED');
+      const inline = requests.length ? await rest.list(`/pulls/${number}/comments`, ReviewComments) : [];
+      return requests.map(({ id, user, commit_id, body }) => {
+        const remarks = inline
+          .filter((comment) => comment.pull_request_review_id === id)
+          .map((comment) => `${comment.path}${comment.line ? `:${comment.line}` : ''}: ${comment.body}`);
+        return { id, author: user, commit: commit_id, text: [body, ...remarks].filter(Boolean).join('\n\n') };
+      });
+    },
+
+    async merge(number, sha, method) {
+      try {
+        const json = { sha, merge_method: method };
+        const answer = await rest.write('PUT', `/pulls/${number}/merge`, json, z.union([Merged, NotMerged]));
+        return answer.merged ? { kind: 'merged', commit: answer.sha } : { kind: 'refused', message: answer.message };
+      } catch (error) {
+        if (!failedWith(error, 'rejected', 'not_found')) throw error;
+        // A refusal because of a stack stands: merge-async would also merge the unreviewed pull requests below ours.
+        if (/merge queue/i.test(error.message) && !/ stack/i.test(error.message)) return enqueue(number, sha);
+        return error.details.status === 409 ? { kind: 'head_moved' } : { kind: 'refused', message: error.message };
+      }
+    },
+  };
+}

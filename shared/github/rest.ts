@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { ServiceError } from '../errors.ts';
+import { jsonAs, pathOf } from '../http.ts';
+import type { Connection, Request } from './connection.ts';
+
+const PAGE_SIZE = 100;
+const MAX_PAGES = 100;
+
+/** GitHub gives null for an empty body, and for the author whose account is deleted. */
+export const Text = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? '');
+export const Login = z
+  .object({ login: z.string() })
+  .nullish()
+  .transform((user) => user?.login ?? '');
+export const Sha = z.object({ sha: z.string() });
+
+/** GitHub's REST API, with paths taken from `/repos/{owner}/{name}`. */
+export function restOf(connection: Connection, repo: string) {
+  const request = async <T>(call: Request<T>) =>
+    connection.request(repo, { ...call, path: `/repos/${pathOf(repo)}${call.path}` });
+
+  return {
+    request,
+    installation: () => connection.installation(repo),
+
+    get: <T>(path: string, schema: z.ZodType<T>) => request({ method: 'GET', path, read: jsonAs(schema) }),
+
+    write: <T>(method: 'POST' | 'PUT' | 'PATCH', path: string, json: object, schema: z.ZodType<T>) =>
+      request({ method, path, json, read: jsonAs(schema) }),
+
+    /** Every page. We count them ourselves, so that the key goes to no address taken from an answer. */
+    async list<T>(path: string, schema: z.ZodType<T[]>): Promise<T[]> {
+      const all: T[] = [];
+      for (let page = 1; page <= MAX_PAGES; page++) {
+        const { items, more } = await request({
+          method: 'GET',
+          path: `${path}${path.includes('?') ? '&' : '?'}per_page=${PAGE_SIZE}&page=${page}`,
+          read: async (body, { link }) => ({ items: await jsonAs(schema)(body), more: link?.includes('rel="next"') }),
+        });
+        all.push(...items);
+        if (!more) return all;
+      }
+      throw new ServiceError('too_large', `GitHub lists more than ${MAX_PAGES * PAGE_SIZE} items for ${repo}${path}.`);
+    },
+  };
+}
+
+export type Rest = ReturnType<typeof restOf>;

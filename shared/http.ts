@@ -1,0 +1,202 @@
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Agent, type Dispatcher, request } from 'undici';
+import { z } from 'zod';
+import { failedWith, ServiceError } from './errors.ts';
+import { type KeyName, type KeyRing, type Keys, redact } from './keys.ts';
+import { LIMITS } from './limits.ts';
+import { cut, oneLine } from './text.ts';
+
+// No attempt starts after the window, so a call takes at most 10 + 15 s of a Lambda's 60.
+const TIMEOUT_MS = 15_000;
+const RETRY_WINDOW_MS = 10_000;
+const RETRY_PAUSES_MS = [150, 600];
+const LONGEST_PAUSE_MS = 3_000;
+const MAX_REDIRECTS = 3;
+
+// A kept-alive socket that the server has dropped would make a write `unclear`, so each write connects afresh.
+const freshConnections = new Agent({ pipelining: 0 });
+
+/** One request and its answer. `status` is absent when none came. */
+export type Trace = (exchange: { method: string; url: string; status?: number; ms: number }) => void;
+
+export interface Refusal {
+  status: number;
+  headers: Dispatcher.ResponseData['headers'];
+  retryAfterSeconds?: number;
+  /** The service's own words, on one line and without keys. */
+  message: string;
+  /** Google's `error.status`. */
+  code?: string;
+}
+
+export interface Service {
+  name: string;
+  /** The setting that holds its address. */
+  setting: string;
+  keys: Keys;
+  trace?: Trace;
+  /** The error for any answer that is neither a success nor a 5xx. */
+  explain(refusal: Refusal): ServiceError;
+}
+
+export interface Call<T> {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH';
+  url: string;
+  headers?: Record<string, string>;
+  json?: object;
+  read(body: AsyncIterable<Buffer>, headers: Refusal['headers']): Promise<T>;
+  /** Treat it like a read although it is no GET: doing it twice is harmless. */
+  repeatable?: boolean;
+  maxBytes?: number;
+  timeoutMs?: number;
+}
+
+/** Jules answers with zero bytes where it means `{}`. */
+export const jsonAs =
+  <T>(schema: z.ZodType<T>) =>
+  async (body: AsyncIterable<Buffer>): Promise<T> =>
+    schema.parse(JSON.parse((await text(body)) || '{}'));
+
+/** A key that can stand in a header. */
+export function headerKey(keys: Keys, name: KeyName, ring: KeyRing): string {
+  const key = keys[name]?.trim();
+  if (!key) throw new ServiceError('no_key', `No ${name} is set. ${ring.howToSet(name)}`);
+  if (/^[!-~]+$/.test(key)) return key;
+  throw new ServiceError(
+    'refused_key',
+    `The ${name} holds a space, a line break or another character that no key has. ${ring.howToSet(name)}`,
+  );
+}
+
+/** Encodes each segment of a path. A `..` would send the request, and the key, to another resource. */
+export function pathOf(path: string): string {
+  const segments = path.split('/');
+  if (segments.some((segment) => /^\.{0,2}$|\p{Cs}/u.test(segment))) {
+    throw new ServiceError('not_found', `"${cut(oneLine(path), 200)}" is not a valid name or path.`);
+  }
+  return segments.map(encodeURIComponent).join('/');
+}
+
+/** Undefined for a 404, and for any other status that means "nothing there" at this endpoint. */
+export const unlessMissing = <T>(answer: Promise<T>, ...statuses: number[]): Promise<T | undefined> =>
+  answer.catch((error: unknown) => {
+    if (failedWith(error, 'not_found')) return undefined;
+    if (failedWith(error, 'rejected') && statuses.includes(error.details.status ?? 0)) return undefined;
+    throw error;
+  });
+
+export async function* capped(chunks: AsyncIterable<Buffer>, maxBytes: number, what: string): AsyncIterable<Buffer> {
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) throw new ServiceError('too_large', `${what} is past the limit of ${maxBytes / 2 ** 20} MB.`);
+    yield chunk;
+  }
+}
+
+/** Makes one call, again if it is a read that met a passing fault. Throws only `ServiceError`. */
+export async function send<T>(service: Service, call: Call<T>): Promise<T> {
+  const isRead = call.method === 'GET' || call.repeatable === true;
+  const lastStart = Date.now() + RETRY_WINDOW_MS;
+  for (const usualPause of isRead ? RETRY_PAUSES_MS : []) {
+    try {
+      return await attempt(service, call, isRead);
+    } catch (error) {
+      if (!failedWith(error, 'unavailable', 'rate_limit')) throw error;
+      const pause = Math.max(usualPause, (error.details.retryAfterSeconds ?? 0) * 1000);
+      if (pause > LONGEST_PAUSE_MS || Date.now() + pause > lastStart) throw error;
+      await sleep(pause);
+    }
+  }
+  return attempt(service, call, isRead);
+}
+
+async function attempt<T>(service: Service, call: Call<T>, isRead: boolean): Promise<T> {
+  const fault = (what: string, harmless: boolean, details = {}) =>
+    harmless
+      ? new ServiceError('unavailable', `${service.name} ${what}. If this lasts, check ${service.setting}.`, details)
+      : new ServiceError('unclear', `${service.name} ${what}, so the request may or may not have been done.`, details);
+
+  const signal = AbortSignal.timeout(call.timeoutMs ?? TIMEOUT_MS);
+  const {
+    statusCode: status,
+    headers,
+    body,
+  } = await follow(service, call, signal).catch((error: unknown) => {
+    if (signal.aborted) throw fault('did not answer in time', isRead);
+    const code = SystemError.safeParse(error).data?.code ?? 'unknown cause';
+    const neverLeft = NEVER_CONNECTED.test(code);
+    throw fault(`${neverLeft ? 'could not be reached' : 'dropped the connection'} (${code})`, isRead || neverLeft);
+  });
+  const chunks = capped(body, call.maxBytes ?? LIMITS.responseBytes, `The answer from ${service.name}`);
+
+  if (status >= 300) {
+    const retryAfterSeconds = Seconds.safeParse(headers['retry-after']).data;
+    const { error, message, errors } = await jsonAs(ErrorBody)(chunks).catch(() => ErrorBody.parse({}));
+    if (status >= 500) throw fault(`answered ${status}`, isRead, { status, retryAfterSeconds });
+    const words = [error?.message, message, ...errors].filter(Boolean).join(': ') || 'no reason given';
+    const safeWords = cut(oneLine(redact(words, service.keys)), 500);
+    throw service.explain({ status, headers, retryAfterSeconds, message: safeWords, code: error?.status });
+  }
+  try {
+    return await call.read(chunks, headers);
+  } catch (error) {
+    if (isRead && error instanceof ServiceError) throw error;
+    const field = error instanceof z.ZodError ? ` (at "${error.issues[0]?.path.join('.')}")` : '';
+    throw fault(signal.aborted ? 'did not answer in time' : `gave an unreadable answer${field}`, isRead, { status });
+  } finally {
+    discard(body);
+  }
+}
+
+/** Our headers, which carry the key, and a write's body stay within the first origin. */
+async function follow(service: Service, call: Call<unknown>, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
+  const { method, json } = call;
+  const first = new URL(call.url);
+  let url = first;
+  for (let redirects = 0; ; redirects++) {
+    const started = Date.now();
+    // A redirect's query can be a credential: GitHub's archive links are.
+    const shown = url.origin + url.pathname + (redirects ? '' : url.search);
+    const trace = (status?: number) => service.trace?.({ method, url: shown, status, ms: Date.now() - started });
+    const response = await request(url, {
+      method,
+      signal,
+      headers: {
+        'user-agent': 'jules-agent',
+        ...(json && { 'content-type': 'application/json' }),
+        ...(url.origin === first.origin && call.headers),
+      },
+      body: json && JSON.stringify(json),
+      dispatcher: method === 'GET' ? undefined : freshConnections,
+    }).catch((error: unknown) => {
+      trace();
+      throw error;
+    });
+    const { statusCode, headers, body } = response;
+    trace(statusCode);
+
+    const followed = method === 'GET' ? [301, 302, 303, 307, 308] : [307, 308];
+    if (!followed.includes(statusCode) || !headers.location || redirects === MAX_REDIRECTS) return response;
+    url = new URL(String(headers.location), url);
+    if (method !== 'GET' && url.origin !== first.origin) return response;
+    discard(body);
+  }
+}
+
+/** undici reports the end of an unread body as an error, which would be fatal with no listener. */
+const discard = (body: Readable) => body.on('error', () => {}).destroy();
+
+const NEVER_CONNECTED =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|UND_ERR_CONNECT_TIMEOUT|ERR_INVALID_URL)$|CERT|VERIFY/;
+const SystemError = z.object({ code: z.string() });
+const Seconds = z.string().regex(/^\d+$/).transform(Number);
+
+/** Google nests its message in `error`; GitHub adds the particulars in `errors`. */
+const ErrorBody = z.object({
+  error: z.object({ message: z.string().optional(), status: z.string().optional() }).optional().catch(undefined),
+  message: z.string().optional(),
+  errors: z.array(z.union([z.string(), z.object({ message: z.string() }).transform((e) => e.message)])).catch([]),
+});

@@ -1,0 +1,156 @@
+import type { z } from 'zod';
+import { ServiceError } from '../errors.ts';
+import { headerKey, jsonAs, pathOf, type Refusal, send, type Trace, unlessMissing } from '../http.ts';
+import type { KeyRing } from '../keys.ts';
+import type { Activity, Jules } from './jules.ts';
+import { ActivityPage, Done, type Page, padTime, SessionPage, SourcePage, WireSession, WireSource } from './wire.ts';
+
+const PAGE_SIZE = 100;
+const MAX_PAGES = 200;
+
+export function createJules({ baseUrl, keys, trace }: { baseUrl: string; keys: KeyRing; trace?: Trace }): Jules {
+  const sourceNames = new Map<string, string>();
+
+  /** A POST when there is a body. */
+  async function call<T>(path: string, schema: z.ZodType<T>, json?: object): Promise<T> {
+    const known = await keys.read();
+    const key = headerKey(known, 'jules_api_key', keys);
+    return send(
+      {
+        name: 'Jules',
+        setting: 'base_url',
+        keys: { ...known, jules_api_key: key },
+        trace,
+        explain: (refusal) => explain(path, refusal, keys),
+      },
+      {
+        method: json ? 'POST' : 'GET',
+        url: `${baseUrl.replace(/\/$/, '')}/${path}`,
+        headers: { 'x-goog-api-key': key },
+        json,
+        read: jsonAs(schema),
+      },
+    );
+  }
+
+  /** Throws rather than stop early: Jules promises no order, so part of a list proves nothing absent. */
+  async function* list<T>(path: string, schema: Page<T>, filter?: string): AsyncIterable<T> {
+    const first = `${path}?pageSize=${PAGE_SIZE}${filter ? `&filter=${encodeURIComponent(filter)}` : ''}`;
+    let token = '';
+    for (let page = 0; page < MAX_PAGES; page++) {
+      const { items, next } = await call(token ? `${first}&pageToken=${encodeURIComponent(token)}` : first, schema);
+      yield* items;
+      if (!next) return;
+      token = next;
+    }
+    throw new ServiceError('unavailable', `Jules's list of ${path} did not end after ${MAX_PAGES} pages.`);
+  }
+
+  async function findSource(repo: string): Promise<string> {
+    const direct = await unlessMissing(call(`sources/github/${pathOf(repo)}`, WireSource));
+    if (direct) return direct.name;
+    for await (const { name, githubRepo } of list('sources', SourcePage)) {
+      if (`${githubRepo?.owner}/${githubRepo?.repo}`.toLowerCase() === repo.toLowerCase()) return name;
+    }
+    throw notConnected(repo);
+  }
+
+  async function sourceOf(repo: string): Promise<string> {
+    const name = sourceNames.get(repo) ?? (await findSource(repo));
+    sourceNames.set(repo, name);
+    return name;
+  }
+
+  async function readActivities(id: string, after?: string): Promise<Activity[]> {
+    const since = after ? padTime(after) : '';
+    const byId = new Map<string, Activity>();
+    for await (const activity of list(`${session(id)}/activities`, ActivityPage, after && `create_time>"${after}"`)) {
+      if (activity.time > since) byId.set(activity.id, activity);
+    }
+    return [...byId.values()].sort((a, b) => a.time.localeCompare(b.time));
+  }
+
+  return {
+    async ping() {
+      await call('sources?pageSize=1', SourcePage);
+    },
+
+    async requireSource(repo) {
+      await sourceOf(repo);
+    },
+
+    async createSession({ repo, branch, title, prompt, requirePlanApproval, automationMode }) {
+      const sourceContext = {
+        source: await sourceOf(repo),
+        githubRepoContext: { startingBranch: branch },
+        ...(!automationMode && { environmentVariablesEnabled: false }),
+      };
+      const body = { title, prompt, sourceContext, requirePlanApproval, automationMode };
+      const created = await unlessMissing(call('sessions', WireSession, body));
+      if (created) return { id: created.id, url: created.url };
+      sourceNames.delete(repo);
+      throw notConnected(repo);
+    },
+
+    async findSession(marker) {
+      // In this order, a session that is archived meanwhile is still in one of the lists.
+      for (const filter of [undefined, 'archived = true']) {
+        for await (const { id, url, title } of list('sessions', SessionPage, filter)) {
+          if (title.includes(marker)) return { id, url };
+        }
+      }
+      return undefined;
+    },
+
+    getSession: async (id) => call(session(id), WireSession),
+
+    listActivities: async (id, after) => (await unlessMissing(readActivities(id, after))) ?? [],
+
+    async sendMessage(id, text) {
+      await call(`${session(id)}:sendMessage`, Done, { prompt: text });
+    },
+
+    async approvePlan(id) {
+      await call(`${session(id)}:approvePlan`, Done, {});
+    },
+
+    async archive(id) {
+      await unlessMissing(call(`${session(id)}:archive`, Done, {}));
+    },
+  };
+}
+
+const session = (id: string) => `sessions/${pathOf(id)}`;
+
+const notConnected = (repo: string) =>
+  new ServiceError(
+    'not_found',
+    `Jules cannot see ${repo}. Connect the repository at https://jules.google.com, with the account that owns the key.`,
+    { status: 404 },
+  );
+
+function explain(path: string, { status, code, message, retryAfterSeconds }: Refusal, keys: KeyRing): ServiceError {
+  const details = { status, retryAfterSeconds };
+  // Jules's own words are left out here: for a bad key they wrongly ask for OAuth.
+  if (status === 401 || status === 403) {
+    return new ServiceError(
+      'refused_key',
+      `Jules refused the API key (${status}). ${keys.howToSet('jules_api_key')}`,
+      details,
+    );
+  }
+  // The account's cap shows as a failed precondition on a create, and as a 429 on a message.
+  if ((path === 'sessions' && code === 'FAILED_PRECONDITION') || (path.endsWith(':sendMessage') && status === 429)) {
+    return new ServiceError('quota', "The Jules account's quota of concurrent or daily sessions is used up.", details);
+  }
+  if (status === 429) return new ServiceError('rate_limit', 'Jules is limiting the rate of requests (429).', details);
+  const resource = path.split('?')[0];
+  if (status === 404) {
+    return new ServiceError(
+      'not_found',
+      `Jules has no ${resource} (404). Check the key's account and base_url.`,
+      details,
+    );
+  }
+  return new ServiceError('rejected', `Jules rejected the request for ${resource} (${status}): ${message}`, details);
+}

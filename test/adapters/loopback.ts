@@ -1,0 +1,44 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+export const reply =
+  (status, body = {}, headers = {}) =>
+  (response) =>
+    response
+      .writeHead(status, headers)
+      .end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));
+
+/** A server for one test. `answer` returns a body for a 200, a `reply`, or nothing for a 404. */
+export async function serve(answer) {
+  const requests = [];
+  const server = createServer(async (incoming, response) => {
+    const url = new URL(incoming.url, 'http://loopback');
+    const body = await text(incoming);
+    const request = {
+      line: `${incoming.method} ${url.pathname}`,
+      query: Object.fromEntries(url.searchParams),
+      headers: incoming.headers,
+      json: body ? JSON.parse(body) : undefined,
+    };
+    requests.push(request);
+    const result = answer(request, requests.length) ?? reply(404);
+    (typeof result === 'function' ? result : reply(200, result))(response);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const close = () => {
+    server.closeAllConnections();
+    return new Promise((closed) => server.close(closed));
+  };
+  onTestFinished(close);
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
+}
+
+export const ring = (keys) => ({ read: async () => keys, howToSet: (name) => `Set ${name}.` });
+
+export const failureOf = (promise) =>
+  promise.then(
+    () => Promise.reject(new Error('The call was expected to fail')),
+    (error) => error,
+  );
