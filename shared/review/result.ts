@@ -24,12 +24,20 @@ export const Claim = z.object({
 });
 export type Claim = z.infer<typeof Claim>;
 
+export const placeOf = ({ file, line, end_line }: Claim): string =>
+  `${file || 'no file'}${line ? `:${line}` : ''}${end_line ? `-${end_line}` : ''}`;
+
+/** Stands in `lanes` for our own check that a push does not undo merged work. */
+export const STALE_PUSH = 'stale-push';
+
 export const Dismissal = z.object({ by: z.string(), reason: z.string(), at: z.string() });
 export type Dismissal = z.infer<typeof Dismissal>;
 
 export const Finding = Claim.extend({
   id: z.string(),
   lanes: z.array(z.string()),
+  /** The titles that other lanes gave the same defect. */
+  also: z.array(z.string()).optional(),
   verification: z.enum(['verified', 'relocated', 'located', 'unverified']),
   /** Whether it counts against the commit: severe, in the code, not dismissed and, for a scanner, on a changed line. */
   blocks: z.boolean(),
@@ -59,6 +67,12 @@ export const LaneSummary = z.object({
   uncovered: z.array(z.string()).optional(),
 });
 export type LaneSummary = z.infer<typeof LaneSummary>;
+
+export const isScanner = (lane: LaneSummary): boolean => lane.uncovered !== undefined;
+
+/** Whether the lane's word can count in the commit's favour. */
+export const isTrusted = (lane: LaneSummary): boolean =>
+  lane.outcome === 'COMPLETED' && lane.compliance !== 'violated' && !lane.not_started;
 
 export const LaneResult = LaneSummary.extend({
   findings: z.array(Claim),

@@ -1,0 +1,106 @@
+import { count, cut, oneLine } from '../text.ts';
+import {
+  type Coverage,
+  type Finding,
+  isScanner,
+  isTrusted,
+  type LaneSummary,
+  placeOf,
+  type ReviewResult,
+} from './result.ts';
+
+interface Grounds {
+  lanes: LaneSummary[];
+  findings: Finding[];
+  /** Would block, but could not be found in the code. */
+  unverified: Finding[];
+  /** Earlier blockers that are still open, and that this round did not raise as blockers. */
+  missed: Finding[];
+  coverage: Coverage | undefined;
+  problems: string[];
+}
+
+const MOST_NAMED = 5;
+
+const ENDINGS = {
+  COMPLETED: 'broke the read-only rule',
+  REFUSED: 'refused to review',
+  NEEDS_HUMAN: 'needs a person',
+  FAILED: 'failed',
+  TIMEOUT: 'ran out of time',
+};
+
+/** The verdict, with its reasons in order of weight. */
+export function gate(grounds: Grounds): Pick<ReviewResult, 'verdict' | 'reasons'> {
+  const blockers = grounds.findings.filter((finding) => finding.blocks);
+  const doubts = doubtsAbout(grounds);
+  const notes = notesOn(grounds);
+  if (blockers.length) {
+    const reason = `${count(blockers.length, 'blocking finding')} must be fixed or dismissed: ${named(blockers)}.`;
+    return { verdict: 'FAIL', reasons: [reason, ...doubts, ...notes] };
+  }
+  if (doubts.length) return { verdict: 'INCONCLUSIVE', reasons: [...doubts, ...notes] };
+  const completed = count(grounds.lanes.filter(isTrusted).length, 'lane');
+  return { verdict: 'PASS', reasons: [`${completed} completed, and no finding blocks.`, ...notes] };
+}
+
+function doubtsAbout({ lanes, unverified, missed, coverage, problems }: Grounds): string[] {
+  const { unseen = [], steering = [] } = coverage ?? {};
+  const completed = lanes.filter(isTrusted);
+  const scannerAlone = completed.every(isScanner) || lanes.some(isDeclinedSecurity);
+  const uncovered = scannerAlone && !isCovered(lanes) ? completed.flatMap((lane) => lane.uncovered ?? []) : [];
+  return [
+    lanes.length === 0 && 'No lane reviewed the code. Run the review with at least one lane.',
+    ...lanes
+      .filter((lane) => !isTrusted(lane) && !isExcused(lane, lanes))
+      .map((lane) => `${whatHappened(lane)} Run the review again, or review that part yourself.`),
+    uncovered.length > 0 &&
+      `The scanner stands in for a reviewer, but cannot read ${listed(uncovered)}. Add a lane, or review that code yourself.`,
+    unverified.length > 0 &&
+      `${count(unverified.length, 'severe finding')} could not be found in the code: ${named(unverified)}. Check each, and dismiss it if it is wrong.`,
+    missed.length > 0 &&
+      `${count(missed.length, 'blocker')} of an earlier round may still be there, since the code stands and no lane called it fixed: ${named(missed)}. Fix or dismiss each.`,
+    unseen.length > 0 &&
+      `Part of the change went unseen: ${listed(unseen.map(({ file, why }) => `${file} (${why})`))}. Review it yourself, or split the change.`,
+    steering.length > 0 &&
+      `The change touches what steers the reviewers or CI: ${listed(steering)}. A person must read it.`,
+    ...problems.map((problem) => oneLine(problem) || 'The review met a problem that it could not name.').sort(),
+  ].filter((doubt) => doubt !== false);
+}
+
+function notesOn({ lanes, findings }: Grounds): string[] {
+  const dismissed = findings.filter((finding) => finding.dismissed);
+  return [
+    ...lanes
+      .filter((lane) => isExcused(lane, lanes))
+      .map((lane) => `${whatHappened(lane)} The scanner covered the change instead.`),
+    ...lanes
+      .filter((lane) => lane.compliance === 'partial')
+      .map((lane) => `The ${oneLine(lane.name)} lane left scratch files in its own workspace. It pushed nothing.`),
+    ...(dismissed.length ? [`A person dismissed ${count(dismissed.length, 'finding')}: ${named(dismissed)}.`] : []),
+  ];
+}
+
+const isDeclinedSecurity = (lane: LaneSummary) =>
+  lane.name === 'security' &&
+  (lane.outcome === 'REFUSED' || lane.not_started === true) &&
+  lane.compliance !== 'violated';
+
+const isCovered = (lanes: LaneSummary[]) => lanes.some((lane) => isTrusted(lane) && lane.uncovered?.length === 0);
+
+/** The one exception to failing closed. */
+const isExcused = (lane: LaneSummary, lanes: LaneSummary[]) => isDeclinedSecurity(lane) && isCovered(lanes);
+
+function whatHappened({ name, outcome, not_started, reason }: LaneSummary): string {
+  const why = reason ? `: ${cut(oneLine(reason), 300)}` : '';
+  const sentence = `The ${oneLine(name)} lane ${not_started ? 'was not started' : ENDINGS[outcome]}${why}`;
+  return /[.!?]$/.test(sentence) ? sentence : `${sentence}.`;
+}
+
+function firstFew<T>(items: T[], show: (item: T) => string): string {
+  const shown = items.slice(0, MOST_NAMED).map((item) => cut(oneLine(show(item)), 200));
+  return shown.join(', ') + (items.length > MOST_NAMED ? ` and ${items.length - MOST_NAMED} more` : '');
+}
+
+const listed = (items: string[]) => firstFew([...new Set(items)].sort(), String);
+export const named = (findings: Finding[]): string => firstFew(findings, (one) => `${one.id} (${placeOf(one)})`);

@@ -1,0 +1,50 @@
+import type { Claim } from './result.ts';
+
+/** Well-known defects, which reviewers and scanners name in words that have nothing in common. */
+const KINDS = [
+  /\bsqli\b|\bsql\b.*(inject|concat|interpolat|built|input)|(inject|concat|interpolat|input|unescaped|unsanit).*\bsql\b/,
+  /(command|shell)( line)? inject|uncontrolled command|(input|unescaped|unsanit).*\b(shell|command)\b/,
+  /\bxss\b|cross site scripting|html inject/,
+  /(path|directory) (traversal|inject)/,
+  /\beval\b|code inject/,
+  /deseriali[sz]/,
+  /\bxxe\b|external entit/,
+  /\bssrf\b|server side request/,
+  /(hard ?coded|committed).*(secret|password|credential|token|key)/,
+  /\b(tls|ssl|certificate)\b.*(verif|valid|check)/,
+  /off by one/,
+  /(null|nil|undefined|none) (pointer|deref)/,
+  /(divi\w+) by zero/,
+  /race condition|data race/,
+];
+
+const FILLER = new Set(
+  `a an and are as at be by can could does for from has in into is it its may no not of on or that the this to via when with
+   without missing lack possible potential check bug issue error incorrect wrong`.split(/\s+/),
+);
+
+/** What a finding's title says, with its wording taken away. */
+export interface Gist {
+  kind: number | undefined;
+  words: string[];
+}
+
+export function gistOf({ title, rule = '' }: Claim): Gist {
+  const split = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const words = split(title);
+  const phrase = [...split(rule), ...words].join(' ');
+  const kind = KINDS.findIndex((pattern) => pattern.test(phrase));
+  const stems = words.filter((word) => !FILLER.has(word)).map((word) => word.replace(/(?<=...)(ing|ed|es|e|s)$/, ''));
+  return { kind: kind < 0 ? undefined : kind, words: stems.length ? [...new Set(stems)].sort() : [title] };
+}
+
+export const ofDifferentKinds = (a: Gist, b: Gist): boolean =>
+  a.kind !== undefined && b.kind !== undefined && a.kind !== b.kind;
+
+/** Whether two findings about the same code name the same defect. */
+export function alike(a: Gist, b: Gist): boolean {
+  if (a.kind !== undefined && b.kind !== undefined) return a.kind === b.kind;
+  const shared = a.words.filter((word) => b.words.includes(word)).length;
+  const shorter = Math.min(a.words.length, b.words.length);
+  return shared === shorter || (shared >= 2 && shared / shorter > 0.5);
+}

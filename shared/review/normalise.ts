@@ -1,0 +1,71 @@
+import { alike, type Gist, gistOf } from './likeness.ts';
+import { byPlace, bySeverity, compareText } from './order.ts';
+import { Finding, isBlocking } from './result.ts';
+import type { Checked } from './verify.ts';
+
+/** One lane's claim, checked. It is not `inScope` when it is a scanner's, about code that the change left alone. */
+export interface Sighting {
+  lane: string;
+  claim: Checked;
+  inScope: boolean;
+}
+
+/** One defect, whoever saw it. It is `severe` when a claim that is in scope rates it critical or high. */
+export interface Defect {
+  finding: Omit<Finding, 'id' | 'blocks'>;
+  severe: boolean;
+}
+
+type Entry = Sighting & { gist: Gist };
+type Group = [Entry, ...Entry[]];
+
+/** Sorting puts the sightings of one defect close together, so each is compared with only this many before it. */
+const NEIGHBOURS = 24;
+const VERIFICATIONS = Finding.shape.verification.options;
+
+/** Joins the sightings in one file into defects, in line order. The order of the input makes no difference. */
+export function normalise(sightings: Sighting[]): Defect[] {
+  const entries = sightings.map((sighting) => ({ ...sighting, gist: gistOf(sighting.claim) })).sort(canonically);
+  const groups: Group[] = [];
+  for (const entry of entries) {
+    const group = groups.slice(-NEIGHBOURS).findLast((candidate) => belongs(entry, candidate));
+    if (group) group.push(entry);
+    else groups.push([entry]);
+  }
+  return groups.map(join);
+}
+
+const canonically = (a: Entry, b: Entry) =>
+  byPlace(a.claim, b.claim) ||
+  compareText(a.claim.title, b.claim.title) ||
+  compareText(a.lane, b.lane) ||
+  compareText(JSON.stringify(a), JSON.stringify(b));
+
+function belongs({ claim, lane, gist }: Entry, group: Group): boolean {
+  const [first] = group;
+  const last = group.at(-1) ?? first;
+  if (claim.line === last.claim.line && claim.title === last.claim.title) return true;
+  const overlaps = (claim.line ?? 0) <= (first.claim.end_line ?? first.claim.line ?? 0);
+  // What one lane lists twice in different words is two defects.
+  return overlaps && alike(gist, first.gist) && group.every((member) => member.lane !== lane);
+}
+
+function join(group: Group): Defect {
+  const doubt = ({ claim }: Entry) => Number(claim.verification === 'unverified');
+  const proof = ({ claim }: Entry) => VERIFICATIONS.indexOf(claim.verification);
+  const [{ claim: worst }] = group.sort((a, b) => bySeverity(a.claim, b.claim));
+  const [{ claim: best }] = group.sort((a, b) => proof(a) - proof(b));
+  const inCode = group.filter((entry) => !doubt(entry));
+  const otherTitles = [...new Set(inCode.map(({ claim }) => claim.title))].filter((title) => title !== best.title);
+  return {
+    finding: {
+      ...best,
+      severity: worst.severity,
+      detail: best.detail ?? inCode.find(({ claim }) => claim.detail)?.claim.detail,
+      fix: best.fix ?? inCode.find(({ claim }) => claim.fix)?.claim.fix,
+      also: otherTitles.length ? otherTitles : undefined,
+      lanes: [...new Set(group.map(({ lane }) => lane))].sort(),
+    },
+    severe: group.some(({ claim, inScope }) => inScope && isBlocking(claim)),
+  };
+}
