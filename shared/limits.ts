@@ -17,6 +17,8 @@ export const LIMITS = {
   sarifBytes: 64 * MB,
   fileBytes: 2 * MB,
   archiveBytes: 100 * MB,
+  /** The embedded host keeps two log files of this size. */
+  logBytes: 5 * MB,
   stateFileBytes: 256 * MB,
   /** One answer from Jules or GitHub. A page of sessions repeats every prompt and patch. */
   responseBytes: 64 * MB,

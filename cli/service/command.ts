@@ -1,0 +1,48 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Config } from '../config/load.ts';
+
+interface Flags {
+  stop?: boolean;
+  status?: boolean;
+  json?: boolean;
+  webhookPort?: number;
+}
+
+function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Expected 0 to 65535.');
+  return Number(text);
+}
+
+export function registerServeCommand(program: Command, getConfig: () => Config): void {
+  program
+    .command('serve')
+    .description('Run the embedded host in the foreground, stop it, or ask after it')
+    .addOption(new Option('--stop', 'stop the host; its work resumes with the next one').conflicts('status'))
+    .option('--status', 'say whether a host is running')
+    .option('--json', 'print the result of --status or --stop as JSON')
+    .addOption(
+      new Option('--webhook-port <port>', 'also take GitHub webhooks on this port of 127.0.0.1')
+        .argParser(parsePort)
+        .conflicts(['stop', 'status']),
+    )
+    .action(async (flags: Flags) => {
+      const { hostStatus, serve, stopHost } = await import('./serve.ts');
+      const config = getConfig();
+      const print = (result: object, text: string) => console.log(flags.json ? JSON.stringify(result, null, 2) : text);
+      const none = `No host is running on ${config.home}.`;
+      if (flags.stop) {
+        const stopped = await stopHost(config);
+        print({ stopped }, stopped ? 'Stopped the host.' : none);
+      } else if (flags.status) {
+        const host = await hostStatus(config);
+        print(
+          host,
+          host.running
+            ? `The host (pid ${host.pid}) is ${host.active ? 'busy' : 'idle'}. Its log is ${host.log}.`
+            : none,
+        );
+      } else {
+        await serve(config, flags);
+      }
+    });
+}

@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Host } from '../../local/host.ts';
+import { FolderInUse } from '../../local/lock.ts';
+import { redact } from '../../shared/keys.ts';
+import { runHost } from './run-host.ts';
+import { askHost } from './socket.ts';
+import type { Launch, Launched } from './spawn.ts';
+
+const IDLE_MS = 5 * 60_000;
+const PATIENCE_MS = 90_000;
+
+/** Whoever holds the lock is starting or stopping: wait until it answers, or take its place. */
+async function becomeHost({ home, settings, keys }: Launch): Promise<Host | undefined> {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    try {
+      return await runHost({ folder: home, settings, keys, idleMs: IDLE_MS });
+    } catch (error) {
+      if (!(error instanceof FolderInUse) || Date.now() > deadline) throw error;
+      if (await askHost(home, 'status')) return undefined;
+      await sleep(100);
+    }
+  }
+}
+
+/** The CLI may have been interrupted meanwhile, which is no reason to stop. */
+const report = (launched: Launched) => new Promise((done) => process.send?.(launched, done));
+
+const [launch] = await once(process, 'message');
+try {
+  const host = await becomeHost(launch);
+  await report({ pid: host ? process.pid : null });
+  await host?.closed;
+} catch (error) {
+  await report({ error: redact(error instanceof Error ? error.message : String(error), launch.keys) });
+}
+process.exit();

@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Status } from '../../local/control.ts';
+import { logPathOf, socketPathOf } from '../../local/folder.ts';
+import { UserError } from '../../shared/errors.ts';
+import type { Config } from '../config/load.ts';
+import { askHost } from './socket.ts';
+
+const STOP_PATIENCE_MS = 60_000;
+
+export type HostStatus = { home: string; socket: string; log: string } & (
+  | ({ running: true } & Status)
+  | { running: false; pid: null }
+);
+
+export async function hostStatus({ home }: Config): Promise<HostStatus> {
+  const status = await askHost<Status>(home, 'status');
+  const places = { home, socket: socketPathOf(home, 'api'), log: logPathOf(home) };
+  return status ? { running: true, ...status, ...places } : { running: false, pid: null, ...places };
+}
+
+/** Returns once the data folder is free, or has another host. False means that no host was running. */
+export async function stopHost({ home }: Config): Promise<boolean> {
+  const stopping = await askHost<{ pid: number }>(home, 'stop');
+  if (!stopping) return false;
+  const { FolderInUse, lockFolder } = await import('../../local/lock.ts');
+  for (const deadline = Date.now() + STOP_PATIENCE_MS; Date.now() < deadline; await sleep(25)) {
+    try {
+      await (await lockFolder(home))();
+      return true;
+    } catch (error) {
+      if (!(error instanceof FolderInUse)) throw error;
+      if (await askHost(home, 'status')) return true;
+    }
+  }
+  throw new UserError(
+    'conflict',
+    `The host has not stopped. End it with \`kill -9 ${stopping.pid}\`: no work is lost.`,
+  );
+}
+
+/** Runs the host in the foreground until SIGINT, SIGTERM or `serve --stop`. It replaces an idle background host. */
+export async function serve(config: Config, { webhookPort }: { webhookPort?: number }): Promise<void> {
+  const { home: folder, settings, keys, webhookSecret: secret } = config;
+  if (webhookPort !== undefined && !secret) {
+    throw new UserError(
+      'bad_request',
+      '--webhook-port needs the secret that GitHub signs with: set GITHUB_WEBHOOK_SECRET.',
+    );
+  }
+  const current = await hostStatus(config);
+  if (current.running && current.background && !current.active) await stopHost(config);
+
+  const { runHost } = await import('./run-host.ts');
+  const webhook = webhookPort !== undefined && secret ? { port: webhookPort, secret } : undefined;
+  const host = await runHost({ folder, settings, keys, webhook });
+  console.log(`Serving ${folder} (pid ${process.pid}). The log is ${current.log}. Ctrl-C stops it.`);
+  if (host.webhookUrl) console.log(`Webhooks: ${host.webhookUrl}`);
+  await host.closed;
+}

@@ -1,0 +1,104 @@
+import { EventEmitter, once } from 'node:events';
+import { createServer } from 'node:http';
+import { UserError } from '../shared/errors.ts';
+import type { Runtime } from '../shared/runtime.ts';
+import type { Listener } from './control.ts';
+import { socketPathOf } from './folder.ts';
+import { lockFolder } from './lock.ts';
+import type { Counts, HostOptions, LogError } from './options.ts';
+import { closeServer, listenOnSocket, sendError } from './serving.ts';
+
+export type { HostOptions };
+
+export interface Host {
+  socketPath: string;
+  /** Where a handler in another process finds the AWS services. */
+  awsSocketPath: string;
+  webhookUrl?: string;
+  counts: Counts;
+  runtimeOf(functionName: string): Runtime;
+  invoke(functionName: string, event: unknown): Promise<unknown>;
+  isActive(): Promise<boolean>;
+  logError: LogError;
+  /** Lets the invocations under way finish. The next host on the folder resumes the work. */
+  close(): Promise<void>;
+  /** Settles when the host has closed, for whatever reason. */
+  closed: Promise<unknown>;
+}
+
+/** Runs the whole stack in this process, on a data folder that no other host has open. */
+export async function startHost(options: HostOptions): Promise<Host> {
+  const socketPath = socketPathOf(options.folder, 'api');
+  const unlock = await lockFolder(options.folder);
+  const closeFirst: (() => unknown)[] = [];
+  const closeLast = [unlock];
+  const events = new EventEmitter();
+  let closing: Promise<void> | undefined;
+  const closeAll = async () => {
+    try {
+      for (const step of [...closeFirst, ...closeLast.toReversed()]) await step();
+    } finally {
+      events.emit('closed');
+    }
+  };
+  const close = () => (closing ??= closeAll());
+
+  try {
+    // Loaded once the lock is ours, since it takes a second, and many CLIs may be starting a host at once.
+    const [{ startStack }, { createGateway }, { createControl }] = await Promise.all([
+      import('./stack.ts'),
+      import('./gateway.ts'),
+      import('./control.ts'),
+    ]);
+    const stack = await startStack(options);
+    closeFirst.push(stack.close);
+    const { awsSocketPath, counts, runtimeOf, invoke, logError, routes } = stack;
+    await invoke('advance', { restart: true });
+
+    async function isActive(): Promise<boolean> {
+      const [{ hasActiveWork }, { connect }] = await Promise.all([
+        import('../shared/worker/sweep.ts'),
+        import('../shared/services.ts'),
+      ]);
+      return hasActiveWork(connect(runtimeOf('advance')));
+    }
+    const closed = once(events, 'closed');
+    const host: Host = { socketPath, awsSocketPath, counts, runtimeOf, invoke, isActive, logError, close, closed };
+    const serve = (listener: Listener) => {
+      const server = createServer(answeringErrors(listener, logError));
+      closeLast.push(() => closeServer(server));
+      return server;
+    };
+
+    if (options.webhook) {
+      const open = routes.filter((route) => route.open);
+      const gateway = createGateway(open, invoke);
+      const server = serve(async (request, response) =>
+        closing ? sendError(response, 503, 'unavailable', 'The host is stopping.') : gateway(request, response),
+      );
+      const { port } = options.webhook;
+      await once(server.listen(port, '127.0.0.1'), 'listening').catch(({ code }) => {
+        throw new UserError('conflict', `Cannot listen on port ${port} (${code}). Choose another --webhook-port.`);
+      });
+      host.webhookUrl = `http://127.0.0.1:${Object(server.address()).port}${open[0]?.key.split(' ')[1]}`;
+    }
+
+    const control = createControl(host, stack, options);
+    closeFirst.unshift(control.close);
+    await listenOnSocket(serve(control.around(createGateway(routes, invoke))), socketPath);
+    return host;
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+const answeringErrors =
+  (listener: Listener, logError: LogError): Listener =>
+  (request, response) =>
+    listener(request, response).catch((error) => {
+      if (error instanceof UserError) return sendError(response, error.httpStatus, error.code, error.message);
+      logError(`${request.method} ${request.url} failed`, error);
+      if (!response.headersSent)
+        sendError(response, 500, 'internal', 'The call failed. See host.log in the data folder.');
+    });

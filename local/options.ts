@@ -1,0 +1,52 @@
+import type { Keys } from '../shared/keys.ts';
+import type { Runtime } from '../shared/runtime.ts';
+import type { Settings } from '../shared/settings.ts';
+
+export interface LambdaContext {
+  functionName: string;
+  awsRequestId: string;
+  getRemainingTimeInMillis(): number;
+  runtime: Runtime;
+}
+
+export type Handler = (event: unknown, context: LambdaContext) => Promise<unknown>;
+
+/** One entry of an execution's history: `StateEntered`, `StateExited`, `ExecutionFailed` and so on. */
+export interface HistoryEvent {
+  type: string;
+  state?: { name: string; input: unknown; output?: unknown };
+}
+
+export interface Counts {
+  transitions: number;
+  invocations: number;
+  reads: number;
+  writeUnits: number;
+}
+
+export interface HostOptions {
+  folder: string;
+  settings: Settings;
+  keys: Keys;
+  /** Also serves the webhook route on this port of 127.0.0.1; 0 picks one. */
+  webhook?: { port: number; secret: string };
+  /** Makes it a background host: it closes once idle and uncalled for this long, and a CLI may replace it. */
+  idleMs?: number;
+  /** How long a second lasts in a Wait, a token's timeout, a retry, a redelivery and the schedule. */
+  secondMs?: number;
+  /** A CloudFormation template to use in place of the built one. */
+  template?: unknown;
+  /** Wraps or replaces each Lambda invocation. `real` takes the same event and context unless it is given others. */
+  invoke?(
+    name: string,
+    event: unknown,
+    context: LambdaContext,
+    real: (event?: unknown, context?: LambdaContext) => Promise<unknown>,
+  ): unknown;
+  /** The host itself keeps no history. */
+  onHistory?(event: HistoryEvent, execution: { machine: string; name: string }): void;
+  /** Takes the place of the log file. */
+  writeLog?(line: string): void;
+}
+
+export type LogError = (message: string, error: unknown) => void;

@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { type Keys, redact } from '../shared/keys.ts';
+import { ENV } from '../shared/runtime.ts';
+import { AwsError, startAws } from './aws.ts';
+import { createExecutions } from './executions.ts';
+import { createLambdas, type Invoke } from './lambdas.ts';
+import { logToFile } from './log.ts';
+import type { Counts, HostOptions, LogError } from './options.ts';
+import { createQueues } from './queues.ts';
+import { readBuiltTemplate } from './template.ts';
+import { readWiring } from './wiring.ts';
+
+const SecretRequest = z.object({ SecretId: z.string() });
+
+/** Everything behind the HTTP API: the table, queues, state machines, secrets, functions and schedule. */
+export async function startStack(options: HostOptions) {
+  const { folder, secondMs = 1000, writeLog = logToFile(folder) } = options;
+  const wiring = readWiring(options.template ?? readBuiltTemplate());
+  const counts: Counts = { transitions: 0, invocations: 0, reads: 0, writeUnits: 0 };
+  const keys: Keys = { ...options.keys };
+  const webhookSecret = options.webhook?.secret ?? randomUUID();
+
+  const logError: LogError = (message, error) => {
+    const cause = redact(error instanceof Error ? `${error.stack}` : String(error), keys);
+    writeLog(JSON.stringify({ level: 'ERROR', time: new Date().toISOString(), function: 'host', message, cause }));
+  };
+
+  function GetSecretValue(input: unknown): object {
+    const { SecretId } = SecretRequest.parse(input);
+    const isIn = (variable: string) => wiring.functions.some(({ env }) => env[variable] === SecretId);
+    if (isIn(ENV.keys)) return { ARN: SecretId, SecretString: JSON.stringify(keys) };
+    if (isIn(ENV.webhookSecret)) return { ARN: SecretId, SecretString: webhookSecret };
+    throw new AwsError('ResourceNotFoundException', "Secrets Manager can't find the specified secret.");
+  }
+
+  const invoke: Invoke = (name, event) => lambdas.invoke(name, event);
+  const executions = createExecutions(wiring.machines, options, { invoke, counts, logError });
+  const queues = createQueues(wiring, secondMs, invoke, logError);
+  const actions = { ...executions.actions, GetSecretValue };
+  const aws = await startAws({ folder, table: wiring.table, counts, sqs: queues.listener, actions });
+  const lambdas = createLambdas(wiring.functions, options, { counts, aws: aws.options, writeLog });
+
+  const timers = wiring.schedules.map(({ seconds, target, input }) =>
+    setInterval(() => {
+      invoke(target, JSON.parse(input)).catch((error) => logError(`The scheduled ${target} failed`, error));
+    }, seconds * secondMs),
+  );
+
+  return {
+    routes: wiring.routes,
+    awsSocketPath: aws.socketPath,
+    counts,
+    keys,
+    invoke,
+    logError,
+    runtimeOf: lambdas.runtimeOf,
+    addKeys(more: Keys) {
+      if (Object.keys(more).every((name) => name in keys)) return;
+      Object.assign(keys, more);
+      lambdas.coldStart();
+    },
+    async close() {
+      timers.forEach(clearInterval);
+      executions.close();
+      queues.close();
+      await lambdas.drain();
+      await aws.close();
+    },
+  };
+}
+
+export type Stack = Awaited<ReturnType<typeof startStack>>;
