@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import type { Files } from '../git.ts';
+import { created, ok, type Reply, type Request, router } from '../http.ts';
+import { type Call, forbid } from './call.ts';
+import { appKeys, requireAppJwt, Tokens } from './credentials.ts';
+import { found, LOGINS, refuse } from './model.ts';
+import { Repo } from './repo.ts';
+import { checkRoutes } from './routes/checks.ts';
+import { codeRoutes } from './routes/code.ts';
+import { issueRoutes } from './routes/issues.ts';
+import { pullRoutes } from './routes/pulls.ts';
+import { settingsRoutes } from './routes/settings.ts';
+import * as shapes from './shapes.ts';
+import { Webhooks } from './webhooks.ts';
+
+const routeInRepo = router<Call>({ ...codeRoutes, ...pullRoutes, ...issueRoutes, ...checkRoutes, ...settingsRoutes });
+
+export class GitHub {
+  readonly repos = new Map<string, Repo>();
+  readonly webhooks = new Webhooks();
+  readonly tokens = new Tokens();
+  /** The keys of an App that is installed on every repository. */
+  readonly appKeys = appKeys;
+  /** For how many reads a pull request shows `mergeable: null` after its head or base has moved. */
+  unknownMergeableReads = 1;
+  /** False gives 403 for check runs and statuses, as a fine-grained token without those permissions gets. */
+  canReadChecks = true;
+  /** Requests left until `resetsAt`, in epoch milliseconds. */
+  rateLimit?: { remaining: number; resetsAt: number };
+  readonly #dir: string;
+
+  constructor(dir: string) {
+    this.#dir = dir;
+  }
+
+  createRepo(name: string, files: Files = { 'README.md': `# ${name}\n` }, defaultBranch = 'main'): Repo {
+    if (this.repo(name)) throw new Error(`The sandbox already has a repository ${name}.`);
+    const repo = new Repo(name, join(this.#dir, `${name}.git`), defaultBranch, files, this.webhooks);
+    this.repos.set(name.toLowerCase(), repo);
+    return repo;
+  }
+
+  repo(name: string): Repo | undefined {
+    return this.repos.get(name.toLowerCase());
+  }
+
+  handle(request: Request): Reply {
+    return found(this.#route(request.method, request.path, request));
+  }
+
+  readonly #route = router<Request>({
+    'GET /app': ({ headers }) => {
+      requireAppJwt(headers.authorization);
+      return ok(shapes.app());
+    },
+    'GET /repos/([^/]+/[^/]+)/installation': ({ headers }, name) => {
+      requireAppJwt(headers.authorization);
+      return ok(found(this.repo(name) && shapes.installation()));
+    },
+    [`POST /app/installations/${shapes.INSTALLATION_ID}/access_tokens`]: ({ headers }) => {
+      requireAppJwt(headers.authorization);
+      return created(this.tokens.issue());
+    },
+    'GET /user': (request) => {
+      const login = this.#admit(request);
+      return login === LOGINS.app ? refuse(403, 'Resource not accessible by integration') : ok(shapes.profile(login));
+    },
+    // Stands for codeload.github.com, where the link itself is the credential.
+    'GET /codeload/([^/]+/[^/]+)/(\\w+)': (_request, name, ref) => {
+      const repo = found(this.repo(name));
+      const sha = repo.head(ref);
+      const prefix = `--prefix=${repo.name.replace('/', '-')}-${sha.slice(0, 7)}/`;
+      const archive = repo.git.run('archive', '--format=tar.gz', prefix, sha).stdout;
+      return { ...ok(archive), headers: { 'content-type': 'application/x-gzip' } };
+    },
+    '\\w+ /repos/([^/]+/[^/]+)(?:/.*)?': (request, name) => {
+      const login = this.#admit(request);
+      const repo = found(this.repo(name));
+      const permission = login === LOGINS.app ? 'write' : (repo.permissions[login] ?? 'read');
+      if (permission === 'none') refuse(404, 'Not Found');
+      const path = `/${request.path.split('/').slice(4).join('/')}`;
+      // Whoever can read may comment and review.
+      if (request.method !== 'GET' && /read|triage/.test(permission) && !/comments|reviews/.test(path)) forbid();
+      return found(routeInRepo(request.method, path, { ...request, github: this, repo, login }));
+    },
+  });
+
+  #admit({ headers }: Request): string {
+    const login = this.tokens.login(headers.authorization);
+    const limit = this.rateLimit;
+    if (limit && Date.now() < limit.resetsAt && limit.remaining-- <= 0)
+      refuse(403, 'API rate limit exceeded', undefined, {
+        'x-ratelimit-limit': '5000',
+        'x-ratelimit-remaining': '0',
+        'x-ratelimit-reset': String(Math.ceil(limit.resetsAt / 1000)),
+      });
+    return login;
+  }
+}

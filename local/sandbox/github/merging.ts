@@ -1,0 +1,69 @@
+import { commitsBetween, mergeTrees } from '../history.ts';
+import { type Pull, refuse } from './model.ts';
+import type { Repo } from './repo.ts';
+
+export interface Protection {
+  /** Names of check runs or statuses that must be green. */
+  requiredChecks?: string[];
+  requireApproval?: boolean;
+  /** The head must contain the base branch's head. */
+  upToDate?: boolean;
+  mergeQueue?: boolean;
+}
+
+function results(repo: Repo, { head }: Pull) {
+  return [
+    ...repo
+      .checks(head.sha)
+      .map(({ name, conclusion = '' }) => ({ name, green: /success|neutral|skipped/.test(conclusion) })),
+    ...repo.statuses(head.sha).map(({ context, state }) => ({ name: context, green: state === 'success' })),
+  ];
+}
+
+/** Why GitHub would not merge an open pull request, with the `mergeable_state` that shows it. */
+export function obstacle(repo: Repo, pull: Pull): { state: string; message: string } | undefined {
+  const base = repo.at(pull.base);
+  if (mergeTrees(repo.git, base, pull.head).conflict)
+    return { state: 'dirty', message: 'Pull Request is not mergeable' };
+  if (pull.draft) return { state: 'draft', message: 'Pull Request is still a draft' };
+
+  const { requiredChecks = [], requireApproval, upToDate } = repo.protection[pull.base] ?? {};
+  if (upToDate && commitsBetween(pull.head, base).length > 0)
+    return { state: 'behind', message: 'Head branch is not up to date with the base branch.' };
+  const missing = requiredChecks.find(
+    (check) => !results(repo, pull).some(({ name, green }) => name === check && green),
+  );
+  if (missing) return { state: 'blocked', message: `Required status check "${missing}" is expected.` };
+  if (requireApproval && !repo.reviews.some(({ number, state }) => number === pull.number && state === 'APPROVED'))
+    return { state: 'blocked', message: 'At least 1 approving review is required by reviewers with write access.' };
+  return undefined;
+}
+
+export function mergeability(repo: Repo, pull: Pull) {
+  const state = obstacle(repo, pull)?.state ?? (results(repo, pull).every(({ green }) => green) ? 'clean' : 'unstable');
+  return { mergeable: state !== 'dirty', mergeable_state: state };
+}
+
+export function mergePull(repo: Repo, pull: Pull, method: string, by: string): string {
+  const { git } = repo;
+  const base = repo.at(pull.base);
+  const { tree, conflict } = mergeTrees(git, base, pull.head);
+  if (conflict || pull.state !== 'open') refuse(405, 'Pull Request is not mergeable');
+
+  let parent = base;
+  let message = `${pull.title} (#${pull.number})`;
+  if (method === 'rebase') {
+    for (const commit of commitsBetween(base, pull.head).slice(0, -1))
+      parent = git.commit(mergeTrees(git, base, commit).tree, [parent], commit.message);
+    message = pull.head.message;
+  }
+  const commit = git.commit(tree, method === 'merge' ? [base, pull.head] : [parent], message);
+  const merge = { sha: commit.sha, head: pull.head.sha, method, by };
+  repo.changePull(pull, { state: 'merged', queued: false, merge }, 'closed', by);
+  repo.moveBranch(pull.base, commit, by);
+
+  if (pull.base === repo.defaultBranch)
+    for (const [, number] of pull.body.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi))
+      if (repo.issues[Number(number) - 1]?.state === 'open') repo.close(Number(number), by);
+  return commit.sha;
+}

@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { diff, mergeBase } from '../../history.ts';
+import { ok, type Reply, type Routes } from '../../http.ts';
+import { type Call, input, page } from '../call.ts';
+import { mergeability, mergePull, obstacle } from '../merging.ts';
+import { found, type LineComment, refuse } from '../model.ts';
+import type { Repo } from '../repo.ts';
+import * as shapes from '../shapes.ts';
+import { commitOr422 } from './code.ts';
+import { CommentBody } from './issues.ts';
+
+const Merge = z.object({
+  sha: z.string().optional(),
+  merge_method: z.enum(['merge', 'squash', 'rebase']).default('merge'),
+});
+const STATES = { COMMENT: 'COMMENTED', APPROVE: 'APPROVED', REQUEST_CHANGES: 'CHANGES_REQUESTED' } as const;
+const NewReview = z.object({
+  commit_id: z.string().optional(),
+  event: z.enum(['COMMENT', 'APPROVE', 'REQUEST_CHANGES']),
+  body: CommentBody.or(z.literal('')).default(''),
+  comments: z
+    .array(z.object({ path: z.string(), body: CommentBody, line: z.int(), start_line: z.int().optional() }))
+    .default([]),
+});
+const HEAD_MOVED = 'Head branch was modified. Review and try the merge again.';
+const ENQUEUED = { status: 'enqueued', details: { message: 'Pull request is in the merge queue.' } };
+
+export const pullRoutes: Routes<Call> = {
+  'GET /pulls': (call) => {
+    const { state = 'open', head, base, direction } = call.query;
+    const owner = call.repo.name.split('/')[0];
+    const pulls = call.repo.pulls.filter(
+      (pull) =>
+        (state === 'all' || (state === 'open') === (pull.state === 'open')) &&
+        (!head || [pull.branch, `${owner}:${pull.branch}`].includes(head)) &&
+        (!base || base === pull.base),
+    );
+    return page(call, direction === 'asc' ? pulls : pulls.reverse(), shapes.pull);
+  },
+  'GET /pulls/(\\d+)': ({ repo, github }, number) => {
+    const pull = repo.pull(Number(number));
+    const known = pull.state === 'open' && pull.reads++ >= github.unknownMergeableReads;
+    return ok({ ...shapes.pull(repo, pull), ...(known && mergeability(repo, pull)) });
+  },
+  'GET /pulls/(\\d+)/reviews': (call, number) => {
+    const pull = call.repo.pull(Number(number));
+    return page(
+      call,
+      call.repo.reviews.filter((review) => review.number === pull.number),
+      shapes.review,
+    );
+  },
+  'GET /pulls/(\\d+)/(?:reviews/(\\d+)/)?comments': (call, number, review) => {
+    const comments = call.repo.inlineComments(call.repo.pull(Number(number)).number);
+    return page(
+      call,
+      comments.filter(({ reviewId }) => !review || reviewId === Number(review)),
+      shapes.inlineComment,
+    );
+  },
+  'POST /pulls/(\\d+)/reviews': createReview,
+  'PUT /pulls/(\\d+)/merge': (call, number) => {
+    const { repo, login } = call;
+    const pull = repo.pull(Number(number));
+    const { sha = pull.head.sha, merge_method } = input(call, Merge);
+    if (pull.state !== 'open') refuse(405, 'Pull Request is not mergeable');
+    if (sha !== pull.head.sha) refuse(409, HEAD_MOVED);
+    const blocked = obstacle(repo, pull);
+    if (blocked) refuse(405, blocked.message);
+    if (repo.protection[pull.base]?.mergeQueue)
+      refuse(405, 'Repository rule violations found\n\nChanges must be made through the merge queue\n\n');
+    return ok({
+      sha: mergePull(repo, pull, merge_method, login),
+      merged: true,
+      message: 'Pull Request successfully merged',
+    });
+  },
+  'PUT /pulls/(\\d+)/merge-async': mergeAsync,
+  'GET /pulls/\\d+/merge-async/(.+)': ({ repo }, uuid) => ok(found(repo.asyncMerges.get(uuid))),
+};
+
+const merged = (sha: string) => ({ status: 'merged', details: { message: 'Pull request is merged.', sha } });
+const failed = (message: string) => ({ status: 'failed', details: { message } });
+
+/** The reply says only `pending`. A moved head or a protection rule shows in the result that is polled. */
+function mergeAsync(call: Call, number: string): Reply {
+  const { repo, login } = call;
+  const pull = repo.pull(Number(number));
+  const { sha = pull.head.sha, merge_method } = input(call, Merge);
+  if (pull.merge) return ok(merged(pull.merge.sha));
+  if (pull.state === 'closed' || pull.draft) return { status: 400, body: failed('Pull request is closed or a draft.') };
+  if (pull.queued) return ok(ENQUEUED);
+
+  const uuid = randomUUID();
+  const problem = sha === pull.head.sha ? obstacle(repo, pull)?.message : HEAD_MOVED;
+  if (problem) repo.asyncMerges.set(uuid, failed(problem));
+  else if (repo.protection[pull.base]?.mergeQueue) {
+    repo.changePull(pull, { queued: true }, 'enqueued', login);
+    repo.asyncMerges.set(uuid, ENQUEUED);
+  } else repo.asyncMerges.set(uuid, merged(mergePull(repo, pull, merge_method, login)));
+  const details = { message: 'Merge requested.', uuid, merge_method, merge_action: 'default', expected_head_sha: sha };
+  return { status: 202, body: { status: 'pending', details } };
+}
+
+function createReview(call: Call, number: string): Reply {
+  const { repo, login } = call;
+  const pull = repo.pull(Number(number));
+  const { commit_id: commit = pull.head.sha, event, body, comments } = input(call, NewReview);
+  if (event !== 'COMMENT' && login === pull.author)
+    refuse(422, 'Unprocessable Entity', ['Can not approve or request changes on your own pull request']);
+  if (!comments.every((comment) => withinOneHunk(repo, pull.base, commit, comment)))
+    refuse(422, 'Unprocessable Entity', ['Line could not be resolved']);
+  return ok(
+    shapes.review(repo, repo.review(pull.number, { state: STATES[event], body, author: login, commit }, comments)),
+  );
+}
+
+function withinOneHunk(repo: Repo, base: string, sha: string, { path, line, start_line = line }: LineComment) {
+  const head = commitOr422(repo, sha);
+  const file = diff(repo.git, mergeBase(repo.at(base), head), head).files.find((changed) => changed.path === path);
+  return [...`\n${file?.patch}`.matchAll(/\n@@ -\S+ \+(\d+)(?:,(\d+))? @@/g)].some(
+    ([, start, length = '1']) => start_line >= Number(start) && line < Number(start) + Number(length),
+  );
+}

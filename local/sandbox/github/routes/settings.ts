@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { created, ok, type Routes } from '../../http.ts';
+import { type Call, input, page } from '../call.ts';
+import { found, LOGINS, refuse, stamp } from '../model.ts';
+import * as shapes from '../shapes.ts';
+
+const Config = z.object({
+  url: z.url(),
+  secret: z.string().optional(),
+  content_type: z.enum(['json', 'form']).default('form'),
+});
+const HookChange = z.object({ active: z.boolean(), events: z.array(z.string()), config: Config }).partial();
+const NewHook = HookChange.required({ config: true });
+
+/** The `permission` field knows only the oldest roles. */
+const OLD_ROLES: Record<string, string> = { maintain: 'write', triage: 'read' };
+
+function hooks({ repo, login }: Call) {
+  return login === LOGINS.app || repo.permissions[login] === 'admin' ? repo.hooks : refuse(404, 'Not Found');
+}
+
+export const settingsRoutes: Routes<Call> = {
+  'GET /': ({ repo, login }) => {
+    const role = repo.permissions[login] ?? 'read';
+    // For an installation token all of these are false, whatever the App may do.
+    const permissions = {
+      admin: role === 'admin',
+      push: /admin|maintain|write/.test(role),
+      pull: login !== LOGINS.app,
+    };
+    return ok({ ...shapes.repository(repo), permissions });
+  },
+  'GET /collaborators/([^/]+)/permission': ({ repo }, login) => {
+    const role_name = repo.permissions[login] ?? 'read';
+    return ok({ permission: OLD_ROLES[role_name] ?? role_name, role_name, user: { ...shapes.user(login), role_name } });
+  },
+  'GET /hooks': (call) => page(call, hooks(call), shapes.hook),
+  'POST /hooks': (call) => {
+    const hook = { ...stamp(), active: true, events: ['push'], ...input(call, NewHook) };
+    if (hooks(call).some(({ config }) => config.url === hook.config.url))
+      refuse(422, 'Validation Failed', ['Hook already exists on this repository']);
+    hooks(call).push(hook);
+    return created(shapes.hook(call.repo, hook));
+  },
+  'PATCH /hooks/(\\d+)': (call, id) => {
+    const hook = found(hooks(call).find((each) => each.id === Number(id)));
+    return ok(shapes.hook(call.repo, Object.assign(hook, input(call, HookChange))));
+  },
+};
