@@ -1,9 +1,9 @@
 /** Builds `dist/`: the Lambda bundles, the CLI, the CDK app with its types, and the template that the host reads. */
-import { existsSync } from 'node:fs';
-import { cp, mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { execa } from 'execa';
+import { scannerAssets } from '../shared/review/scanner/assets.ts';
 
 /** Bundled CommonJS, such as undici, calls `require`, which an ES module lacks. */
 const REQUIRE = "import nodeModule from 'node:module'; const require = nodeModule.createRequire(import.meta.url);";
@@ -31,41 +31,37 @@ const bundle = (folder: string, options: BuildOptions) =>
 
 /** The code reads these relative to itself, and all chunks of a bundle share one folder. */
 async function copyData(folder: string): Promise<void> {
-  const assets = '../shared/review/scanner/assets.ts';
-  const scanner = existsSync('shared/review/scanner/assets.ts') ? (await import(assets)).scannerAssets() : [];
-  for (const { from, to } of [{ from: 'shared/prompts', to: 'prompts' }, ...scanner]) {
-    if (existsSync(from)) await cp(from, join(staging, folder, to), { recursive: true });
+  for (const { from, to } of [{ from: 'shared/prompts', to: 'prompts' }, ...scannerAssets()]) {
+    await cp(from, join(staging, folder, to), { recursive: true });
   }
 }
 
 async function buildLambdas(): Promise<void> {
-  const handlers = existsSync('functions') ? (await readdir('functions')).filter((file) => file.endsWith('.ts')) : [];
-  await mkdir(join(staging, 'lambda'));
   await bundle('lambda', {
-    entryPoints: handlers.map((file) => join('functions', file)),
+    entryPoints: ['functions/*.ts'],
     outExtension: { '.js': '.mjs' },
     target: 'node24',
     banner: { js: REQUIRE },
     // Names are kept, for the stack traces in the log.
     minifyWhitespace: true,
     minifySyntax: true,
-  }).catch(() => console.error('dist/lambda is incomplete'));
+  });
   await copyData('lambda');
 }
 
 async function buildCli(): Promise<void> {
-  await mkdir(join(staging, 'cli'));
   await bundle('cli', {
-    entryPoints: ['cli/main.ts', 'cli/service/host-main.ts'].filter((file) => existsSync(file)),
+    entryPoints: ['cli/main.ts', 'cli/service/host-main.ts'],
     external: NOT_IN_CLI,
     // Node 22 and later can keep compiled code between runs.
     banner: { js: `${REQUIRE} nodeModule.enableCompileCache?.();` },
     minify: true,
-  }).catch(() => console.error('dist/cli is incomplete'));
+  });
   await copyData('cli');
+  await publish('cli');
 }
 
-async function buildTemplate(): Promise<void> {
+async function buildStack(): Promise<void> {
   await Promise.all([
     buildLambdas(),
     bundle('infra', { entryPoints: ['infra/index.ts', 'infra/app.ts'], packages: 'external' }),
@@ -75,13 +71,14 @@ async function buildTemplate(): Promise<void> {
   const env = { CDK_OUTDIR: assembly, CDK_VALIDATION: 'false' };
   await execa({ env, extendEnv: false, stdio: 'inherit' })`${process.execPath} ${join(staging, 'infra/app.js')}`;
   await rename(join(assembly, 'JulesAgent.template.json'), join(staging, 'template.json'));
+  for (const part of ['lambda', 'infra', 'template.json']) await publish(part);
 }
 
-const buildTypes = () =>
-  execa({
-    preferLocal: true,
-    stdio: 'inherit',
-  })`tsc --project infra/tsconfig.types.json --outDir ${join(staging, 'types')}`;
+async function buildTypes(): Promise<void> {
+  const outDir = join(staging, 'types');
+  await execa({ preferLocal: true, stdio: 'inherit' })`tsc --project infra/tsconfig.types.json --outDir ${outDir}`;
+  await publish('types');
+}
 
 /** Each part appears whole, so that a running CLI or a second build never sees half of one. */
 async function publish(part: string): Promise<void> {
@@ -93,9 +90,10 @@ async function publish(part: string): Promise<void> {
   await rename(join(staging, part), join('dist', part)).catch(unless('ENOTEMPTY'));
 }
 
-try {
-  await Promise.all([buildTemplate(), buildCli(), buildTypes()]);
-  for (const part of ['lambda', 'infra', 'types', 'template.json', 'cli']) await publish(part);
-} finally {
-  await rm(staging, { recursive: true, force: true, maxRetries: 3 });
+const results = await Promise.allSettled([buildStack(), buildCli(), buildTypes()]);
+await rm(staging, { recursive: true });
+for (const result of results) {
+  if (result.status === 'fulfilled') continue;
+  console.error(`The build failed: ${result.reason}`);
+  process.exitCode = 1;
 }

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { Duration } from 'aws-cdk-lib';
+import { Duration, Validations } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
@@ -64,6 +64,11 @@ export function createFunctions(parent: Construct, logGroup: ILogGroup, settings
       environment: { [ENV.settings]: settingsJson },
       role,
       logGroup,
+    });
+    Validations.of(lambda).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason:
+        'The runtime is pinned to the long-term release that the bundles are built for, supported until April 2028.',
     });
     return [name, lambda];
   });

@@ -1,10 +1,12 @@
 import { SecretValue, Stack, Validations } from 'aws-cdk-lib';
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { Policy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { ENV } from '../shared/runtime.ts';
 import { allBut, type Functions } from './functions.ts';
+
+const ADVISORS = ['plan', 'decide-plan', 'answer-question', 'lane-tool'] as const;
 
 /** What lets the functions reach outside services, and lets GitHub reach them. */
 export class Keys extends Construct {
@@ -34,13 +36,14 @@ export class Keys extends Construct {
 
     if (model?.startsWith('bedrock:')) {
       const resources = bedrockArns(Stack.of(this), model.slice('bedrock:'.length));
-      for (const name of ['plan', 'decide-plan', 'answer-question', 'lane-tool'] as const) {
-        functions[name].addToRolePolicy(new PolicyStatement({ actions: ['bedrock:InvokeModel'], resources }));
-        Validations.of(functions[name].permissionsNode.scope ?? this).acknowledge({
-          id: 'AwsSolutions-IAM5',
-          reason: 'An inference profile may call its model in any region.',
-        });
-      }
+      const policy = new Policy(this, 'Bedrock', {
+        statements: [new PolicyStatement({ actions: ['bedrock:InvokeModel'], resources })],
+        roles: ADVISORS.flatMap((name) => functions[name].role ?? []),
+      });
+      Validations.of(policy).acknowledge({
+        id: 'AwsSolutions-IAM5',
+        reason: 'An inference profile may call its model in any region.',
+      });
     }
   }
 }

@@ -1,0 +1,176 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { Template } from 'aws-cdk-lib/assertions';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { AwsSolutionsChecks } from 'cdk-nag';
+import { describe, expect, test } from 'vitest';
+import { ROUTES, WEBHOOK_ROUTE } from '../../shared/api/routes.ts';
+import { builtTemplate, functions, resources, stackWith, templateWith } from './template.ts';
+
+const lambdas = functions();
+const names = Object.keys(lambdas);
+const [table] = resources('DynamoDB::Table');
+const queue = resources('SQS::Queue').find((candidate) => candidate.RedrivePolicy);
+const keys = resources('SecretsManager::Secret').find((secret) => secret.SecretString);
+const webhookSecret = resources('SecretsManager::Secret').find((secret) => secret.GenerateSecretString);
+const [taskMachine, reviewMachine] = resources('StepFunctions::StateMachine').map(
+  ({ StateMachineName }) => `arn:aws:states:us-east-1:123456789012:stateMachine:${StateMachineName}`,
+);
+const EVERYTHING = { model: 'bedrock:us.anthropic.some-model-v1:0', dashboard: true, alarm_email: 'ops@example.com' };
+const withEverything = templateWith(EVERYTHING);
+
+describe('the functions', () => {
+  test('are exactly the bundled handlers', () => {
+    const bundles = readdirSync('dist/lambda').filter((file) => /^(?!chunk-)[a-z-]+\.mjs$/.test(file));
+    expect(bundles.sort()).toEqual(names.map((name) => `${name}.mjs`).sort());
+  });
+
+  test.each(names)('%s has the grants that it needs and no others', (name) => {
+    const only = (...some) => some.includes(name);
+    const but = (...some) => !only('webhook', ...some);
+    const needs = [
+      [true, ['logs:CreateLogStream', 'logs:PutLogEvents'], lambdas[name].LoggingConfig.LogGroup],
+      [but(), ['dynamodb:GetItem', 'dynamodb:PutItem'], table.id],
+      [but('park'), ['dynamodb:Query'], table.id],
+      [only('api', 'advance'), ['dynamodb:DeleteItem'], table.id],
+      [but(), ['states:SendTaskSuccess'], taskMachine],
+      [but('park'), ['states:StartExecution'], taskMachine],
+      [but('park'), ['states:StartExecution'], reviewMachine],
+      [but('resume', 'park', 'start-next', 'advance'), ['secretsmanager:GetSecretValue'], keys.id],
+      [only('webhook'), ['secretsmanager:GetSecretValue'], webhookSecret.id],
+      [only('webhook'), ['sqs:SendMessage'], queue.id],
+      [only('events'), ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:ChangeMessageVisibility'], queue.id],
+      [only('events'), ['sqs:GetQueueAttributes', 'sqs:GetQueueUrl'], queue.id],
+    ];
+    const expected = needs.flatMap(([has, actions, on]) => (has ? actions.map((action) => `${action} ${on}`) : []));
+    expect(lambdas[name].grants).toEqual(expected.sort());
+  });
+
+  test('share no role, and no role has a managed policy', () => {
+    expect(new Set(names.map((name) => lambdas[name].Role)).size).toBe(names.length);
+    expect(resources('IAM::Role').flatMap((role) => role.ManagedPolicyArns ?? [])).toEqual([]);
+  });
+
+  test('learn where things are from their environment', () => {
+    expect(lambdas.dispatch.env).toEqual({
+      SETTINGS: '{}',
+      TABLE_NAME: table.id,
+      KEYS_SECRET_ARN: keys.id,
+      TASK_MACHINE_ARN: taskMachine,
+      REVIEW_MACHINE_ARN: reviewMachine,
+    });
+    expect(lambdas.webhook.env).toEqual({ SETTINGS: '{}', WEBHOOK_SECRET_ARN: webhookSecret.id, QUEUE_URL: queue.id });
+  });
+
+  test('may call a Bedrock model only where they advise, and only that model', () => {
+    const bedrock = Object.entries(functions(withEverything))
+      .map(([name, { grants }]) => [name, grants.filter((grant) => grant.startsWith('bedrock:'))])
+      .filter(([, grants]) => grants.length);
+    const grants = [
+      'bedrock:InvokeModel arn:aws:bedrock:*::foundation-model/anthropic.some-model-v1:0',
+      'bedrock:InvokeModel arn:aws:bedrock:us-east-1:123456789012:inference-profile/us.anthropic.some-model-v1:0',
+    ];
+    expect(bedrock).toEqual(['plan', 'decide-plan', 'answer-question', 'lane-tool'].map((name) => [name, grants]));
+  });
+});
+
+describe('the API', () => {
+  test('puts every route under IAM but the webhook', () => {
+    const targets = Object.fromEntries(
+      resources('ApiGatewayV2::Integration').map(({ id, IntegrationUri, PayloadFormatVersion }) => [
+        `integrations/${id}`,
+        `${IntegrationUri.split(':').pop()} ${PayloadFormatVersion}`,
+      ]),
+    );
+    const routes = resources('ApiGatewayV2::Route').map((r) => [r.RouteKey, r.AuthorizationType, targets[r.Target]]);
+    expect(routes).toEqual([
+      ...Object.keys(ROUTES).map((key) => [key, 'AWS_IAM', 'api 2.0']),
+      [WEBHOOK_ROUTE, 'NONE', 'webhook 2.0'],
+    ]);
+  });
+
+  test('needs one permission to invoke its function, however many routes there are', () => {
+    expect(resources('Lambda::Permission').filter((p) => p.FunctionName.endsWith(':api'))).toHaveLength(1);
+  });
+
+  test('is throttled and logged', () => {
+    const [stage] = resources('ApiGatewayV2::Stage');
+    expect(stage.DefaultRouteSettings.ThrottlingRateLimit).toBeGreaterThan(0);
+    expect(stage.AccessLogSettings.Format).toContain('$context.identity.userArn');
+  });
+
+  test.each(['x', 'v1', 'repos', 'POST/v1/repos', '$default/POST/v1/repos/x'])(
+    'lets only the override policy reach an override, when the names in the path are "%s"',
+    (value) => {
+      const [{ id: api }] = resources('ApiGatewayV2::Api');
+      const allowedBy = (output) => {
+        const policy = resources('IAM::ManagedPolicy').find(({ id }) => id === builtTemplate.Outputs[output].Value.Ref);
+        const patterns = policy.PolicyDocument.Statement.flatMap(({ Resource }) => Resource).map(
+          (arn) => new RegExp(`^${arn.replaceAll('$', '\\$').replaceAll('*', '.*')}$`),
+        );
+        return Object.keys(ROUTES).filter((key) => {
+          const call = key.replace(' ', '').replace(/\{\w+\}/g, () => value);
+          return patterns.some((p) => p.test(`arn:aws:execute-api:us-east-1:123456789012:${api}/$default/${call}`));
+        });
+      };
+      expect(allowedBy('OverridePolicyArn')).toEqual(Object.keys(ROUTES));
+      expect(allowedBy('UserPolicyArn')).toEqual(Object.keys(ROUTES).filter((key) => !key.includes('/overrides/')));
+    },
+  );
+});
+
+describe('the stack', () => {
+  test('has no dependency cycle', () => {
+    expect(() => Template.fromJSON(builtTemplate)).not.toThrow();
+  });
+
+  test('leaves its table behind, with point-in-time recovery', () => {
+    expect(table).toMatchObject({
+      DeletionPolicy: 'Retain',
+      UpdateReplacePolicy: 'Retain',
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+    });
+  });
+
+  test('adopts a restored table in place of its own', () => {
+    const template = templateWith({ table_name: 'restored' });
+    const { poll } = functions(template);
+    expect(resources('DynamoDB::Table', template)).toEqual([]);
+    expect(poll.env.TABLE_NAME).toBe('restored');
+    expect(poll.grants).toContain('dynamodb:PutItem arn:aws:dynamodb:us-east-1:123456789012:table/restored');
+  });
+
+  test('declares the keys secret the same under any settings, so that a deploy never rewrites it', () => {
+    const [other] = resources('SecretsManager::Secret', withEverything);
+    expect(keys.SecretString).toBe('{}');
+    expect({ ...other, id: keys.id }).toEqual(keys);
+  });
+
+  test('gives back only the events that failed, and not while they are being handled', () => {
+    expect(resources('Lambda::EventSourceMapping')).toMatchObject([
+      { EventSourceArn: queue.id, FunctionResponseTypes: ['ReportBatchItemFailures'] },
+    ]);
+    expect(queue.VisibilityTimeout).toBe(6 * lambdas.events.Timeout);
+  });
+
+  test('runs the advance every five minutes', () => {
+    expect(resources('Events::Rule')).toMatchObject([
+      { ScheduleExpression: 'rate(5 minutes)', Targets: [{ Arn: expect.stringMatching(/:advance$/), Input: '{}' }] },
+    ]);
+  });
+
+  test('sends each alarm to the topic, and has a runbook entry for it', () => {
+    const [topic] = resources('SNS::Topic');
+    const alarms = resources('CloudWatch::Alarm');
+    const entries = [...readFileSync('docs/operations.md', 'utf8').matchAll(/^### (\w+)$/gm)].map(([, name]) => name);
+    expect(alarms.map((alarm) => /See "(\w+)"/.exec(alarm.AlarmDescription)[1]).sort()).toEqual(entries.sort());
+    for (const alarm of alarms) expect(alarm.AlarmActions).toEqual([topic.id]);
+  });
+
+  test('passes cdk-nag, which still reports a careless resource beside it', () => {
+    const stack = stackWith(EVERYTHING);
+    new Bucket(stack, 'Careless');
+    const { violations } = new AwsSolutionsChecks().validateScope(stack);
+    const paths = violations.flatMap((v) => v.violatingResources.map((r) => r.constructPath));
+    expect([...new Set(paths)]).toEqual(['Team/Careless/Resource']);
+  });
+});
