@@ -1,5 +1,6 @@
 /// <reference path="./dynalite.d.ts" />
 import { rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CreateTableCommand,
@@ -7,14 +8,14 @@ import {
   DynamoDBClient,
   ResourceInUseException,
 } from '@aws-sdk/client-dynamodb';
-import { AbstractValueIterator } from 'abstract-level';
 import dynalite from 'dynalite';
 import db from 'dynalite/db/index.js';
 import { TABLE_NAME } from './template.ts';
 import type { Wiring } from './wiring.ts';
 
 // dynalite ends each query with the iterator's `return`, which Level calls `close`. Without this every query
-// would keep an iterator and a snapshot of the database for good.
+// would keep an iterator and a snapshot of the database for good. It is required, so that a bundle patches dynalite's copy.
+const { AbstractValueIterator }: typeof import('abstract-level') = createRequire(import.meta.url)('abstract-level');
 Object.assign(AbstractValueIterator.prototype, { return: AbstractValueIterator.prototype.close });
 
 export const openTable = (path: string) => dynalite({ path, createTableMs: 0 });

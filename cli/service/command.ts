@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Config } from '../config/load.ts';
+import { printJson, terminal } from '../terminal.ts';
 
 interface Flags {
   stop?: boolean;
@@ -28,7 +29,7 @@ export function registerServeCommand(program: Command, getConfig: () => Config):
     .action(async (flags: Flags) => {
       const { hostStatus, serve, stopHost } = await import('./serve.ts');
       const config = getConfig();
-      const print = (result: object, text: string) => console.log(flags.json ? JSON.stringify(result, null, 2) : text);
+      const print = (result: object, text: string) => (flags.json ? printJson(result) : terminal.say(text));
       const none = `No host is running on ${config.home}.`;
       if (flags.stop) {
         const stopped = await stopHost(config);

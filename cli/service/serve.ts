@@ -3,6 +3,7 @@ import type { Status } from '../../local/control.ts';
 import { logPathOf, socketPathOf } from '../../local/folder.ts';
 import { UserError } from '../../shared/errors.ts';
 import type { Config } from '../config/load.ts';
+import { terminal } from '../terminal.ts';
 import { askHost } from './socket.ts';
 
 const STOP_PATIENCE_MS = 60_000;
@@ -53,7 +54,7 @@ export async function serve(config: Config, { webhookPort }: { webhookPort?: num
   const { runHost } = await import('./run-host.ts');
   const webhook = webhookPort !== undefined && secret ? { port: webhookPort, secret } : undefined;
   const host = await runHost({ folder, settings, keys, webhook });
-  console.log(`Serving ${folder} (pid ${process.pid}). The log is ${current.log}. Ctrl-C stops it.`);
-  if (host.webhookUrl) console.log(`Webhooks: ${host.webhookUrl}`);
+  terminal.say(`Serving ${folder} (pid ${process.pid}). The log is ${current.log}. Ctrl-C stops it.`);
+  if (host.webhookUrl) terminal.say(`Webhooks: ${host.webhookUrl}`);
   await host.closed;
 }

@@ -1,0 +1,94 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { execa } from 'execa';
+import { UserError } from '../../shared/errors.ts';
+import { Settings } from '../../shared/settings.ts';
+import { withoutOurKeys } from '../backends/run.ts';
+import type { Config } from '../config/load.ts';
+import { terminal } from '../terminal.ts';
+import { type ClientOptions, clientOptions, DEFAULT_STACK, readOutputs } from './stack.ts';
+
+/** What the CDK's default synthesiser asks of an account. */
+const LEAST_BOOTSTRAP_VERSION = 6;
+
+export interface DeployOptions {
+  stack?: string;
+  /** Passed on to the CDK. */
+  args: string[];
+  /** Print the template, and touch no account. */
+  synth?: boolean;
+}
+
+/** Only what the user chose, so that a later version's defaults reach the deployment. */
+function chosenSettings(settings: Settings): string {
+  const defaults: Record<string, unknown> = Settings.parse({});
+  const chosen = Object.entries(settings).filter(([name, value]) => !isDeepStrictEqual(value, defaults[name]));
+  return JSON.stringify(Object.fromEntries(chosen));
+}
+
+async function needsBootstrap(options: ClientOptions): Promise<boolean> {
+  try {
+    return Number((await readOutputs(options, 'CDKToolkit'))?.BootstrapVersion ?? 0) < LEAST_BOOTSTRAP_VERSION;
+  } catch (error) {
+    // Someone who may only assume the CDK's roles cannot look, and could not bootstrap either.
+    if (error instanceof UserError && error.code === 'forbidden') return false;
+    throw error;
+  }
+}
+
+/** Runs the packaged CDK on the packaged app. Repeating it updates the stack. */
+export async function deploy(config: Config, { stack = DEFAULT_STACK, args, synth }: DeployOptions): Promise<void> {
+  if (args.some((arg) => /^--(profile|region)(=|$)/.test(arg))) {
+    throw new UserError(
+      'bad_request',
+      'Choose the account with AWS_PROFILE and AWS_REGION, which every command follows.',
+    );
+  }
+  const account = synth ? undefined : await clientOptions(config);
+  const bootstrap = account !== undefined && (await needsBootstrap(account));
+  const settings = chosenSettings(config.settings);
+  const { resolve } = createRequire(import.meta.url);
+  // The CDK obeys a cdk.json in its working folder, and the user's folder may be any repository.
+  const cwd = await mkdtemp(join(tmpdir(), 'jules-agent-cdk-'));
+  const env = {
+    ...withoutOurKeys(),
+    ...(account ? { AWS_REGION: account.region } : { AWS_EC2_METADATA_DISABLED: 'true' }),
+    CDK_DISABLE_CLI_TELEMETRY: 'true',
+    // `--app` goes through a shell, where a variable keeps any path in one piece.
+    JULES_AGENT_NODE: process.execPath,
+    JULES_AGENT_APP: resolve('#dist/infra/app.js'),
+  };
+  const app = [
+    '--app',
+    '"$JULES_AGENT_NODE" "$JULES_AGENT_APP"',
+    '--context',
+    `settings=${settings}`,
+    '--context',
+    `stack_name=${stack}`,
+  ];
+
+  async function cdk(command: string, more: string[]): Promise<void> {
+    const all = [resolve('aws-cdk/bin/cdk'), command, ...app, '--no-notices', ...more];
+    const { failed } = await execa(process.execPath, all, {
+      cwd,
+      env,
+      extendEnv: false,
+      stdio: 'inherit',
+      reject: false,
+    });
+    if (failed)
+      throw new UserError('conflict', `cdk ${command} failed. Put right what it reports above, then run this again.`);
+  }
+
+  try {
+    if (!account) return await cdk('synth', args);
+    terminal.note(`Deploying ${stack} to ${account.region} with the settings ${settings}`);
+    if (bootstrap) await cdk('bootstrap', []);
+    await cdk('deploy', args);
+  } finally {
+    await rm(cwd, { recursive: true, force: true });
+  }
+}

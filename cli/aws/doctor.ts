@@ -1,0 +1,65 @@
+import manifest from '../../package.json' with { type: 'json' };
+import type { Checkup } from '../../shared/api/views.ts';
+import { isInstalled } from '../backends/index.ts';
+import type { Config } from '../config/load.ts';
+import { messageOf } from '../failures.ts';
+import { git } from '../git.ts';
+import { connect } from '../service/client.ts';
+import { terminal } from '../terminal.ts';
+import { findCredentials } from './account.ts';
+
+const failure = (name: string, error: unknown): Checkup => ({ name, ok: false, detail: messageOf(error) });
+
+function checkGit(): Checkup {
+  const { ok, out } = git('--version');
+  return { name: 'git', ok, detail: ok ? out : 'git did not run. Install it, and put it on PATH.' };
+}
+
+function checkBackends({ values }: Config): Checkup[] {
+  const { tool, plan_tool, approve_tool, feedback_tool, review_tool, tool_bin } = values;
+  const named = new Set(
+    [tool, plan_tool, approve_tool, feedback_tool, review_tool].filter((name) => name !== undefined),
+  );
+  if (named.size === 0 && !tool_bin && !isInstalled('codex')) {
+    const detail = "None is named, and codex is not on PATH. The service's model plans a request, or it is one task.";
+    return [{ name: 'Backend tool', ok: true, detail }];
+  }
+  if (named.size === 0) named.add('codex');
+  return [...named].map((name) => {
+    const ok = isInstalled(name, tool_bin);
+    const detail = `${tool_bin ?? name} ${ok ? 'is installed.' : 'was not found. Install it, or change `tool` or `tool_bin`.'}`;
+    return { name: 'Backend tool', ok, detail };
+  });
+}
+
+/** Each check needs the one before it, so the first failure ends the list. */
+async function checkService(config: Config, repo: string | undefined): Promise<Checkup[]> {
+  const { url } = config.values;
+  const passed: Checkup[] = [];
+  let name = 'AWS credentials';
+  try {
+    if (url) {
+      await findCredentials();
+      passed.push({ name, ok: true, detail: 'Found by the default credential chain.' });
+    }
+    name = 'Service';
+    const client = await connect(config, { onNotice: terminal.note });
+    const { caller, version } = await client.call('GET /v1/service', {}, {});
+    const versions =
+      version === manifest.version
+        ? `Both are ${version}.`
+        : `This CLI is ${manifest.version} and the service is ${version}. They work together; \`jules-agent deploy\` makes them equal.`;
+    passed.push(
+      { name, ok: true, detail: `Reached ${url ?? `the embedded host on ${config.home}`} as ${caller}.` },
+      { name: 'Versions', ok: true, detail: versions },
+    );
+    name = "The service's own checks";
+    return [...passed, ...(await client.call('GET /v1/service/checks', {}, { repo })).checks];
+  } catch (error) {
+    return [...passed, failure(name, error)];
+  }
+}
+
+export async function doctor(config: Config, { repo }: { repo?: string }): Promise<Checkup[]> {
+  return [checkGit(), ...checkBackends(config), ...(await checkService(config, repo))];
+}

@@ -1,0 +1,105 @@
+import { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { z } from 'zod';
+import { UserError } from '../../shared/errors.ts';
+import { KEY_VARIABLES, type KeyName, type Keys } from '../../shared/keys.ts';
+import { RepoName } from '../../shared/settings.ts';
+import type { Config } from '../config/load.ts';
+import { saveSetting } from '../config/save.ts';
+import { messageOf } from '../failures.ts';
+import { terminal } from '../terminal.ts';
+import { clientOptions, DEFAULT_STACK, explainAws, readOutputs } from './stack.ts';
+import { registerWebhook } from './webhook.ts';
+
+const Outputs = z.object({
+  ApiUrl: z.url(),
+  WebhookUrl: z.url(),
+  KeysSecretArn: z.string(),
+  WebhookSecretArn: z.string(),
+});
+const StoredKeys = z.record(z.string(), z.unknown());
+
+export interface SetupOptions {
+  stack?: string;
+  repos: string[];
+  /** Asks a person for a key that the service needs and nobody has given. */
+  ask?(name: KeyName): Promise<string>;
+}
+
+const missingFrom = (keys: Record<string, unknown>): KeyName[] => [
+  ...(keys.jules_api_key ? [] : (['jules_api_key'] as const)),
+  ...(keys.github_token || (keys.github_app_id && keys.github_app_private_key) ? [] : (['github_token'] as const)),
+];
+
+function parseKeys(json: string, arn: string) {
+  try {
+    return StoredKeys.parse(JSON.parse(json || '{}'));
+  } catch {
+    throw new UserError(
+      'conflict',
+      `The secret ${arn} is not a JSON object. Correct it, or set it to {}, and run this again.`,
+    );
+  }
+}
+
+/** Stores the keys, saves `url` and registers the webhooks. Every step is safe to repeat. */
+export async function setup(config: Config, { stack = DEFAULT_STACK, repos, ask }: SetupOptions): Promise<void> {
+  const wrong = repos.filter((repo) => !RepoName.safeParse(repo).success);
+  if (wrong.length > 0)
+    throw new UserError('bad_request', `Name each repository as OWNER/NAME, not ${wrong.join(', ')}.`);
+
+  const options = await clientOptions(config);
+  const found = await readOutputs(options, stack);
+  const outputs = Outputs.safeParse(found).data;
+  if (!outputs) {
+    const cause = found
+      ? `The stack ${stack} lacks jules-agent's outputs: it is another stack, or its deploy has not finished.`
+      : `There is no stack ${stack} in ${options.region}.`;
+    throw new UserError('not_found', `${cause} Run \`jules-agent deploy\`, or check --stack and AWS_REGION.`);
+  }
+
+  const secrets = new SecretsManagerClient(options);
+  const read = async (SecretId: string) =>
+    (await secrets.send(new GetSecretValueCommand({ SecretId })).catch(explainAws('secretsmanager:GetSecretValue')))
+      .SecretString ?? '';
+
+  const stored = parseKeys(await read(outputs.KeysSecretArn), outputs.KeysSecretArn);
+  const keys: Keys = { ...config.keys };
+  for (const name of missingFrom({ ...stored, ...keys })) {
+    const answer = (await ask?.(name))?.trim();
+    if (answer) keys[name] = answer;
+    else
+      terminal.note(
+        `warning: Tasks will wait until there is a ${name}. Set ${KEY_VARIABLES[name]} and run this again.`,
+      );
+  }
+  const changed = Object.entries(keys).flatMap(([name, value]) => (stored[name] === value ? [] : [name]));
+  if (changed.length > 0) {
+    const put = { SecretId: outputs.KeysSecretArn, SecretString: JSON.stringify({ ...stored, ...keys }) };
+    await secrets.send(new PutSecretValueCommand(put)).catch(explainAws('secretsmanager:PutSecretValue'));
+  }
+  terminal.say(changed.length > 0 ? `Stored ${changed.join(', ')}.` : 'The stored keys are unchanged.');
+  terminal.say(`Saved url = ${outputs.ApiUrl} in ${saveSetting('url', outputs.ApiUrl, process.env)}.`);
+
+  if (repos.length === 0) return terminal.say('For a webhook, which saves waiting: jules-agent setup OWNER/NAME');
+  // Only this machine's keys are used here: the stored ones may belong to another GitHub than its github_api_url.
+  const hook = {
+    apiUrl: config.settings.github_api_url,
+    keys,
+    url: outputs.WebhookUrl,
+    secret: await read(outputs.WebhookSecretArn),
+  };
+  const failures: string[] = [];
+  for (const repo of repos) {
+    await registerWebhook(repo, hook).then(
+      (done) => terminal.say(`${done} the webhook on ${repo}.`),
+      (error) => failures.push(messageOf(error)),
+    );
+  }
+  if (failures.length > 0) {
+    throw new UserError(
+      'conflict',
+      `${failures.join('\n')}\nTasks work without a webhook, more slowly. Run this again to add it.`,
+    );
+  }
+  terminal.say('Next: jules-agent doctor');
+}
