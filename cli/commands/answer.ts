@@ -1,0 +1,84 @@
+import type { Advisor } from '../../shared/advisor/advisor.ts';
+import { draftReply, judgePlan } from '../../shared/advisor/questions.ts';
+import type { TaskDetail, TaskView } from '../../shared/api/views.ts';
+import { advisorFor } from '../advisors.ts';
+import { type Context, readActivities, readTask } from '../context.ts';
+import { indent, refOf, taskLabel } from '../describe.ts';
+import { pickTask } from './pick.ts';
+import { hasSession, postMessage } from './steer.ts';
+
+/** Answering the plan or the question that a session waits on. */
+
+export interface Answer {
+  /** With no message, the plan is approved. */
+  message?: string;
+  /** Set when no person had a say. */
+  advisor?: string;
+}
+
+export const phaseOf = (task: TaskDetail) => (task.plan ? 'approve' : 'feedback');
+
+export async function advise(ctx: Context, advisor: Advisor, task: TaskDetail, remarks: string[] = []) {
+  ctx.ui.note(`Asking ${advisor.name} about ${refOf(task)}…`);
+  const session = { task: task.prompt, activities: await readActivities(ctx, refOf(task)), remarks };
+  return task.plan ? judgePlan(advisor, session) : { ...(await draftReply(advisor, session)), approve: false };
+}
+
+/** The answer is bound to the plan or question that was read, so the service refuses it once that has moved on. */
+export function deliver(ctx: Context, task: TaskDetail, { message, advisor }: Answer): Promise<TaskView> {
+  const about = (task.plan ?? task.question)?.id;
+  if (message !== undefined) return postMessage(ctx, refOf(task), { message, about, advisor });
+  return ctx.call(
+    'POST /v1/repos/{owner}/{name}/tasks/{task}/approve',
+    { task: refOf(task) },
+    { plan_id: about, advisor },
+  );
+}
+
+/** Undefined when the person skips the task. */
+export async function askPerson(ctx: Context, task: TaskDetail): Promise<Answer | undefined> {
+  const { ui } = ctx;
+  const advisor = advisorFor(ctx, phaseOf(task));
+  const waiting = [taskLabel(task), indent((task.plan ?? task.question)?.text ?? '')].join('\n');
+  const remarks: string[] = [];
+  let advice = advisor && (await advise(ctx, advisor, task));
+  for (;;) {
+    const draft = advice?.approve ? undefined : advice?.suggestion;
+    const opinion = advice && `${advisor?.name}: ${advice.explanation}\n${indent(draft ?? 'Approve the plan.')}`;
+    const about = [waiting, opinion].filter(Boolean).join('\n\n');
+    const choice = await ui.choose({
+      about,
+      message: task.plan ? 'Jules waits on this plan.' : 'Reply to Jules?',
+      choices: {
+        ...(draft && { y: 'send the draft', e: 'edit it' }),
+        ...(task.plan && { [draft ? 'a' : 'y']: 'approve' }),
+        ...(advisor && { f: 'remark and redraft' }),
+        m: 'my own message',
+        s: 'skip',
+      },
+    });
+    if (choice === 's') return undefined;
+    if (choice === 'y') return { message: draft };
+    if (choice === 'a') return {};
+    if (choice === 'f' && advisor) {
+      remarks.push(await ui.ask({ message: 'What should change?' }));
+      advice = await advise(ctx, advisor, task, remarks);
+      continue;
+    }
+    const message = await ui.ask({ message: 'Message', initial: choice === 'e' ? draft : '', multiline: true });
+    if (message) return { message };
+  }
+}
+
+export async function feedback(ctx: Context, named?: string): Promise<void> {
+  if (!ctx.ui.interactive) {
+    throw new Error('feedback needs a terminal. Use jules-agent send TASK "message", or cron --auto-feedback.');
+  }
+  const waits = ({ status }: TaskView) => status === 'awaiting_user_feedback' || status === 'awaiting_plan_approval';
+  const task = await readTask(ctx, named ?? (await pickTask(ctx, 'to answer', waits)));
+  if (!hasSession(task)) throw new Error(`${refOf(task)} is ${task.status}, and has no session to answer.`);
+  const answer = await askPerson(ctx, task);
+  if (!answer) return ctx.ui.say('Nothing was sent.');
+  await deliver(ctx, task, answer);
+  ctx.ui.say(`${answer.message ? 'Sent the reply to' : 'Approved the plan of'} ${refOf(task)}.`);
+}

@@ -1,0 +1,57 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TaskView } from '../../shared/api/views.ts';
+import { hasEnded, hasFailed, isDone } from '../../shared/task/status.ts';
+import { oneLine } from '../../shared/text.ts';
+import { type Context, readRun } from '../context.ts';
+import { brief, refOf } from '../describe.ts';
+import { pickRun, pickTask } from './pick.ts';
+
+const SESSION_WAIT_MS = 30_000;
+/** A reason that lasts this long is a real wait, such as for a slot, and not a step on the way. */
+const QUEUED_AFTER_MS = 2000;
+
+export async function next(ctx: Context, named?: string): Promise<void> {
+  const run =
+    named ??
+    (await pickRun(ctx, 'to move on', ({ tasks }) => tasks.find((task) => !isDone(task.status))?.status === 'planned'));
+  const { automation_mode } = ctx.flags;
+  const task = await ctx.call('POST /v1/repos/{owner}/{name}/runs/{run}/next', { run }, { automation_mode });
+  await reportDispatch(ctx, task.run_id, task.id);
+}
+
+export async function retry(ctx: Context, named?: string): Promise<void> {
+  const ref = named ?? (await pickTask(ctx, 'to retry', (task) => hasFailed(task.status)));
+  const { automation_mode } = ctx.flags;
+  const task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/retry', { task: ref }, { automation_mode });
+  await reportDispatch(ctx, task.run_id, task.id);
+}
+
+const sessionOf = (task: TaskView) => (task.status === 'dispatching' ? null : task.jules);
+
+/** Reports the dispatch of a task, or of the run's first. */
+export async function reportDispatch(ctx: Context, run: string, taskId?: string): Promise<void> {
+  const task = await awaitDispatch(ctx, run, taskId);
+  const session = sessionOf(task);
+  const failed = task.status === 'failed' || (hasEnded(task.status) && !session);
+  const outcome = failed ? 'failure' : session ? 'success' : 'queued';
+  const detail = outcome === 'success' ? session?.session_url : (task.reason ?? 'Jules has not answered yet.');
+  ctx.ui.say('Jules dispatch result(s): 1');
+  ctx.ui.say(`1. [${outcome}] ${session ? `[${session.session_id}] ` : ''}${brief(task.title, 200)}`);
+  ctx.ui.say(`   ${refOf(task)}: ${oneLine(detail ?? '')}`);
+  if (task.next_command) ctx.ui.say(`   Next: ${task.next_command}`);
+  if (failed) process.exitCode = 1;
+}
+
+async function awaitDispatch(ctx: Context, run: string, taskId?: string): Promise<TaskView> {
+  const deadline = Date.now() + SESSION_WAIT_MS;
+  let lastMoving = Date.now();
+  for (;;) {
+    const { tasks } = await readRun(ctx, run);
+    const task = tasks.find(({ id }) => id === (taskId ?? id));
+    if (!task) throw new Error(`The task was deleted from ${run} before it started. See jules-agent status --all.`);
+    if (task.status !== 'dispatching' || !task.reason) lastMoving = Date.now();
+    const queued = Date.now() - lastMoving >= QUEUED_AFTER_MS;
+    if (sessionOf(task) || hasEnded(task.status) || queued || Date.now() >= deadline) return task;
+    await sleep(ctx.pollMs / 2);
+  }
+}

@@ -1,0 +1,46 @@
+import { count } from '../../shared/text.ts';
+import { type Context, scopeOf } from '../context.ts';
+import { taskSummary } from '../describe.ts';
+import { messageOf, UsageError } from '../failures.ts';
+import { checkedOutBranch } from '../git.ts';
+import { readStateFile } from '../state-file.ts';
+import { policyOf } from './run.ts';
+
+type ContextFor = (repo?: string) => Context;
+
+export async function importWork(contextFor: ContextFor, session?: string, stateFile?: string): Promise<void> {
+  if (session && !stateFile) return importSession(contextFor(), session);
+  if (stateFile && !session) return importState(contextFor, stateFile);
+  throw new UsageError('Give either a session (its id, sessions/ID or its URL) or --state FILE.');
+}
+
+async function importSession(ctx: Context, session: string): Promise<void> {
+  if (ctx.flags.base)
+    throw new UsageError('--base goes with --state. A session keeps the branch that it started from.');
+  const { run, created, warning } = await ctx.call(
+    `POST /v1/${scopeOf(ctx)}/{owner}/{name}/imports`,
+    {},
+    { session, policy: policyOf(ctx) },
+  );
+  if (warning) ctx.ui.note(`warning: ${warning}`);
+  ctx.ui.say(created ? `Imported as ${run.id}.` : `Already imported, in ${run.id}.`);
+  for (const task of run.tasks) ctx.ui.say(taskSummary(task));
+}
+
+async function importState(contextFor: ContextFor, path: string): Promise<void> {
+  const { repo, runs } = readStateFile(path);
+  const ctx = contextFor(repo);
+  const shared = { base: ctx.flags.base ?? checkedOutBranch(repo), policy: policyOf(ctx) };
+  let added = 0;
+  for (const run of runs) {
+    try {
+      const { created } = await ctx.call('POST /v1/overrides/{owner}/{name}/state', {}, { run, ...shared });
+      if (created) added++;
+    } catch (cause) {
+      const resume = `${count(added, 'run')} came in before it; the same command carries on from there.`;
+      throw new Error(`${run.id} was not imported. ${messageOf(cause)}\n${resume}`, { cause });
+    }
+  }
+  ctx.ui.say(`Imported ${count(added, 'run')} into ${repo}; ${runs.length - added} already there.`);
+  if (added > 0) ctx.ui.note('Imported tasks are only watched until you run: jules-agent advance (or cron)');
+}

@@ -1,0 +1,193 @@
+import { Argument, type Command, type Option } from 'commander';
+import type { Config } from '../config/load.ts';
+import { type Context, createContext } from '../context.ts';
+import {
+  AUTOMATION_FLAGS,
+  type Flags,
+  FORMAT_FLAG,
+  flag,
+  JSON_FLAG,
+  LANES_FLAG,
+  METHOD_FLAGS,
+  MODE_FLAG,
+  pullRequestFlag,
+  repeatable,
+  SKIP_REVIEW_FLAGS,
+  toggle,
+} from '../flags.ts';
+import { terminal } from '../terminal.ts';
+
+/** Declares the commands. Each action is imported when it runs, which keeps start-up short. */
+export function registerCommands(program: Command, getConfig: () => Config): void {
+  let flags: Flags = {};
+  program.hook('preAction', (_program, command) => {
+    flags = command.optsWithGlobals<Flags>();
+  });
+  const context = (repo?: string): Context => createContext(getConfig(), { ...flags, ...(repo && { repo }) }, terminal);
+
+  function define(usage: string, description: string, options: Option[], ...examples: string[]): Command {
+    const command = program.command(usage).description(description);
+    for (const option of options) command.addOption(option);
+    const lines = examples.map((example) => `  jules-agent ${command.name()} ${example}`.trimEnd());
+    return command.addHelpText('after', `\nExamples:\n${lines.join('\n')}\n\nGlobal flags: jules-agent --help`);
+  }
+
+  const base = flag('--base <branch>', 'the branch to start from and merge into (default: the one checked out)');
+  const policy = [
+    ...AUTOMATION_FLAGS,
+    ...toggle('judge-plans', 'have Jules wait, and an advisor approve its plan or object'),
+    MODE_FLAG,
+  ];
+  const advancing = [...AUTOMATION_FLAGS, flag('-a, --all', "act on everyone's runs"), JSON_FLAG];
+
+  program.commandsGroup('Start work:');
+  define(
+    'run [request]',
+    'plan a request and hand it to Jules',
+    [
+      flag('--file <file>', 'read the request from a file; a request of "-" reads standard input'),
+      base,
+      flag('--no-plan', 'send the request as one task'),
+      flag('--no-confirm', 'ask nothing'),
+      ...policy,
+    ],
+    '"Add a --verbose flag"',
+    '--no-confirm --auto --auto-merge --file request.md',
+  ).action(async (request) => (await import('./run.ts')).run(context(), request));
+  define(
+    'import [session]',
+    "adopt a Jules session, or the Python tool's state file",
+    [flag('--state <file>', 'import every run of a state file'), base, ...policy],
+    'https://jules.google.com/session/1234567890',
+    '--state .jules-agent/state.json',
+  ).action(async (session) => (await import('./import.ts')).importWork(context, session, flags.state));
+  define('next [run]', 'dispatch the next task of a run', [MODE_FLAG], 'run_20260105_001').action(async (run) =>
+    (await import('./dispatch.ts')).next(context(), run),
+  );
+  define('retry [task]', 'give a failed task a fresh session', [MODE_FLAG], 'TASK-002').action(async (task) =>
+    (await import('./dispatch.ts')).retry(context(), task),
+  );
+
+  program.commandsGroup('Follow it:');
+  define(
+    'status',
+    'list the planned and running runs',
+    [
+      flag('-a, --all', 'list the finished runs too'),
+      flag('--show-activities', "list each session's activities"),
+      flag('--watch', 'keep the list up to date').conflicts('json'),
+      JSON_FLAG,
+    ],
+    '--watch',
+    '--all --json',
+  ).action(async () => (await import('./status.ts')).status(context()));
+  define('show [task]', 'show a task, its review and its timeline', [JSON_FLAG], 'TASK-001', '42').action(
+    async (task) => (await import('./show.ts')).show(context(), task),
+  );
+  define('wait [task]', 'wait until a task ends or needs a person', [JSON_FLAG], 'TASK-001').action(async (task) =>
+    (await import('./show.ts')).wait(context(), task),
+  );
+  define('sync', 'refresh from Jules and GitHub now', [], '').action(async () =>
+    (await import('./sync.ts')).sync(context()),
+  );
+  define('dashboard', 'follow and steer every task, full screen', [], '').action(async () =>
+    (await import('../dashboard/open.tsx')).openDashboard(getConfig(), flags),
+  );
+
+  program.commandsGroup('Steer it:');
+  define(
+    'advance',
+    'move every task on, asking where no flag decides',
+    [...advancing, flag('--watch', 'keep going, and never ask').conflicts('json')],
+    '',
+    '--auto --watch',
+  ).action(async () => (await import('./advance.ts')).advance(context()));
+  define('cron', 'advance once, and never ask', advancing, '--auto --auto-merge --json').action(async () =>
+    (await import('./advance.ts')).cron(context()),
+  );
+  define('approve [task]', "approve Jules's plan", [], 'TASK-001').action(async (task) =>
+    (await import('./steer.ts')).approve(context(), task),
+  );
+  define('send [task] [message]', 'message the Jules session', [], 'TASK-001 "Keep the old flag too"')
+    .usage('[task] <message>')
+    .action(async (first, second) => (await import('./steer.ts')).send(context(), first, second));
+  define('feedback [task]', 'draft a reply with the backend, then send it', [], 'TASK-001').action(async (task) =>
+    (await import('./answer.ts')).feedback(context(), task),
+  );
+  define('cancel [task]', 'stop a task, and those after it in its run', [], 'TASK-001').action(async (task) =>
+    (await import('./steer.ts')).cancel(context(), task),
+  );
+  define(
+    'delete',
+    'remove a run or a task',
+    [flag('--dry-run', 'only say what would go'), flag('-y, --yes', 'do not ask')],
+    'run run_20260105_001 --dry-run',
+    'task TASK-002 --yes',
+  )
+    .alias('rm')
+    .addArgument(new Argument('<kind>').choices(['run', 'task']))
+    .argument('[id]')
+    .action(async (kind, id) => (await import('./delete.ts')).remove(context(), kind, id));
+
+  program.commandsGroup('Review and merge:');
+  define(
+    'review [task]',
+    "review a task's pull request, or any code on GitHub",
+    [
+      pullRequestFlag('review this pull request').conflicts(['branch', 'commit']),
+      flag('--branch <branch>', "review this branch's head").conflicts('commit'),
+      flag('--commit <sha>', 'review this commit'),
+      flag('--base <branch>', 'the branch to compare with'),
+      flag('--whole', 'review the whole tree instead of a diff'),
+      LANES_FLAG,
+      flag('--wait', 'wait for the verdict: exit 0 for PASS, 3 for FAIL, 4 for INCONCLUSIVE'),
+      JSON_FLAG,
+      FORMAT_FLAG,
+    ],
+    'TASK-001 --tool claude',
+    '--pr 42 --wait',
+    '--branch main --whole --lanes security,scanner --format html > review.html',
+  ).action(async (task) => (await import('./review.ts')).review(context(), task));
+  define('review-pass [task]', 'mark the current head as passed', [], 'TASK-001').action(async (task) =>
+    (await import('./steer.ts')).reviewPass(context(), task),
+  );
+  define(
+    'dismiss <finding>',
+    'set a finding aside, and run the gate again',
+    [
+      flag('--reason <text>', 'why it does not hold').makeOptionMandatory(),
+      pullRequestFlag('the pull request, when several have that finding'),
+    ],
+    '3f9a1c2e --reason "The input is a constant"',
+  ).action(async (finding) => (await import('./review.ts')).dismiss(context(), finding));
+  define(
+    'merge [task]',
+    'merge the commit that passed',
+    [
+      ...METHOD_FLAGS,
+      ...toggle('delete-branch', 'then delete the branch, here and on origin'),
+      ...toggle('pull', 'then check out the base branch and pull'),
+      ...SKIP_REVIEW_FLAGS,
+    ],
+    '42 --squash --delete-branch --pull',
+  ).action(async (task) => (await import('./merge.ts')).merge(context(), task));
+  define(
+    'gate',
+    'verify and judge reports offline',
+    [
+      flag('--dir <path>', 'the folder that was reviewed (default: this one)'),
+      repeatable('--report <file>', "a reviewer's report"),
+      repeatable('--sarif <file>', "a scanner's SARIF file"),
+      flag('--scan', 'run the scanner over the folder'),
+      JSON_FLAG,
+      FORMAT_FLAG,
+    ],
+    '--scan',
+    '--report review.json --sarif codeql.sarif --json',
+  ).action(async () => (await import('./verdict.ts')).gate(flags));
+
+  program.commandsGroup('Set up:');
+  define('demo', 'take a request to two merges, against a simulated Jules and GitHub', [], '').action(async () =>
+    (await import('../demo/run.ts')).runDemo(),
+  );
+}

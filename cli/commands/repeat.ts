@@ -1,0 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from '../context.ts';
+import { messageOf } from '../failures.ts';
+
+/** The loop behind `--watch`. Only a failure of the first round ends it, since that one is likely a wrong set-up. */
+export async function repeat({ ui }: Context, everyMs: number, round: () => Promise<void>): Promise<void> {
+  await round();
+  // Once a pipe's reader has gone, nobody is watching.
+  let watched = true;
+  process.stdout.once('error', () => {
+    watched = false;
+  });
+  let lastProblem = '';
+  while (watched) {
+    await sleep(everyMs);
+    const problem = await round().then(() => '', messageOf);
+    if (problem && problem !== lastProblem) ui.note(`warning: ${problem}`);
+    lastProblem = problem;
+  }
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ReviewView } from '../../shared/api/views.ts';
+import { VERDICT_EXIT_CODES } from '../../shared/review/result.ts';
+import { lanesOf } from '../../shared/task/policy.ts';
+import { backendOptions } from '../advisors.ts';
+import { isInstalled, reviewWith } from '../backends/index.ts';
+import { BACKENDS } from '../backends/names.ts';
+import type { Context } from '../context.ts';
+import { laneLine, reviewLine, reviewSummary } from '../describe.ts';
+import { answeredWith, messageOf, UsageError } from '../failures.ts';
+import { checkedOutBranch } from '../git.ts';
+import { printJson } from '../terminal.ts';
+import { hasOpenPullRequest, pickTask } from './pick.ts';
+import { printResult } from './verdict.ts';
+
+export const readReview = (ctx: Context, review: string) =>
+  ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}', { review }, {});
+
+export async function review(ctx: Context, task?: string): Promise<void> {
+  const { flags, ui } = ctx;
+  const standalone = Boolean(flags.pr ?? flags.branch ?? flags.commit ?? flags.whole);
+  if (standalone && task) throw new UsageError('Give either a task, or --pr, --branch, --commit or --whole.');
+  if (!standalone && flags.base) throw new UsageError('--base goes with --pr, --branch or --commit.');
+  const waiting = Boolean(flags.wait ?? flags.format);
+
+  const starting = standalone
+    ? startStandalone(ctx)
+    : startForTask(ctx, task ?? (await pickTask(ctx, 'to review', hasOpenPullRequest)));
+  if (standalone) cancelOnSignal(ctx, starting);
+  const started = await starting;
+  const view = waiting || started.awaits_tool || started.tool ? await follow(ctx, started) : started;
+
+  if (view.status === 'done' && view.result && (waiting || !flags.json)) {
+    printResult(view.result, flags, view.id);
+    if (waiting) process.exitCode = VERDICT_EXIT_CODES[view.result.verdict];
+    return;
+  }
+  if (flags.json) printJson(view);
+  else (flags.format ? ui.note : ui.say)(reviewSummary(view));
+  if (waiting) process.exitCode = VERDICT_EXIT_CODES.INCONCLUSIVE;
+  else if (view.status === 'running') ui.note('It goes on by itself. For the verdict, repeat the command with --wait.');
+}
+
+/** Only what a flag or a setting says, so that a task otherwise keeps its run's lanes. */
+function choices(ctx: Context) {
+  const { flags, values } = ctx;
+  const flagged = flags.review_tool ?? flags.tool;
+  const review_tool = flagged ?? values.review_tool;
+  const listed = flags.lanes ?? values.review_lanes;
+  const review_lanes = flagged ? [...new Set(['tool' as const, ...(listed ?? ['scanner' as const])])] : listed;
+  const needed = review_tool && lanesOf({ review_tool, review_lanes, review_ignore: [] }).includes('tool');
+  if (needed && !isInstalled(review_tool, values.tool_bin)) {
+    throw new Error(`${values.tool_bin ?? review_tool} was not found. Install it, or give its path in --tool-bin.`);
+  }
+  return { review_tool, review_lanes };
+}
+
+export const startForTask = (ctx: Context, task: string) =>
+  ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/review', { task }, choices(ctx));
+
+function startStandalone(ctx: Context): Promise<ReviewView> {
+  const { pr, commit, base, whole, review_ignore } = ctx.values;
+  const branch = ctx.flags.branch ?? (pr || commit ? undefined : checkedOutBranch(ctx.repo));
+  if (!pr && !commit && !branch) throw new UsageError('Name what to review: --pr, --branch or --commit.');
+  const policy = { ...choices(ctx), review_ignore };
+  return ctx.call(
+    'POST /v1/repos/{owner}/{name}/reviews',
+    {},
+    { idempotency_key: randomUUID(), pull_request: pr, branch, commit, base, whole, policy },
+  );
+}
+
+/** A cancelled CI job would otherwise leave its sessions open, holding the account's quota. */
+function cancelOnSignal(ctx: Context, starting: Promise<ReviewView>): void {
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(signal, async () => {
+      ctx.ui.note('Cancelling the review…');
+      await starting
+        .then(({ id }) => ctx.call('POST /v1/repos/{owner}/{name}/reviews/{review}/cancel', { review: id }, {}))
+        .catch((error) => ctx.ui.note(`error: ${messageOf(error)}`));
+      process.exit(128 + constants.signals[signal]);
+    });
+  }
+}
+
+/** Waits for the review to end, and does the `tool` lane's work when it asks. */
+export async function follow(ctx: Context, started: ReviewView): Promise<ReviewView> {
+  let view = started;
+  let shown: string[] = [];
+  while (view.status === 'running') {
+    const lines = [reviewLine(view), ...view.lanes.map((lane) => `  ${laneLine(lane)}`)];
+    if (ctx.ui.interactive) for (const line of lines) if (!shown.includes(line)) ctx.ui.note(line);
+    shown = lines;
+    if (view.awaits_tool) {
+      await answerToolLane(ctx, view).catch((error) => {
+        if (!answeredWith(error, 409)) throw error;
+      });
+    }
+    await sleep(ctx.pollMs);
+    view = await readReview(ctx, view.id);
+  }
+  return view;
+}
+
+/** Returns the name of the backend that reviewed. */
+export async function answerToolLane(ctx: Context, { id: review, tool }: ReviewView): Promise<string> {
+  const named = BACKENDS.find((name) => name === tool);
+  if (tool && !named) throw new Error(`The review names the unknown backend "${tool}". Review again with --tool.`);
+  const options = backendOptions(ctx, 'review', named);
+  const brief = await ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}/tool', { review }, {});
+  ctx.ui.note(`Reviewing with ${options.name}…`);
+  const report = await reviewWith(options, brief);
+  await ctx.call(
+    'POST /v1/repos/{owner}/{name}/reviews/{review}/tool',
+    { review },
+    { head_sha: brief.head_sha, advisor: options.name, report },
+  );
+  return options.name;
+}
+
+export async function dismiss(ctx: Context, finding: string): Promise<void> {
+  const { reason = '', pr: pull_request } = ctx.flags;
+  const view = await ctx.call('POST /v1/overrides/{owner}/{name}/dismissals', {}, { finding, reason, pull_request });
+  ctx.ui.say(`Dismissed ${finding}.\n${reviewSummary(view)}`);
+}

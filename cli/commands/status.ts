@@ -1,0 +1,95 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { styleText } from 'node:util';
+import type { ActivityView, RunView, TaskView } from '../../shared/api/views.ts';
+import { oneLine } from '../../shared/text.ts';
+import { type Context, listRuns, readActivities, readRun } from '../context.ts';
+import { activityLine, brief, colorOf, refOf, runLine, whyLines } from '../describe.ts';
+import { answeredWith, messageOf } from '../failures.ts';
+import { git } from '../git.ts';
+import { print, printJson, useColor } from '../terminal.ts';
+import { repeat } from './repeat.ts';
+
+type Task = TaskView & { activities?: ActivityView[] };
+type Run = Omit<RunView, 'tasks'> & { tasks: Task[] };
+
+const CLEAR_SCREEN = '\x1b[H\x1b[2J';
+
+export async function status(ctx: Context): Promise<void> {
+  if (ctx.flags.watch) return watch(ctx);
+  const runs = await readRuns(ctx);
+  if (ctx.flags.json) printJson({ runs });
+  else print(render(ctx, runs));
+  await pointToStateFile(ctx);
+}
+
+function watch(ctx: Context): Promise<void> {
+  let shown = '';
+  // Activities are read from Jules, so they are asked for less often.
+  return repeat(ctx, ctx.flags.show_activities ? 30_000 : ctx.pollMs * 5, async () => {
+    const text = render(ctx, await readRuns(ctx));
+    if (text !== shown) print(process.stdout.isTTY ? CLEAR_SCREEN + text : `${text}\n\n`);
+    shown = text;
+  });
+}
+
+async function readRuns(ctx: Context): Promise<Run[]> {
+  const runs: Run[] = await listRuns(ctx, ctx.flags.all);
+  if (!ctx.flags.show_activities) return runs;
+  const { default: pMap } = await import('p-map');
+  const addActivities = async (task: Task) => {
+    try {
+      task.activities = task.jules ? await readActivities(ctx, refOf(task)) : [];
+    } catch (error) {
+      ctx.ui.note(`warning: ${refOf(task)}: ${messageOf(error)}`);
+    }
+  };
+  await pMap(
+    runs.flatMap((run) => run.tasks),
+    addActivities,
+    { concurrency: 4 },
+  );
+  return runs;
+}
+
+function render(ctx: Context, runs: Run[]): string {
+  if (runs.length > 0) return statusText(runs, useColor());
+  return ctx.flags.all
+    ? `No runs in ${ctx.repo}. Start one: jules-agent run "…"`
+    : `No planned or running runs in ${ctx.repo}. For the others: jules-agent status --all`;
+}
+
+export function statusText(runs: Run[], color: boolean): string {
+  const taskLines = (task: Task) => {
+    const state = color ? styleText(colorOf(task), task.status) : task.status;
+    const session = task.jules ? ` (${oneLine(task.jules.session_url)})` : '';
+    const pullRequest = task.pull_request ? ` -> PR: ${oneLine(task.pull_request.url)}` : '';
+    const below = [...whyLines(task), ...(task.activities ?? []).map(activityLine)];
+    return [
+      `  ${task.id}: [${state}] ${brief(task.title, 200)}${session}${pullRequest}`,
+      ...below.map((line) => `    ${line}`),
+    ];
+  };
+  return runs.map((run) => [runLine(run), ...run.tasks.flatMap(taskLines)].join('\n')).join('\n\n');
+}
+
+async function pointToStateFile(ctx: Context): Promise<void> {
+  // `--show-cdup` is the way up to the git root, and empty outside git.
+  const path = join(git('rev-parse', '--show-cdup').out, '.jules-agent', 'state.json');
+  if (!existsSync(path) || (await isImported(ctx, path))) return;
+  ctx.ui.note(`The Python tool's runs are not imported yet: jules-agent import --state ${path}`);
+}
+
+/** Runs are imported in order, so the last stands for all. Another repository's file is not ours to mention. */
+async function isImported(ctx: Context, path: string): Promise<boolean> {
+  const { readStateFile } = await import('../state-file.ts');
+  try {
+    const { repo, runs } = readStateFile(path);
+    const last = runs.at(-1);
+    if (!last || repo.toLowerCase() !== ctx.repo.toLowerCase()) return true;
+    return Date.parse((await readRun(ctx, last.id)).created_at) === Date.parse(last.created_at);
+  } catch (error) {
+    if (!answeredWith(error, 404)) ctx.ui.note(`warning: ${messageOf(error)}`);
+    return false;
+  }
+}

@@ -1,0 +1,56 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { TaskView } from '../../shared/api/views.ts';
+import { hasEnded } from '../../shared/task/status.ts';
+import { shortSha } from '../../shared/text.ts';
+import { type Context, readTask } from '../context.ts';
+import { refOf, taskSummary } from '../describe.ts';
+import { UsageError } from '../failures.ts';
+import { hasOpenPullRequest, pickTask } from './pick.ts';
+
+const CANCEL_WAIT_MS = 15_000;
+
+export const hasSession = (task: TaskView): boolean =>
+  task.jules !== null && task.status !== 'merged' && task.status !== 'cancelled';
+
+export async function approve(ctx: Context, named?: string, plan_id?: string): Promise<void> {
+  const ref = named ?? (await pickTask(ctx, 'to approve', (task) => task.status === 'awaiting_plan_approval'));
+  const task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/approve', { task: ref }, { plan_id });
+  ctx.ui.say(`Approved the plan of ${refOf(task)}.`);
+}
+
+export const postMessage = (ctx: Context, task: string, input: { message: string; about?: string; advisor?: string }) =>
+  ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/send', { task }, { idempotency_key: randomUUID(), ...input });
+
+/** One argument is the message, unless it reads as a task whose message was forgotten. */
+export async function send(ctx: Context, first = '', second?: string): Promise<void> {
+  const message = (second ?? first).trim();
+  if (!message || (second === undefined && /^(\S+:)?TASK-\d+$/i.test(first))) {
+    throw new UsageError('The message is missing: jules-agent send TASK "message"');
+  }
+  const ref = second === undefined ? await pickTask(ctx, 'to message', hasSession) : first;
+  ctx.ui.say(`Sent the message to ${refOf(await postMessage(ctx, ref, { message }))}.`);
+}
+
+export async function reviewPass(ctx: Context, named?: string, head_sha?: string): Promise<void> {
+  const ref = named ?? (await pickTask(ctx, 'to pass', hasOpenPullRequest));
+  const task = await ctx.call(
+    'POST /v1/overrides/{owner}/{name}/tasks/{task}/review-pass',
+    { task: ref },
+    { head_sha },
+  );
+  ctx.ui.say(`Marked ${shortSha(task.review?.passed_head_sha ?? '')} as passed.\n${taskSummary(task)}`);
+}
+
+export async function cancel(ctx: Context, named?: string): Promise<void> {
+  const ref = named ?? (await pickTask(ctx, 'to cancel', (task) => !hasEnded(task.status)));
+  let task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/cancel', { task: ref }, {});
+  const settled = () => task.status === 'cancelled' || task.status === 'merged';
+  for (const deadline = Date.now() + CANCEL_WAIT_MS; !settled() && Date.now() < deadline; ) {
+    await sleep(ctx.pollMs);
+    task = await readTask(ctx, refOf(task));
+  }
+  ctx.ui.say(taskSummary(task));
+  if (task.status === 'merged') ctx.ui.note('The pull request was merged before the task could be cancelled.');
+  if (!settled()) ctx.ui.note(`The service is still cancelling it. To follow that: jules-agent wait ${refOf(task)}`);
+}

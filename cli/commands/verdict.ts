@@ -1,0 +1,23 @@
+import { formatResult } from '../../shared/review/format/index.ts';
+import { type ReviewResult, VERDICT_EXIT_CODES } from '../../shared/review/result.ts';
+import { UsageError } from '../failures.ts';
+import type { Flags } from '../flags.ts';
+import { showResult } from '../gate/terminal.ts';
+import { print, printJson, useColor } from '../terminal.ts';
+
+export function printResult(result: ReviewResult, { json, format }: Flags, id?: string): void {
+  if (json || format === 'json') printJson({ id, ...result });
+  else if (format) print(formatResult(result, format));
+  else print(showResult(result, { color: useColor(), width: process.stdout.columns || 100 }));
+}
+
+export async function gate(flags: Flags): Promise<void> {
+  const { dir = '.', report: reports = [], sarif: sarifs = [], scan = false } = flags;
+  if (reports.length + sarifs.length === 0 && !scan) {
+    throw new UsageError('There is nothing to judge. Give --report FILE, --sarif FILE or --scan.');
+  }
+  const { runGate } = await import('../gate/run.ts');
+  const result = await runGate({ dir, reports, sarifs, scan });
+  printResult(result, flags);
+  process.exitCode = VERDICT_EXIT_CODES[result.verdict];
+}

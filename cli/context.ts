@@ -1,0 +1,80 @@
+import type { RouteInput, RouteKey, RouteOutput } from '../shared/api/routes.ts';
+import type { RunView } from '../shared/api/views.ts';
+import type { Config } from './config/load.ts';
+import type { Flags } from './flags.ts';
+import { findRepo } from './git.ts';
+import { type Client, connect } from './service/client.ts';
+import type { Ui } from './ui.ts';
+
+type Ids = { run?: string; task?: string; review?: string };
+
+/** All that a command works with. */
+export interface Context {
+  repo: string;
+  /** The command line alone. */
+  flags: Flags;
+  /** The settings, with the flags over them. */
+  values: Flags;
+  ui: Ui;
+  /** How long to wait between two reads of something that we follow. */
+  pollMs: number;
+  call<K extends RouteKey>(route: K, ids: Ids, input: RouteInput<K>): Promise<RouteOutput<K>>;
+}
+
+export function createContext(config: Config, flags: Flags, ui: Ui): Context {
+  const values = { ...config.values, ...(flags.auto && { auto_plan_approval: true, auto_feedback: true }), ...flags };
+  const repo = findRepo(values.repo);
+  const [owner = '', name = ''] = repo.split('/');
+  // The first call connects, so that a command which fails early starts no host.
+  let client: Promise<Client> | undefined;
+  return {
+    repo,
+    flags,
+    values,
+    ui,
+    pollMs: values.url ? 2000 : 200,
+    async call(route, { task, ...ids }, input) {
+      client ??= connect(config, { onNotice: ui.note, onDebug: values.debug ? ui.note : undefined });
+      const connected = await client.catch((error) => {
+        client = undefined;
+        throw error;
+      });
+      return connected.call(route, { owner, name, ...ids, task: task?.replace(/^#/, '') }, input);
+    },
+  };
+}
+
+/** `/v1/overrides` has a twin of each route that can lift the review gate. */
+export const scopeOf = ({ values }: Context) => (values.skip_review ? 'overrides' : 'repos');
+
+export async function allPages<Page extends { cursor: string | null }>(
+  read: (cursor?: string) => Promise<Page>,
+): Promise<Page[]> {
+  const pages: Page[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await read(cursor);
+    pages.push(page);
+    cursor = page.cursor ?? undefined;
+  } while (cursor);
+  return pages;
+}
+
+export async function listRuns(ctx: Context, all: boolean | undefined): Promise<RunView[]> {
+  const pages = await allPages((cursor) =>
+    ctx.call('GET /v1/repos/{owner}/{name}/runs', {}, { all: all ? 'true' : undefined, cursor }),
+  );
+  return pages.flatMap((page) => page.runs);
+}
+
+export const readRun = (ctx: Context, run: string) => ctx.call('GET /v1/repos/{owner}/{name}/runs/{run}', { run }, {});
+
+export const readTask = (ctx: Context, task: string) =>
+  ctx.call('GET /v1/repos/{owner}/{name}/tasks/{task}', { task }, {});
+
+export async function readActivities(ctx: Context, task: string) {
+  const pages = await allPages((cursor) =>
+    ctx.call('GET /v1/repos/{owner}/{name}/tasks/{task}/activities', { task }, { cursor }),
+  );
+  return pages.flatMap((page) => page.activities);
+}

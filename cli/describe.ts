@@ -1,0 +1,81 @@
+import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../shared/api/views.ts';
+import type { Finding } from '../shared/review/result.ts';
+import type { TaskStatus } from '../shared/task/status.ts';
+import { cut, oneLine, printable, shortSha } from '../shared/text.ts';
+
+/** Runs, tasks and reviews as printable text, for the commands and the dashboard alike. */
+
+export const refOf = (task: Pick<TaskView, 'run_id' | 'id'>): string => `${task.run_id}:${task.id}`;
+
+export function brief(text: string, most = 100): string {
+  const characters = [...oneLine(text.slice(0, most * 20))];
+  return characters.length > most ? `${characters.slice(0, most - 3).join('')}...` : characters.join('');
+}
+
+export const indent = (text: string, by = '  '): string => printable(text).replace(/^(?=.)/gm, by);
+
+const COLORS: Partial<Record<TaskStatus, 'green' | 'red' | 'gray'>> = {
+  merged: 'green',
+  completed: 'green',
+  review_passed: 'green',
+  failed: 'red',
+  pr_closed: 'red',
+  planned: 'gray',
+  cancelled: 'gray',
+};
+export const colorOf = (task: TaskView) => COLORS[task.status] ?? (task.next_command ? 'yellow' : 'cyan');
+
+export const runLine = (run: RunView): string => `Run: ${run.id} [${run.status}] - ${brief(run.original_task)}`;
+
+export const taskLabel = (task: TaskView): string => `${refOf(task)} [${task.status}] ${brief(task.title, 60)}`;
+
+/** Why a task waits or how it ended, and the command that moves it on. */
+export const whyLines = ({ reason, next_command }: Pick<TaskView, 'reason' | 'next_command'>): string[] => [
+  ...(reason ? [oneLine(reason)] : []),
+  ...(next_command ? [`Next: ${oneLine(next_command)}`] : []),
+];
+
+export const taskSummary = (task: TaskView): string =>
+  [taskLabel(task), ...whyLines(task).map((line) => indent(line))].join('\n');
+
+export const activityLine = ({ time, kind, text }: ActivityView): string =>
+  oneLine(`${time.slice(0, 19)}Z ${kind}: ${text}`);
+
+export const laneLine = ({ name, outcome, progress }: ReviewView['lanes'][number]): string =>
+  oneLine(`${name}: ${outcome ?? progress}`);
+
+export const reviewLine = (review: ReviewView): string =>
+  `Review ${review.id} of ${shortSha(review.head_sha)}: ${review.result?.verdict ?? review.status}`;
+
+function findingLine({ id, severity, file, line, title, verification, dismissed }: Finding): string {
+  const place = line === null ? file : `${file}:${line}`;
+  return oneLine(`[${severity}] ${place} ${title} (${id}, ${dismissed ? 'dismissed' : verification})`);
+}
+
+export function reviewSummary(review: ReviewView): string {
+  const lines = [
+    ...(review.result?.reasons ?? (review.reason ? [review.reason] : [])).map(oneLine),
+    ...review.lanes.map(laneLine),
+    ...(review.result?.findings ?? []).map(findingLine),
+  ];
+  return [reviewLine(review), ...lines.map((line) => indent(line))].join('\n');
+}
+
+export function taskDetail(task: TaskDetail): string {
+  const field = (name: string, value?: string | null) => (value ? [`${name}: ${oneLine(value)}`] : []);
+  const section = (name: string, text?: string) => (text ? ['', `${name}:`, indent(text)] : []);
+  const { passed_head_sha, passed_by } = task.review ?? {};
+  return [
+    taskSummary(task),
+    ...field('Session', task.jules?.session_url),
+    ...field('Pull request', task.pull_request?.url),
+    ...field('Base', task.base),
+    ...field('Passed', passed_head_sha && `${shortSha(passed_head_sha)}${passed_by ? ` by ${passed_by}` : ''}`),
+    ...field('Failed attempts', task.attempts > 0 ? `${task.attempts} of ${task.max_attempts}` : null),
+    ...field('Execution', task.execution_url),
+    ...section('Plan', task.plan?.text),
+    ...section('Question', task.question?.text),
+    ...(task.latest_review ? ['', reviewSummary(task.latest_review)] : []),
+    ...section('Prompt', cut(task.prompt, 2000)),
+  ].join('\n');
+}

@@ -1,0 +1,109 @@
+import { InvalidArgumentError, Option } from 'commander';
+import type { formatResult } from '../shared/review/format/index.ts';
+import { RepoName } from '../shared/settings.ts';
+import { AutomationMode, LaneName, MergeMethod } from '../shared/task/policy.ts';
+import { BACKENDS, type BackendName, GENERAL_BACKENDS } from './backends/names.ts';
+import type { Values } from './config/schema.ts';
+
+/** What was given on the command line. A flag that overrides a setting has that setting's name. */
+export interface Flags extends Omit<Values, 'tool'> {
+  tool?: BackendName;
+  config?: string;
+  json?: boolean;
+  format?: Parameters<typeof formatResult>[1];
+  all?: boolean;
+  watch?: boolean;
+  wait?: boolean;
+  auto?: boolean;
+  base?: string;
+  file?: string;
+  plan?: boolean;
+  confirm?: boolean;
+  state?: string;
+  show_activities?: boolean;
+  pr?: number;
+  branch?: string;
+  commit?: string;
+  lanes?: LaneName[];
+  whole?: boolean;
+  reason?: string;
+  delete_branch?: boolean;
+  pull?: boolean;
+  dry_run?: boolean;
+  yes?: boolean;
+  dir?: string;
+  report?: string[];
+  sarif?: string[];
+  scan?: boolean;
+}
+
+class Flag extends Option {
+  override attributeName(): string {
+    return this.name().replace(/^no-/, '').replaceAll('-', '_');
+  }
+}
+
+export const flag = (syntax: string, description: string): Option => new Flag(syntax, description);
+
+/** `--name` and a hidden `--no-name`; with neither, the setting decides. */
+export const toggle = (name: string, description: string): Option[] => [
+  flag(`--${name}`, `${description} (off: --no-${name})`),
+  flag(`--no-${name}`, '').hideHelp(),
+];
+
+export const repeatable = (syntax: string, description: string): Option =>
+  flag(syntax, `${description} (repeatable)`).argParser((value, earlier: string[] = []) => [...earlier, value]);
+
+function refuse(expected: string): never {
+  throw new InvalidArgumentError(`Expected ${expected}.`);
+}
+
+export const GLOBAL_FLAGS = [
+  flag('--repo <owner/name>', 'the repository (default: the origin remote)').argParser(
+    (value) => RepoName.safeParse(value).data ?? refuse('OWNER/NAME'),
+  ),
+  flag('--config <file>', 'a settings file that beats the others'),
+  flag('--debug', 'show requests, backend commands and stack traces'),
+  flag('--tool <name>', 'the backend for every phase').choices(BACKENDS),
+  flag('--tool-bin <path>', "the backend's program"),
+  flag('--plan-tool <name>', 'the backend that clarifies and plans').choices(GENERAL_BACKENDS),
+  flag('--approve-tool <name>', "the backend that judges Jules's plans").choices(GENERAL_BACKENDS),
+  flag('--feedback-tool <name>', 'the backend that drafts replies').choices(GENERAL_BACKENDS),
+  flag('--review-tool <name>', 'the backend that reviews').choices(BACKENDS),
+  flag('--gemini-skip-trust', 'pass --skip-trust to gemini'),
+];
+
+export const JSON_FLAG = flag('--json', 'print one JSON object and nothing else');
+export const FORMAT_FLAG = flag('--format <format>', 'print the result as a document')
+  .choices(['json', 'sarif', 'markdown', 'html'])
+  .conflicts('json');
+export const MODE_FLAG = flag('--automation-mode <mode>', 'whether Jules opens a pull request').choices(
+  AutomationMode.options,
+);
+export const SKIP_REVIEW_FLAGS = toggle('skip-review', 'let a commit merge that no review has passed');
+
+export const METHOD_FLAGS = MergeMethod.options.map((method) =>
+  flag(`--${method}`, `use GitHub's "${method}" method`)
+    .implies({ merge_method: method })
+    .conflicts(MergeMethod.options.filter((other) => other !== method)),
+);
+
+export const AUTOMATION_FLAGS = [
+  ...toggle('auto-plan-approval', 'let plans go ahead without a person'),
+  ...toggle('auto-feedback', "let an advisor answer Jules's questions"),
+  flag('--auto', 'both of those, and never a merge'),
+  ...toggle('auto-merge', 'merge a commit that has passed, once CI is green'),
+  ...SKIP_REVIEW_FLAGS,
+  ...METHOD_FLAGS,
+];
+
+export const pullRequestFlag = (description: string): Option =>
+  flag('--pr <number>', description).argParser((value) =>
+    /^#?[1-9]\d{0,9}$/.test(value) ? Number(value.replace('#', '')) : refuse("a pull request's number"),
+  );
+
+const LANES = LaneName.options.join(', ');
+export const LANES_FLAG = flag('--lanes <names>', `comma-separated, from ${LANES}`).argParser((value) => {
+  const names = new Set(value.split(',').map((name) => name.trim().toLowerCase()));
+  return LaneName.array().safeParse([...names]).data ?? refuse(`names from ${LANES}`);
+});

@@ -1,0 +1,31 @@
+import { spawnSync } from 'node:child_process';
+import { RepoName } from '../shared/settings.ts';
+
+export function git(...args: string[]): { ok: boolean; out: string; problem: string } {
+  const { status, stdout, stderr, error } = spawnSync('git', args, {
+    encoding: 'utf8',
+    env: { ...process.env, GIT_TERMINAL_PROMPT: '0' },
+    timeout: 120_000,
+  });
+  return { ok: status === 0, out: status === 0 ? stdout.trim() : '', problem: error?.message ?? stderr.trim() };
+}
+
+/** Reads `https://host/owner/name`, `ssh://git@host:22/owner/name` and `git@host:owner/name`, on any host. */
+export function repoOfRemote(url: string): string | undefined {
+  const path = /^(?:(?:https?|ssh|git):\/\/[^/]+\/|[^/:]+:\/?)([^/]+\/[^/]+)\/?$/.exec(url)?.[1];
+  return RepoName.safeParse(path?.replace(/\.git$/, '')).data;
+}
+
+const originRepo = () => repoOfRemote(git('config', '--get', 'remote.origin.url').out);
+
+export function findRepo(named: string | undefined): string {
+  const repo = named ?? originRepo();
+  if (repo) return repo;
+  throw new Error('No repository: there is no GitHub "origin" remote here. Give --repo OWNER/NAME, or set "repo".');
+}
+
+/** A checkout whose remote says nothing is taken to be the repository that the person named. */
+export const isCheckoutOf = (repo: string): boolean => (originRepo() ?? repo).toLowerCase() === repo.toLowerCase();
+
+export const checkedOutBranch = (repo: string): string | undefined =>
+  (isCheckoutOf(repo) && git('branch', '--show-current').out) || undefined;

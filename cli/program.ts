@@ -1,0 +1,86 @@
+import { Command, CommanderError } from 'commander';
+import { commandFirst } from './arguments.ts';
+import { registerAwsCommands } from './aws/commands.ts';
+import { registerCommands } from './commands/index.ts';
+import { jsonFailure } from './commands/outcomes.ts';
+import { type Config, loadConfig } from './config/load.ts';
+import { Cancelled, messageOf, UsageError } from './failures.ts';
+import { type Flags, GLOBAL_FLAGS } from './flags.ts';
+import { findRepo } from './git.ts';
+import { registerServeCommand } from './service/command.ts';
+import { printJson, terminal } from './terminal.ts';
+
+const HELP = `
+A TASK is RUN_ID:TASK_ID, a task id that only one run has, or a pull request's number.
+Leave it out on a terminal to pick one. With no command, a terminal gets the dashboard.
+
+Examples:
+  jules-agent "Add a --verbose flag"     plan a request and hand it to Jules
+  jules-agent status --watch             follow the work
+  jules-agent review --pr 42 --wait      review any pull request
+  jules-agent help run                   the flags of one command`;
+
+export async function runProgram(args: string[], version: string): Promise<void> {
+  const program = new Command('jules-agent')
+    .description('Hands a coding request to Jules, reviews the pull request, and merges the commit that passed.')
+    .version(version)
+    .addHelpText('after', HELP)
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  for (const flag of GLOBAL_FLAGS) program.addOption(flag);
+
+  let config: Config | undefined;
+  function getConfig(): Config {
+    if (config) return config;
+    const { config: file, repo, debug } = program.opts<Flags>();
+    const loaded = loadConfig({ cwd: process.cwd(), env: process.env, file });
+    for (const warning of loaded.warnings) terminal.note(`warning: ${warning}`);
+    config = { ...loaded, values: { ...loaded.values, ...(repo && { repo }), ...(debug && { debug }) } };
+    return config;
+  }
+
+  registerCommands(program, getConfig);
+  registerServeCommand(program, getConfig);
+  registerAwsCommands(program, getConfig, () => findRepo(getConfig().values.repo));
+
+  let arranged = args;
+  function fail(error: unknown): void {
+    process.exitCode = exitCodeOf(error);
+    // Commander throws after it has printed the help or the version.
+    if (error instanceof CommanderError && /help|version/.test(error.code)) return;
+    const [name = ''] = arranged;
+    const message = messageOf(error).replace(/^error: /, '');
+    terminal.note(error instanceof Cancelled ? message : `error: ${message}`);
+    if (error instanceof CommanderError) terminal.note(`See: jules-agent help ${name.startsWith('-') ? '' : name}`);
+    if (error instanceof Error && (config?.values.debug || args.includes('--debug'))) terminal.note(`${error.stack}`);
+    if (['advance', 'cron'].includes(name) && args.includes('--json')) {
+      printJson(jsonFailure(message, exitCodeOf(error)));
+    }
+  }
+
+  // When a reader such as `head` goes away, the command still finishes its work.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code === 'EPIPE') return;
+      if (stream === process.stdout) terminal.note(`error: The output could not be written: ${error.message}`);
+      process.exit(1);
+    });
+  }
+  process.on('uncaughtException', (error) => {
+    fail(error);
+    process.exit();
+  });
+
+  try {
+    arranged = commandFirst(program, args);
+    await program.parseAsync(arranged, { from: 'user' });
+  } catch (error) {
+    fail(error);
+  }
+}
+
+function exitCodeOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  if (error instanceof UsageError) return 2;
+  return error instanceof Cancelled ? 130 : 1;
+}

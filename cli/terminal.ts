@@ -1,0 +1,66 @@
+import { oneLine, printable } from '../shared/text.ts';
+import { Cancelled } from './failures.ts';
+import { listChoices, type Ui } from './ui.ts';
+
+/** `hasColors` exists only on a terminal, and honours NO_COLOR. */
+export const useColor = (): boolean => Boolean(process.stdout.isTTY && process.stdout.hasColors());
+
+/** For text that is already printable, and may be styled. */
+export function print(text: string): void {
+  process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+}
+
+/** JSON leaves C1 controls and bidirectional marks as they are, so they are escaped here. */
+export function printJson(value: object): void {
+  const escaped = (mark: string) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  print(JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, escaped));
+}
+
+function answered<T>(answer: T | symbol): T {
+  if (typeof answer === 'symbol') throw new Cancelled();
+  return answer;
+}
+
+/** Questions go to standard error, so that standard output holds only results. */
+const output = process.stderr;
+
+export const terminal: Ui = {
+  get interactive() {
+    return Boolean(output.isTTY && process.stdin.isTTY);
+  },
+  say: (text) => print(printable(text)),
+  note: (text) => void output.write(`${printable(text)}\n`),
+
+  async ask({ message, about, initial = '', multiline }) {
+    const prompts = await import('@clack/prompts');
+    if (about) terminal.note(`\n${about}`);
+    const question = { message: oneLine(message), initialValue: printable(initial), output };
+    const answer = multiline
+      ? await prompts.multiline({ ...question, message: `${question.message} (a blank line ends it)` })
+      : await prompts.text(question);
+    return answered<string>(answer ?? '').trim();
+  },
+
+  async choose({ message, about, choices, usual = '' }) {
+    const prompts = await import('@clack/prompts');
+    if (about) terminal.note(`\n${about}`);
+    const letterOf = (typed = '') =>
+      typed
+        .trim()
+        .toLowerCase()
+        .replace(/^(y)es$|^(n)o$/, '$1$2') || usual;
+    const answer = await prompts.text({
+      message: `${oneLine(message)}  ${listChoices(choices)}`,
+      placeholder: usual,
+      validate: (typed) =>
+        Object.hasOwn(choices, letterOf(typed)) ? undefined : `Type one of ${Object.keys(choices).join(', ')}.`,
+      output,
+    });
+    return letterOf(answered<string>(answer));
+  },
+};
+
+export async function select(message: string, options: { value: string; label: string }[]): Promise<string> {
+  const prompts = await import('@clack/prompts');
+  return answered<string>(await prompts.select({ message, options, maxItems: 12, output }));
+}
