@@ -8,21 +8,25 @@ import { jsonSchemaOf } from '../../shared/advisor/contracts.ts';
 import { reviewChange } from '../../shared/advisor/questions.ts';
 import { UserError } from '../../shared/errors.ts';
 import { prompt } from '../../shared/prompt.ts';
+import { oneLine } from '../../shared/text.ts';
 import { parseJson, type Reading, readAnswer } from './answer.ts';
-import type { BackendName } from './names.ts';
-import { type Brief, fetchCommits, OCR_KEYS, OcrReport, ocrArgs } from './ocr.ts';
+import { BACKENDS, GENERAL_BACKENDS } from './names.ts';
+import { type Brief, fetchCommits, OcrReport, ocrArgs } from './ocr.ts';
 import { failed, type Ran, type RunOptions, run, withoutOurKeys } from './run.ts';
 import { TABLE } from './table.ts';
 
 export interface BackendOptions extends RunOptions {
-  name: BackendName;
+  /** Checked here, because it may come from a flag or from a review that someone else started. */
+  name: string;
   /** The program to start, when it is not the backend's name on `PATH`. */
   bin?: string;
   geminiSkipTrust?: boolean;
 }
 
-export const isInstalled = (name: BackendName, bin?: string): boolean =>
-  which.sync(bin ?? name, { nothrow: true }) !== null;
+/** Whatever holds one of these is a review or part of one, in our form, the Python tool's or ocr's. */
+const VERDICT_KEYS = ['findings', 'comments', 'status', 'severity'];
+
+export const isInstalled = (name: string, bin?: string): boolean => which.sync(bin ?? name, { nothrow: true }) !== null;
 
 function answerOf<T>(reading: Reading<T>, name: string, ran: Ran): T {
   if ('answer' in reading) return reading.answer;
@@ -38,7 +42,10 @@ async function inScratchFolder<T>(use: (folder: string) => Promise<T>): Promise<
 async function ask<T>(options: BackendOptions, question: Question<T>, folder: string): Promise<T> {
   const { name, bin = name, geminiSkipTrust } = options;
   if (name === 'ocr') throw new UserError('bad_request', 'ocr only reviews. Name it with --review-tool.');
-  const tool = TABLE[name];
+  const known = GENERAL_BACKENDS.find((candidate) => candidate === name);
+  if (!known)
+    throw new UserError('bad_request', `"${oneLine(name)}" is no backend. Choose from ${BACKENDS.join(', ')}.`);
+  const tool = TABLE[known];
   const shape = jsonSchemaOf(question.shape);
   const schema = JSON.stringify(shape);
   const schemaFile = join(folder, 'schema.json');
@@ -53,8 +60,7 @@ async function ask<T>(options: BackendOptions, question: Question<T>, folder: st
   const stdout = (existsSync(answerFile) && readFileSync(answerFile, 'utf8').trim()) || ran.stdout;
   const inner = tool.unwrap?.(parseJson(stdout)) ?? stdout;
   const output = typeof inner === 'string' ? inner : JSON.stringify(inner);
-  // The Python tool's review may hold a status and no key of the report.
-  const keys = [...Object.keys(shape.properties ?? {}), 'changes_requested'];
+  const keys = [...Object.keys(shape.properties ?? {}), ...VERDICT_KEYS];
   return answerOf(readAnswer(output, question.reader, keys), name, { ...ran, stdout });
 }
 
@@ -69,5 +75,5 @@ export async function reviewWith(options: BackendOptions, brief: Brief): Promise
   if (name !== 'ocr') return reviewChange(backend(options), brief.prompt);
   await fetchCommits(brief, options);
   const ran = await run([bin, ...ocrArgs(brief, cwd)], { ...options, env: withoutOurKeys() });
-  return answerOf(readAnswer(ran.stdout, OcrReport, OCR_KEYS), name, ran);
+  return answerOf(readAnswer(ran.stdout, OcrReport, VERDICT_KEYS), name, ran);
 }

@@ -8,7 +8,7 @@ import { type RunOptions, run } from './run.ts';
 
 export interface Brief {
   prompt: string;
-  task: string | null;
+  task: string;
   head_sha: string;
   merge_base: string;
 }
@@ -67,8 +67,6 @@ const Comment = z
 
 const WHOLE = ['success', 'complete', 'completed_with_warnings'];
 const PARTLY = ['partial', 'skipped', 'completed_with_errors'];
-
-export const OCR_KEYS = ['comments', 'findings'];
 
 /** Reads ocr's document, a bare array of comments, or `findings`, into a lane's report. */
 export const OcrReport = z

@@ -9,6 +9,8 @@ import { jsonSchemaOf, misfit } from './contracts.ts';
 
 /** Leaves a worker's Lambda the time to record the failure. */
 const TIMEOUT_MS = 230_000;
+/** Unless told, the Anthropic provider reserves the model's whole output against the rate limit. */
+const MOST_OUTPUT_TOKENS = 10_000;
 
 interface Provider {
   /** None for Bedrock, which takes the IAM role. */
@@ -91,6 +93,7 @@ export function modelAdvisor(options: { settings: Settings; keys: KeyRing; env: 
       model,
       prompt,
       output: Output.object({ schema: jsonSchema(jsonSchemaOf(shape) as object) }),
+      maxOutputTokens: MOST_OUTPUT_TOKENS,
       // The worker waits and asks again, which costs no Lambda time.
       maxRetries: 0,
       abortSignal: AbortSignal.timeout(TIMEOUT_MS),

@@ -1,0 +1,115 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text as readBody } from 'node:stream/consumers';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { modelAdvisor } from '../../shared/advisor/model.ts';
+import { planRequest } from '../../shared/advisor/questions.ts';
+import { Settings } from '../../shared/settings.ts';
+
+const KEY = 'dummy-secret';
+const KEYS = { anthropic_api_key: KEY, openai_api_key: KEY, google_api_key: KEY };
+const env = { AWS_REGION: 'eu-west-1', AWS_ACCESS_KEY_ID: 'DUMMY', AWS_SECRET_ACCESS_KEY: 'x', AWS_SESSION_TOKEN: KEY };
+
+const PROVIDERS = [
+  {
+    model: 'anthropic:claude-sonnet-4-5',
+    path: '/messages',
+    headers: { 'x-api-key': KEY },
+    reply: (text) => ({
+      type: 'message',
+      content: [{ type: 'text', text }],
+      stop_reason: 'end_turn',
+      usage: { input_tokens: 1, output_tokens: 1 },
+    }),
+  },
+  {
+    model: 'openai:gpt-5',
+    path: '/responses',
+    headers: { authorization: `Bearer ${KEY}` },
+    reply: (text) => ({
+      created_at: 1,
+      output: [
+        { type: 'message', role: 'assistant', id: 'm', content: [{ type: 'output_text', text, annotations: [] }] },
+      ],
+    }),
+  },
+  {
+    model: 'google:gemini-2.5-pro',
+    path: '/models/gemini-2.5-pro:generateContent',
+    headers: { 'x-goog-api-key': KEY },
+    reply: (text) => ({ candidates: [{ content: { parts: [{ text }] }, finishReason: 'STOP' }] }),
+  },
+  {
+    model: 'bedrock:eu.anthropic.claude-sonnet-4-5-20250929-v1:0',
+    path: '/model/eu.anthropic.claude-sonnet-4-5-20250929-v1%3A0/converse',
+    headers: { authorization: expect.stringMatching(/Credential=DUMMY\/\d+\/eu-west-1\/bedrock/) },
+    reply: (text) => ({
+      output: { message: { role: 'assistant', content: [{ text }] } },
+      stopReason: 'end_turn',
+      usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 },
+    }),
+  },
+];
+
+/** With no status, the stand-in drops the connection. */
+async function standIn(model, status, body, secrets = KEYS) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({ path: request.url, headers: request.headers, body: await readBody(request) });
+    if (!status) return response.destroy();
+    response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '7' }).end(JSON.stringify(body));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const settings = Settings.parse({ model, model_base_url: `http://127.0.0.1:${server.address().port}` });
+  const keys = { read: async () => secrets, howToSet: (name) => `Set ${name}.` };
+  return { requests, plan: () => planRequest(modelAdvisor({ settings, keys, env }), 'Add totals') };
+}
+
+const refusal = (code, message) => ({ type: 'error', message, error: { type: 'error', status: 'E', code, message } });
+
+describe.each(PROVIDERS)('$model', ({ model, path, headers, reply }) => {
+  it('plans with the credentials and the schema', async () => {
+    const { plan, requests } = await standIn(model, 200, reply('{"strategy": "single_session", "tasks": ["Sum"]}'));
+    expect(await plan()).toMatchObject({ tasks: [{ title: 'Sum' }] });
+    expect(requests).toMatchObject([{ path, headers, body: expect.stringContaining('Add totals') }]);
+    expect(requests[0].body).toContain('"acceptance_criteria"');
+  });
+
+  it.each(['I decline.', '{"tasks": []}'])('rejects the answer %s', async (text) => {
+    const { plan } = await standIn(model, 200, reply(text));
+    await expect(plan()).rejects.toMatchObject({ name: 'ServiceError', failure: 'rejected' });
+  });
+
+  it.each([
+    [401, 'refused_key'],
+    [429, 'rate_limit'],
+    [503, 'unavailable'],
+    [404, 'rejected'],
+  ])('reports %i as %s, after one request and without the key', async (status, failure) => {
+    const { plan, requests } = await standIn(model, status, refusal(status, `No: ${KEY}`));
+    const error = await plan().catch((thrown) => thrown);
+    expect(error).toMatchObject({ failure, details: { status, retryAfterSeconds: 7 } });
+    expect(error.message).toContain('No: [redacted]');
+    expect(requests).toHaveLength(1);
+  });
+});
+
+it('says how to set a missing key, and sends nothing', async () => {
+  const { plan, requests } = await standIn('openai:gpt-5', 200, {}, {});
+  await expect(plan()).rejects.toMatchObject({
+    failure: 'no_key',
+    message: expect.stringContaining('Set openai_api_key'),
+  });
+  expect(requests).toEqual([]);
+});
+
+it("takes Google's 400 about a key for a refused key", async () => {
+  const { plan } = await standIn('google:gemini-2.5-pro', 400, refusal(400, 'API key not valid.'));
+  await expect(plan()).rejects.toMatchObject({ failure: 'refused_key' });
+});
+
+it('takes a dropped connection for an outage', async () => {
+  const { plan } = await standIn('openai:gpt-5', undefined, {});
+  await expect(plan()).rejects.toMatchObject({ failure: 'unavailable' });
+});
