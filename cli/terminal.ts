@@ -3,7 +3,7 @@ import { Cancelled } from './failures.ts';
 import { listChoices, type Ui } from './ui.ts';
 
 /** `hasColors` exists only on a terminal, and honours NO_COLOR. */
-export const useColor = (): boolean => Boolean(process.stdout.isTTY && process.stdout.hasColors());
+export const hasColor = (): boolean => Boolean(process.stdout.isTTY && process.stdout.hasColors());
 
 /** For text that is already printable, and may be styled. */
 export function print(text: string): void {

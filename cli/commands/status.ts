@@ -7,7 +7,7 @@ import { type Context, listRuns, readActivities, readRun } from '../context.ts';
 import { activityLine, brief, colorOf, refOf, runLine, whyLines } from '../describe.ts';
 import { answeredWith, messageOf } from '../failures.ts';
 import { git } from '../git.ts';
-import { print, printJson, useColor } from '../terminal.ts';
+import { hasColor, print, printJson } from '../terminal.ts';
 import { repeat } from './repeat.ts';
 
 type Task = TaskView & { activities?: ActivityView[] };
@@ -53,7 +53,7 @@ async function readRuns(ctx: Context): Promise<Run[]> {
 }
 
 function render(ctx: Context, runs: Run[]): string {
-  if (runs.length > 0) return statusText(runs, useColor());
+  if (runs.length > 0) return statusText(runs, hasColor());
   return ctx.flags.all
     ? `No runs in ${ctx.repo}. Start one: jules-agent run "…"`
     : `No planned or running runs in ${ctx.repo}. For the others: jules-agent status --all`;

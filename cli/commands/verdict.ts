@@ -3,12 +3,12 @@ import { type ReviewResult, VERDICT_EXIT_CODES } from '../../shared/review/resul
 import { UsageError } from '../failures.ts';
 import type { Flags } from '../flags.ts';
 import { showResult } from '../gate/terminal.ts';
-import { print, printJson, useColor } from '../terminal.ts';
+import { hasColor, print, printJson } from '../terminal.ts';
 
 export function printResult(result: ReviewResult, { json, format }: Flags, id?: string): void {
   if (json || format === 'json') printJson({ id, ...result });
   else if (format) print(formatResult(result, format));
-  else print(showResult(result, { color: useColor(), width: process.stdout.columns || 100 }));
+  else print(showResult(result, { color: hasColor(), width: process.stdout.columns || 100 }));
 }
 
 export async function gate(flags: Flags): Promise<void> {

@@ -1,0 +1,96 @@
+import { Box, type Key, Text, useInput } from 'ink';
+import TextInput from 'ink-text-input';
+import { useMemo, useState } from 'react';
+import wrapAnsi from 'wrap-ansi';
+import type { RunView, TaskView } from '../../shared/api/views.ts';
+import { oneLine, printable } from '../../shared/text.ts';
+import { brief, colorOf, runLine } from '../describe.ts';
+import { hasColor } from '../terminal.ts';
+import { listChoices } from '../ui.ts';
+import type { OpenQuestion } from './dialog.ts';
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+export const clamp = (value: number, most: number): number => Math.max(0, Math.min(value, most));
+
+export const wrap = (text: string, width: number): string[] =>
+  wrapAnsi(printable(text).replaceAll('\t', '  '), width, { hard: true, trim: false }).split('\n');
+
+/** How many lines a key moves by. */
+export function stepOf(key: Key, page: number): number {
+  if (key.home || key.end) return key.home ? -Infinity : Infinity;
+  if (key.pageUp || key.pageDown) return key.pageUp ? -page : page;
+  return Number(key.downArrow) - Number(key.upArrow);
+}
+
+/** Draws only the rows in view, however many tasks there are. */
+export function TaskList({ runs, selected, height }: { runs: RunView[]; selected?: TaskView; height: number }) {
+  const rows = useMemo(() => runs.flatMap((run) => [run, ...run.tasks]), [runs]);
+  const top = clamp((selected ? rows.indexOf(selected) : 0) - Math.floor(height / 2), rows.length - height);
+  if (rows.length === 0) return <Text>No runs yet. Start one: jules-agent run "…"</Text>;
+  return rows.slice(top, top + height).map((row) =>
+    'tasks' in row ? (
+      <Text key={row.id} wrap="truncate">
+        {runLine(row)}
+      </Text>
+    ) : (
+      <Text key={`${row.run_id}:${row.id}`} wrap="truncate" bold={row === selected}>
+        {row === selected ? '›' : ' '} {row.id}{' '}
+        <Text color={hasColor() ? colorOf(row) : undefined}>{row.status.padEnd(22)}</Text>{' '}
+        {row.pull_request ? `#${row.pull_request.number} ` : ''}
+        {brief(row.title, 200)}
+      </Text>
+    ),
+  );
+}
+
+/** Text that scrolls. */
+export function Pager({ text, width, height }: Size & { text: string }) {
+  const lines = useMemo(() => wrap(text, width), [text, width]);
+  const room = lines.length > height ? height - 1 : height;
+  const [offset, setOffset] = useState(0);
+  const last = lines.length - room;
+  useInput((_input, key) => setOffset((at) => clamp(at + stepOf(key, room), last)));
+  const top = clamp(offset, last);
+  return (
+    <Box flexDirection="column" height={height} flexShrink={0}>
+      <Text>{lines.slice(top, top + room).join('\n')}</Text>
+      {lines.length > height && <Text dimColor>{`↑↓ lines ${top + 1}-${top + room} of ${lines.length}`}</Text>}
+    </Box>
+  );
+}
+
+export function QuestionPane({ question, width, height }: Size & { question: OpenQuestion }) {
+  const { about = '', message, choices, usual, answer, leave } = question;
+  const [typed, setTyped] = useState(printable(question.initial ?? ''));
+  useInput((input, key) => {
+    const letter = key.return ? usual : input;
+    if (key.escape) leave();
+    else if (choices && letter && !key.ctrl && Object.hasOwn(choices, letter)) answer(letter);
+  });
+
+  const prompt = `${oneLine(message)}  ${choices ? listChoices(choices) : '[Enter] done'}  [Esc] cancel`;
+  const needed = wrap(prompt, width).length + (choices ? 0 : wrap(`${typed} `, width).length);
+  const below = Math.min(needed, height - 2);
+  return (
+    <>
+      <Pager text={about} width={width} height={height - below} />
+      {/* An answer that outgrows the pane shows its end, where the typing is. */}
+      <Box height={below} flexDirection="column" justifyContent="flex-end" overflow="hidden">
+        <Box flexDirection="column" flexShrink={0}>
+          <Text bold>{prompt}</Text>
+          {!choices && (
+            <TextInput
+              value={typed}
+              onChange={(text) => setTyped(printable(text.replaceAll('\r', '\n')))}
+              onSubmit={(text) => answer(text.trim())}
+            />
+          )}
+        </Box>
+      </Box>
+    </>
+  );
+}
