@@ -22,4 +22,5 @@ export const LIMITS = {
   stateFileBytes: 256 * MB,
   /** One answer from Jules or GitHub. A page of sessions repeats every prompt and patch. */
   responseBytes: 64 * MB,
+  semgrepSeconds: 240,
 } as const;

@@ -5,11 +5,10 @@ import { fileURLToPath } from 'node:url';
 export const GRAMMARS = ['javascript', 'typescript', 'tsx', 'python', 'go'] as const;
 export type Grammar = (typeof GRAMMARS)[number];
 
-const ENGINES = {
+const ENGINES: Record<string, string> = {
   'ast-grep': '@ast-grep/wasm/wasm_bg.wasm',
   'tree-sitter': 'web-tree-sitter/web-tree-sitter.wasm',
 };
-const WASM = [...Object.keys(ENGINES), ...GRAMMARS];
 
 const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -19,14 +18,12 @@ export const rulesPath = (file: string): string => beside(`./rules/${file}`);
 export function wasmPath(name: string): string {
   const copy = beside(`./wasm/${name}.wasm`);
   if (existsSync(copy)) return copy;
-  const engines: Record<string, string> = ENGINES;
-  return createRequire(import.meta.url).resolve(
-    engines[name] ?? `@vscode/tree-sitter-wasm/wasm/tree-sitter-${name}.wasm`,
-  );
+  const inPackage = ENGINES[name] ?? `@vscode/tree-sitter-wasm/wasm/tree-sitter-${name}.wasm`;
+  return createRequire(import.meta.url).resolve(inPackage);
 }
 
 /** The files that the build copies for the scanner. `to` is relative to a bundle's folder of chunks. */
 export const scannerAssets = (): { from: string; to: string }[] => [
-  ...WASM.map((name) => ({ from: wasmPath(name), to: `wasm/${name}.wasm` })),
+  ...[...Object.keys(ENGINES), ...GRAMMARS].map((name) => ({ from: wasmPath(name), to: `wasm/${name}.wasm` })),
   ...readdirSync(rulesPath('')).map((file) => ({ from: rulesPath(file), to: `rules/${file}` })),
 ];

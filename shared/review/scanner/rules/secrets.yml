@@ -1,1 +1,53 @@
-[]
+# These run on every text file. A pattern's first group is the secret.
+
+# A value that stands for a secret, or names where one is kept.
+placeholder:
+  - "example|sample|dummy|fake|placeholder|change.?(me|it|this)|replace|your|redacted|sandbox|not.?(a.?)?real|[_-]test|test[_-]"
+  - '(?<same>.)\k<same>{5}|123456|abcdef|\.\.\.|\$\{|\$\(|\{\{|^[$<%{]|^(pass(word|wd)?|pwd|secret)$'
+
+# Made-up passwords are usual here, so a pattern that goes by a name alone reports `inSamples`.
+samplePaths: '(^|/)(tests?|__tests__|spec|fixtures|testdata|examples?|docs?)/|[._](test|spec)\.|(^|/)test_|\.(md|rst|example|sample|d\.[cm]?ts)$'
+
+secrets:
+  - kind: a private key
+    pattern: '-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|["''+,]){1,40}([A-Za-z0-9+/]{40})'
+    severity: critical
+  - kind: an AWS access key
+    pattern: '\b((?:AKIA|ASIA)[A-Z0-9]{16})\b'
+    severity: critical
+  - kind: a GitHub token
+    pattern: '\b(gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{60,255})'
+    severity: critical
+  - kind: a GitLab or npm token
+    pattern: '\b(glpat-[\w-]{20,255}|npm_[A-Za-z0-9]{36}\b)'
+    severity: critical
+  - kind: a Slack token
+    pattern: '\b(xox[abprs]-\d{6,20}-[A-Za-z0-9-]{16,255})'
+    severity: critical
+  - kind: a Stripe key
+    pattern: '\b([sr]k_live_[A-Za-z0-9]{20,255})'
+    severity: critical
+  - kind: a Google API key
+    pattern: '\b(AIza[\w-]{35})(?![\w-])'
+    severity: high
+  - kind: an OpenAI, Anthropic or SendGrid key
+    pattern: '\b(sk-(?:ant|proj)-[\w-]{40,255}|sk-[A-Za-z0-9]{48}\b|SG\.[\w-]{22}\.[\w-]{43})'
+    severity: critical
+  - kind: a password in a connection string
+    pattern: '\b(?:postgres(?:ql)?|mysql|mongodb|rediss?|amqps?|mssql)(?:\+\w{1,12})?://[\w.-]{0,64}:([^\s@/''"]{6,128})@(?!localhost|127\.)[\w-]{1,63}\.'
+    severity: high
+    inSamples: medium
+  - kind: a signing key
+    pattern: '(?:\b(?:(?:JWT_)?SECRET_KEY|JWT_SECRET|SESSION_SECRET|app\.secret_key|(?:jwt|cookie|session)Secret)(?:[''"]\])? {0,4}[:=] {0,4}b?|\bjwt\.(?:sign|encode)\((?:\w{1,40}|\{[^{}\n]{0,200}\}), {0,4}|\bsession\(\{\s{0,40}secret: {0,4})[''"](?![A-Z_]+[''"])([^''"\n]{6,255})[''"]'
+    severity: high
+    inSamples: medium
+  - kind: a password or key
+    # The value mixes letters and digits, which a label, a header's name or a variable's name seldom does.
+    pattern: '(?:passw(?:or)?d|secret|(?:api|secret|access)_?key|(?:api|auth|access)_?token)[''"]? {0,4}(?::=|[:=]) {0,4}[''"](?=[^''"\s]{0,254}\d)(?=[^''"\s]{0,254}[a-z])(?!https?:|arn:|[./])([^''"\s]{10,255})[''"]'
+    ignoreCase: true
+    severity: high
+    inSamples: medium
+  - kind: a password or key
+    pattern: '^(?:export )?[A-Z_]{0,60}(?:PASSWORD|SECRET|_KEY|_TOKEN)=(?=\S{0,254}\d)(?=\S{0,254}[A-Za-z])(?![./])([\w+/=!@#%^&*.-]{10,255})\r?$'
+    severity: high
+    inSamples: medium

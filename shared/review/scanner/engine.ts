@@ -1,0 +1,74 @@
+import { readFile } from 'node:fs/promises';
+import type { SgNode } from '@ast-grep/wasm';
+// The package's entry imports a .wasm file as a module, which Node 20 cannot do, so its glue is linked by hand.
+import * as astGrep from '@ast-grep/wasm/wasm_bg.js';
+import { type Node, Parser, Tree, TreeCursor } from 'web-tree-sitter';
+import { GRAMMARS, type Grammar, wasmPath } from './assets.ts';
+
+export type Match = { node: Node; name: Node; value: Node };
+
+export interface Syntax {
+  hasErrors: boolean;
+  /** Runs an ast-grep rule. A match holds its `$CALL`, `$NAME` and `$VALUE`, or the whole for any that it lacks. */
+  find(rule: object): Match[];
+}
+
+// ast-grep never frees what it asks tree-sitter for, which loses about 2 kB for each line scanned.
+const allocated: { delete(): void }[] = [];
+
+const tracked =
+  (create: (...args: unknown[]) => unknown) =>
+  (...args: unknown[]) => {
+    const made = create(...args);
+    if (made instanceof Parser || made instanceof Tree || made instanceof TreeCursor) allocated.push(made);
+    return made;
+  };
+
+async function start() {
+  const glue = Object.entries<unknown>(astGrep).map(([name, call]) => [
+    name,
+    /^__wbg_(new|parse|copy|walk)_/.test(name) && call instanceof Function ? tracked(call.bind(null)) : call,
+  ]);
+  const bytes = await readFile(wasmPath('ast-grep'));
+  const { instance } = await WebAssembly.instantiate(bytes, { './wasm_bg.js': Object.fromEntries(glue) });
+  astGrep.__wbg_set_wasm(instance.exports);
+  instance.exports.__wbindgen_start();
+
+  await Parser.init({ locateFile: () => wasmPath('tree-sitter') });
+  await astGrep.initializeTreeSitter();
+  // Python and Go allow no `$` in a name, so ast-grep swaps it for this letter before it parses a pattern.
+  const languages = GRAMMARS.map((grammar) => [grammar, { libraryPath: wasmPath(grammar), expandoChar: 'µ' }]);
+  await astGrep.registerDynamicLanguage(Object.fromEntries(languages));
+  allocated.length = 0;
+}
+
+let started: Promise<void> | undefined;
+
+/** Parses a file. Its nodes live only until `read` returns. */
+export async function withSyntax<T>(grammar: Grammar, text: string, read: (syntax: Syntax) => T): Promise<T> {
+  started ??= start();
+  await started;
+
+  const parsed = astGrep.parse(grammar, text);
+  const root = parsed.root();
+  const { rootNode }: Tree = parsed.getInnerTree();
+
+  const plain = (found: SgNode): Node => {
+    const { start, end } = found.range();
+    found.free();
+    return rootNode.namedDescendantForIndex(start.index, end.index) ?? rootNode;
+  };
+  const toMatch = (found: SgNode): Match => {
+    const [call, name, value] = ['CALL', 'NAME', 'VALUE'].map((variable) => found.getMatch(variable));
+    const node = plain(found);
+    return { node: call ? plain(call) : node, name: name ? plain(name) : node, value: value ? plain(value) : node };
+  };
+
+  try {
+    return read({ hasErrors: rootNode.hasError, find: (rule) => root.findAll({ rule }).map(toMatch) });
+  } finally {
+    root.free();
+    parsed.free();
+    for (const made of allocated.splice(0).reverse()) made.delete();
+  }
+}

@@ -1,0 +1,94 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { Severity } from '../result.ts';
+import { rulesPath } from './assets.ts';
+
+/** A list is a choice between its entries. */
+const Choices = z.union([z.string(), z.array(z.string()).transform((list) => list.join('|'))]);
+const Text = Choices.transform((source) => new RegExp(source, 'i'));
+
+/** Matches a whole dotted name or, if it starts with a dot, the end of one. */
+const Name = Choices.transform((source) => ({
+  whole: new RegExp(`(?:^|(?=\\.))(?:${source})$`),
+  mentioned: new RegExp(`(?:${source})(?!\\w)`),
+}));
+
+/** Not a record schema, which would copy it: sinks that share a YAML anchor share one search. */
+const AstGrepRule = z.custom<object>((rule) => rule instanceof Object);
+
+const Sink = z.strictObject({
+  shape: AstGrepRule,
+  name: Name.optional(),
+  with: Text.optional(),
+  unless: Text.optional(),
+  through: Text.optional(),
+  file: Text.optional(),
+  leading: z.boolean().optional(),
+  severity: z.partialRecord(z.enum(['request', 'parameter', 'built', 'always']), Severity),
+});
+export type Sink = z.infer<typeof Sink>;
+
+const Flow = z.strictObject({
+  sources: Name,
+  passes: z.record(z.string(), z.array(z.string())),
+  builds: z.array(z.string()),
+  keeps: Name,
+  carries: Name,
+  formats: Name,
+  cleans: Name,
+  cleanArguments: Text,
+  variables: z.array(z.string()),
+  destructures: z.array(z.string()),
+  functions: z.array(z.string()),
+  blocks: z.array(z.string()),
+  bindings: z.record(z.enum(['request', 'parameter', 'assign', 'append']), AstGrepRule),
+  conditions: AstGrepRule,
+  checks: Choices,
+});
+export type Flow = z.infer<typeof Flow>;
+
+const Language = z.strictObject({ shared: z.unknown(), flow: Flow, rules: z.record(z.string(), z.array(Sink)) });
+export type Language = z.infer<typeof Language>;
+
+const Message = z.strictObject({ title: z.string(), detail: z.string(), fix: z.string() });
+
+const Secrets = z.strictObject({
+  placeholder: Text,
+  samplePaths: Text,
+  secrets: z.array(
+    z.strictObject({
+      kind: z.string(),
+      pattern: z.string(),
+      ignoreCase: z.boolean().optional(),
+      severity: Severity,
+      inSamples: Severity.optional(),
+    }),
+  ),
+});
+
+const load = <T>(name: string, schema: z.ZodType<T>): T =>
+  schema.parse(parse(readFileSync(rulesPath(`${name}.yml`), 'utf8'), { maxAliasCount: -1 }));
+
+/** `rules/README.md` describes the format. */
+export const loadRules = () => ({
+  languages: {
+    javascript: load('javascript', Language),
+    python: load('python', Language),
+    go: load('go', Language),
+  },
+  messages: load('messages', z.record(z.string(), Message)),
+  ...load('secrets', Secrets),
+});
+export type Rules = ReturnType<typeof loadRules>;
+
+/** What a built-in rule found. */
+export interface Hit {
+  rule: string;
+  severity: Severity;
+  line: number;
+  endLine: number;
+  quote: string;
+  /** What is particular to this place, to follow the rule's own message. */
+  evidence: string;
+}

@@ -1,0 +1,249 @@
+# JavaScript, TypeScript and TSX. README.md describes the format.
+shared:
+  - &callee
+    any:
+      - { kind: call_expression, has: { field: function, pattern: $NAME } }
+      - { kind: new_expression, has: { field: constructor, pattern: $NAME } }
+  - &first { position: 1, ofRule: { not: { kind: comment } } }
+  - &firstArgument
+    all: [*callee, has: { field: arguments, kind: arguments, has: { nthChild: *first, pattern: $VALUE } }]
+  - &lastArgument
+    all: [*callee, has: { field: arguments, has: { nthChild: { position: 1, reverse: true }, pattern: $VALUE } }]
+  - &setting
+    any:
+      - { kind: pair, all: [has: { field: key, pattern: $NAME }, has: { field: value, pattern: $VALUE }] }
+      - any: [kind: assignment_expression, kind: augmented_assignment_expression]
+        all: [has: { field: left, pattern: $NAME }, has: { field: right, pattern: $VALUE }]
+  - &fieldOfFirstArgument
+    any:
+      - { kind: pair, has: { field: value, pattern: $VALUE } }
+      - { kind: shorthand_property_identifier, pattern: $VALUE }
+    inside:
+      kind: object
+      nthChild: *first
+      inside: { kind: arguments, inside: *callee }
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w$"''`]'
+  - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
+  - &injection { request: critical, parameter: high, built: medium }
+
+flow:
+  sources:
+    - '\.?(req|request)\.(body|query|params|headers|cookies|files?|url|originalUrl|path|payload|nextUrl)'
+    - '\.?(req|request)\.(get|header|param|json|text|formData)'
+    - 'ctx\.(query|params|headers|querystring|url|path)'
+    - 'event\.(queryStringParameters|pathParameters|body)'
+    - '\.?searchParams'
+    - 'useSearchParams|router\.query|((window|document)\.)?location\.(hash|search)'
+  passes:
+    member_expression: [object]
+    subscript_expression: [object]
+    ternary_expression: [consequence, alternative]
+    binary_expression ||: []
+    binary_expression ??: []
+    binary_expression &&: [right]
+    template_substitution: []
+    parenthesized_expression: []
+    await_expression: []
+    as_expression: []
+    satisfies_expression: []
+    non_null_expression: []
+    spread_element: []
+    array: []
+  builds: [binary_expression +, template_string]
+  keeps: '\.(trim(Start|End)?|to(Lower|Upper)Case|toString|slice|substr(ing)?|split|join|concat|replace(All)?|get(All)?|at|pop|shift|filter)'
+  carries: 'String|decodeURI(Component)?|unescape|atob|Buffer\.from|JSON\.parse|URL|URLSearchParams|(url|qs|querystring)\.parse|path\.normalize'
+  formats: '(path\.)?(join|resolve)|\.concat|(util\.)?format|sprintf'
+  cleans: 'Number|parseInt|parseFloat|Boolean|encodeURIComponent|\.?(escape|sanitize|quote)\w{0,20}|\.(map|fill|repeat|toFixed)|\.?basename'
+  cleanArguments: '^\(\s*/(\[\^|\\[WD])'
+  variables: [identifier, shorthand_property_identifier, member_expression]
+  destructures:
+    [object_pattern, array_pattern, pair_pattern, rest_pattern, assignment_pattern, object_assignment_pattern]
+  functions:
+    [function_declaration, function_expression, arrow_function, method_definition, generator_function_declaration]
+  blocks: [statement_block, arrow_function, switch_case, if_statement]
+  bindings:
+    request:
+      any:
+        # ({ query, body }: Request, res) and ({ searchParams })
+        - kind: shorthand_property_identifier_pattern
+          regex: ^(query|body|params|headers|cookies|file|searchParams)$
+          inside:
+            kind: object_pattern
+            inside:
+              {
+                stopBy: { not: { regex: "^[{(]" } },
+                kind: formal_parameters,
+                regex: '\bRequest\b|, res\b|searchParams',
+              }
+        # NestJS: @Query() name
+        - kind: identifier
+          follows: { kind: decorator, regex: '^@(Query|Body|Param|Headers)\([^,]*$' }
+    parameter:
+      all:
+        - any: [kind: identifier, kind: object_pattern, kind: assignment_pattern, kind: rest_pattern]
+        - not: { follows: { regex: ^=$ } }
+        - any:
+            - inside: { kind: formal_parameters }
+            - inside: { kind: arrow_function, field: parameter }
+            # TypeScript wraps each parameter with its type.
+            - inside: { inside: { kind: formal_parameters }, not: { regex: '^[^:]*: (number|boolean|bigint|[''"])' } }
+    assign:
+      any:
+        - {
+            kind: variable_declarator,
+            all: [has: { field: name, pattern: $NAME }, has: { field: value, pattern: $VALUE }],
+          }
+        - any: [kind: assignment_expression, kind: for_in_statement]
+          all: [has: { field: left, pattern: $NAME }, has: { field: right, pattern: $VALUE }]
+    append:
+      any: [pattern: $NAME += $VALUE, pattern: $NAME.push($VALUE)]
+  conditions:
+    any: [kind: if_statement, kind: ternary_expression]
+    has: { field: condition, pattern: $VALUE }
+  checks:
+    - '(\.(test|includes|has|indexOf)|\bis[a-z]+|valid\w*|allowed\w*)\((\w+\()?$VALUE'
+    - '$VALUE\.(match|startsWith)\('
+    - '$VALUE\.(includes|indexOf)\(.(\.\.|/).\)'
+    - '$VALUE(\.(host|hostname|origin) [!=]==| in )'
+    - "typeof $VALUE [!=]==? .number"
+
+rules:
+  command-injection:
+    - shape: *firstArgument
+      name:
+        [
+          "exec(Sync|Async|Promise)?|execaCommand",
+          '(cp|child_?[pP]rocess|shell(js)?)\.exec(Sync)?',
+          'require\(.(node:)?child_process.\)\.exec(Sync)?',
+          'promisify\(exec\)',
+        ]
+      severity: *injection
+    - shape: *firstArgument
+      name: '\.?(spawn|execFile|execa)(Sync)?'
+      with: "shell: true"
+      severity: *injection
+    - shape: *lastArgument
+      name: '\.?(spawn|execFile|execa)(Sync)?'
+      with: 'shell: true|[''"/](ba|z)?sh[''"], \[[''"]-c'
+      severity: { request: critical }
+
+  sql-injection:
+    - shape: *firstArgument
+      name: '\.?(query|execute)|\.(exec|run|all|get|each|prepare|raw|unsafe|any|one|many|none|oneOrNone)'
+      through: *sql
+      severity: *injection
+    - shape: *firstArgument
+      name:
+        [
+          '\.(where|orWhere|andWhere|having|orderBy|groupBy|join)Raw',
+          '\.\$(query|execute)RawUnsafe',
+          '\.?(knex|[sS]equelize|db)\.(raw|literal)',
+        ]
+      severity: { request: critical, built: medium }
+    - shape: *firstArgument
+      name: '\.?(db|pool|conn|connection|sequelize)\.(query|execute)'
+      severity: { request: critical }
+    - shape: *firstArgument
+      name: '\.(where|andWhere|orWhere)'
+      through: '(=|\blike) [''"]?(\$\{|%|[''"] \+)'
+      severity: { request: critical }
+
+  nosql-injection:
+    - shape: *setting
+      name: '[''"]?\$where[''"]?'
+      severity: *injection
+    - shape: *firstArgument
+      name: &mongo '\.(find|findOne|findOneAnd(Update|Delete)|(update|delete)(One|Many))'
+      with: '\((req|request)\.(body|query)[,)]'
+      severity: { request: high }
+    # A field can be an operator such as { $ne: null }. On a password or token, that skips the login.
+    - shape: *fieldOfFirstArgument
+      name: *mongo
+      with: 'pass(word)?\b|token\b'
+      unless: 'String\('
+      through: '\bbody\b|\.query\b'
+      severity: { request: high }
+
+  code-injection:
+    - shape: *firstArgument
+      name:
+        [
+          '((window|global|globalThis)\.)?eval|safeEval|mathjs\.eval',
+          'vm\.(runIn(New|This)?Context|Script|compileFunction)',
+        ]
+      severity: { request: critical }
+    - shape: *lastArgument
+      name: Function
+      with: '\bFunction\('
+      severity: { request: critical }
+
+  template-injection:
+    - shape: *firstArgument
+      name: '(ejs|pug|jade|[hH]andlebars|nunjucks|[mM]ustache|doT|_|lodash)\.(render|renderString|compile|template)'
+      severity: { request: critical }
+
+  cross-site-scripting:
+    - shape: *firstArgument
+      name: &send '(res|response|reply)(\.(status|code|type|set|header)\([^()]{0,80}\)){0,3}\.(send|write|end)|(Next)?Response'
+      through: *html
+      severity: { request: high }
+    # Express sends any string as HTML, and an object as JSON.
+    - shape: *firstArgument
+      name: '(res|response)(\.status\(\w{1,20}\))?\.send'
+      through: '\.(query|params)[.\[]|[''"] ?\+|\+ ?[''"]|\$\{'
+      severity: { request: high }
+    - shape: *setting
+      name: 'ctx(\.response)?\.body'
+      through: *html
+      severity: { request: high }
+    - shape: *setting
+      name: '\.(inner|outer)HTML|__html'
+      severity: { request: high }
+    - shape: *lastArgument
+      name: 'document\.write(ln)?|\.insertAdjacentHTML|\.bypassSecurityTrustHtml'
+      severity: { request: high }
+
+  path-traversal:
+    - shape: *firstArgument
+      name:
+        - '((fs|fsp|fse|fs\.promises)\.)?(readFile|writeFile|appendFile|readdir|unlink|create(Read|Write)Stream)(Sync)?'
+        - '(fs|fs\.promises)\.(rm|open)(Sync)?|(res|response)\.(sendFile|download)'
+      # Multer names an upload itself.
+      unless: '\broot\b ?[:}]|\bfile\.(path|filename)'
+      severity: { request: high }
+
+  open-redirect:
+    - shape: *lastArgument
+      name: '(res|response|reply|ctx|NextResponse)(\.status\(\d+\))?\.redirect|redirect'
+      unless: '(req|request)\.(url|originalUrl|path)|referr?er'
+      leading: true
+      severity: { request: high }
+
+  request-forgery:
+    - shape: *firstArgument
+      name: 'fetch|(axios|got|needle|request|superagent)(\.(get|post|put|patch|delete|head))?|https?\.(get|request)'
+      through: '\.(body|query|params|json)\b|searchParams'
+      leading: true
+      severity: { request: high }
+
+  unsafe-deserialization:
+    - shape: *firstArgument
+      name: '\.?unserialize|funcster\.deepDeserialize'
+      file: "node-serialize|funcster"
+      severity: { request: critical, always: high }
+
+  xml-external-entities:
+    - shape: *setting
+      name: "noent|replaceEntities"
+      with: "(noent|replaceEntities): ?true"
+      severity: { always: high }
+
+  tls-verification-off:
+    - shape: *setting
+      name: '\.?(rejectUnauthorized|strictSSL)|[''"]rejectUnauthorized[''"]'
+      with: '(rejectUnauthorized|strictSSL)[''"]? ?[:=] ?false'
+      severity: { always: high }
+    - shape: *setting
+      name: '\.NODE_TLS_REJECT_UNAUTHORIZED|process\.env\[.NODE_TLS_REJECT_UNAUTHORIZED.\]'
+      with: '= ?[''"]?0'
+      severity: { always: high }

@@ -1,0 +1,206 @@
+# README.md describes the format.
+shared:
+  - &callee { kind: call, has: { field: function, pattern: $NAME } }
+  - &firstArgument
+    all:
+      [
+        *callee,
+        has:
+          { field: arguments, has: { nthChild: { position: 1, ofRule: { not: { kind: comment } } }, pattern: $VALUE } },
+      ]
+  - &sides [has: { field: left, pattern: $NAME }, has: { field: right, pattern: $VALUE }]
+  - &setting
+    any:
+      - { kind: assignment, all: *sides }
+      - { kind: keyword_argument, all: [has: { field: name, pattern: $NAME }, has: { field: value, pattern: $VALUE }] }
+  - &returned { kind: return_statement, has: { nthChild: 1, pattern: $VALUE } }
+  - &route
+    kind: decorated_definition
+    has: { kind: decorator, regex: '^@[A-Za-z0-9_]+\.(route|get|post|put|patch|delete)\(\s*["'']' }
+  - &returnedByRoute
+    all: [*returned, inside: { stopBy: end, kind: decorated_definition, has: { kind: decorator, regex: '\.route\(' } }]
+  - &parameter
+    kind: identifier
+    any:
+      - inside: { kind: parameters }
+      - nthChild: 1
+        inside:
+          any: [kind: typed_parameter, kind: default_parameter, kind: typed_default_parameter]
+          not: { regex: ': *(int|float|bool|UUID|Literal)|Depends\(' }
+    not: { regex: ^(self|cls|request|handler)$ }
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{%"'']'
+  - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
+  - &injection { request: critical, parameter: high, built: medium }
+
+flow:
+  sources:
+    - '\.?(request|req)\.(args|form|values|json|data|files|cookies|headers|url|path|query_string|get_json|get_data)'
+    - '\.?(request|req)\.(GET|POST|FILES|COOKIES|META|body|query|query_params|path_params|params|match_info)'
+    - '(self|handler)\.(rfile|get_argument)|handler\.(path|params|headers|cookie)'
+    - '\.?(parse_qsl?|FieldStorage)'
+  passes:
+    attribute: [object]
+    subscript: [value]
+    interpolation: [expression]
+    keyword_argument: [value]
+    pair: [value]
+    conditional_expression: []
+    boolean_operator or: []
+    boolean_operator and: [right]
+    binary_operator /: []
+    parenthesized_expression: []
+    expression_list: []
+    await: []
+    tuple: []
+    list: []
+    dictionary: []
+  builds: [binary_operator +, binary_operator %, string, concatenated_string]
+  keeps: '\.(get|getlist|getvalue|pop|[lr]?strip|lower|upper|title|[de][en]code|r?split|replace|format|join|read|resolve)'
+  carries: 'str|bytes|dict|Path|text|\.?(unquote(_plus)?|(urlsafe_)?b64decode|BytesIO|StringIO|dedent)|json\.loads|os\.path\.(abspath|normpath|realpath)|urllib\.request\.Request'
+  formats: '\.(format|join)|re\.sub'
+  cleans: 'int|float|bool|len|\.?(escape|quote|quote_plus|secure_filename|basename|clean|UUID|Identifier)|(sql\.)?SQL\(.{1,180}\)\.format'
+  cleanArguments: '^\(\s*r?[''"](\[\^|\\[WD])'
+  variables: [identifier, attribute]
+  destructures: [pattern_list, tuple_pattern]
+  functions: [function_definition, lambda]
+  blocks: [block]
+  bindings:
+    # Flask and FastAPI pass parts of the request to a route's parameters.
+    request:
+      all: [*parameter, inside: { stopBy: end, kind: parameters, inside: { inside: *route } }]
+      not:
+        {
+          inside:
+            {
+              stopBy: end,
+              kind: decorated_definition,
+              has: { kind: decorator, regex: "^[^<]*(<(int|float|uuid):[^<]*)+$" },
+            },
+        }
+    parameter: *parameter
+    assign:
+      any:
+        - { any: [kind: assignment, kind: for_statement], all: *sides }
+        - {
+            kind: named_expression,
+            all: [has: { field: name, pattern: $NAME }, has: { field: value, pattern: $VALUE }],
+          }
+    append:
+      any: [{ kind: augmented_assignment, all: *sides }, pattern: $NAME.append($VALUE)]
+  conditions:
+    any: [kind: if_statement, kind: elif_clause]
+    has: { field: condition, pattern: $VALUE }
+  checks:
+    - '(match|\bis_\w+|valid\w*|allowed\w*|commonpath)\(.{0,100}$VALUE'
+    - '$VALUE(\.(netloc|hostname))? (not )?in '
+    - '$VALUE\.(is[a-z_]+|startswith)\('
+    - '\.\.. (not )?in $VALUE'
+
+rules:
+  command-injection:
+    - shape: *firstArgument
+      name: '(os\.)?(system|popen)|((subprocess|commands)\.)?get(status)?output|\.?create_subprocess_shell|\.exec_command'
+      severity: *injection
+    - shape: *firstArgument
+      name: '\.?(run|call|check_call|check_output|Popen)'
+      with: 'shell ?= ?True|[''"/](ba|z)?sh[''"], [''"]-c'
+      severity: *injection
+
+  sql-injection:
+    - shape: *firstArgument
+      name: '\.(execute|executemany|executescript|exec_driver_sql|raw|query|fetch|fetchrow|fetch_all|read_sql(_query)?)|text|RawSQL'
+      through: *sql
+      severity: *injection
+    - shape: *firstArgument
+      name: '\.?(cursor|cur|cursor\(\)|conn|connection|db|session|engine)\.execute(script)?|\.objects\.raw|(sa\.|sqlalchemy\.|db\.)?text|RawSQL'
+      severity: { request: critical }
+
+  nosql-injection:
+    - shape: { kind: pair, all: [has: { field: key, pattern: $NAME }, has: { field: value, pattern: $VALUE }] }
+      name: '[''"]\$where[''"]'
+      severity: *injection
+    - shape: *firstArgument
+      name: '\.(find|find_one|(update|delete)_(one|many))'
+      with: '\(request\.(json|get_json\(\))[,)]'
+      severity: { request: high }
+
+  code-injection:
+    - shape: *firstArgument
+      name: 'eval|exec|ImageMath\.eval'
+      severity: { request: critical, built: medium }
+
+  template-injection:
+    - shape: *firstArgument
+      name: '\.?render_template_string|(jinja2\.)?Template|\.from_string'
+      severity: { request: critical, built: medium }
+
+  cross-site-scripting:
+    - shape: *firstArgument
+      name: '\.?(HttpResponse|HTMLResponse|make_response|mark_safe|Markup)'
+      unless: "(content_type|mimetype) ?= ?.(text/plain|application/)"
+      severity: { request: high }
+    - shape: *firstArgument
+      name: '\.wfile\.write|self\.write|\.?Response'
+      through: *html
+      severity: { request: high }
+    - shape: *returned
+      through: *html
+      severity: { request: high }
+    # Flask sends any string that a route returns as HTML, and a dictionary as JSON.
+    - shape: *returnedByRoute
+      file: '\.route\('
+      unless: '^return [{\[]|text/plain'
+      through: '\bf[''"]|[''"] ?[+%]|\.format\(|\brequest\.args[.\[]'
+      severity: { request: high }
+
+  path-traversal:
+    - shape: *firstArgument
+      name: '(io\.|codecs\.)?open|\.?(send_file|FileResponse)|os\.(remove|unlink|listdir)|shutil\.rmtree'
+      severity: { request: high }
+
+  open-redirect:
+    - shape: *firstArgument
+      name: '\.?(redirect|HttpResponseRedirect|RedirectResponse)'
+      unless: 'request\.(url|path)|referr?er'
+      leading: true
+      severity: { request: high }
+
+  request-forgery:
+    - shape: *firstArgument
+      name: '(requests|httpx)\.(get|post|put|patch|delete|head)|\.?(urlopen|urlretrieve)'
+      leading: true
+      severity: { request: high }
+
+  unsafe-deserialization:
+    - shape: *firstArgument
+      name: '(c?[pP]ickle|dill|marshal)\.loads?|jsonpickle\.decode'
+      severity: { request: critical, always: medium }
+    - shape: *firstArgument
+      name: 'yaml\.(unsafe_)?load(_all)?'
+      unless: "(Safe|Base)Loader"
+      file: "import yaml"
+      severity: { request: critical, always: high }
+
+  xml-external-entities:
+    - shape: *callee
+      name: '\.?(XMLParser|iterparse)|\.setFeature'
+      with: "resolve_entities ?= ?True|no_network ?= ?False|feature_external_[gp]es, ?(True|1)"
+      severity: { always: high }
+    # Whether these expand entities depends on the version of lxml or Expat.
+    - shape: *firstArgument
+      name: '\.?(etree|ET|ElementTree|minidom|pulldom|sax)\.(fromstring|XML|parse|parseString)'
+      file: '(import|from) l?xml\b'
+      severity: { request: medium }
+
+  tls-verification-off:
+    - shape: *callee
+      name: '\.(get|post|put|patch|delete|head|request|send|Client|AsyncClient|client|TCPConnector|PoolManager)'
+      with: '\bverify(_ssl)? ?= ?False|TCPConnector\(ssl=False|cert_reqs ?= ?[\w.''"]{1,5}CERT_NONE'
+      severity: { always: high }
+    - shape: *setting
+      name: '\.(verify|check_hostname|verify_mode|_create_default_https_context)'
+      with: '= ?(False|(ssl\.)?(CERT_NONE|_create_unverified_context))'
+      severity: { always: high }
+    - shape: *callee
+      name: '\.?_create_unverified_context'
+      severity: { always: high }

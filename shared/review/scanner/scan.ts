@@ -1,0 +1,82 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Claim, LaneResult } from '../result.ts';
+import { readSarif, type SarifReading } from '../sarif.ts';
+import { readHits } from './built-in.ts';
+import { scanCode } from './code.ts';
+import { needsCover } from './cover.ts';
+import { type Hit, loadRules, type Rules } from './rules.ts';
+import { findSecrets, hideSecrets, type SecretHit } from './secrets.ts';
+import { Semgrep } from './semgrep.ts';
+
+type Files = Iterable<[path: string, text: string]> | AsyncIterable<[string, string]>;
+
+/** What is kept of a file once its text has gone by. */
+type Notes = { secrets: SecretHit[]; suppressed: Set<number> };
+
+const SUPPRESSION = /\b(ast-grep-ignore|nosem(grep)?|noopengrep)\b/;
+
+let loaded: Rules | undefined;
+
+/**
+ * The scanner lane: the built-in rules, Semgrep or Opengrep if one is installed, and any `sarifs` that other scanners
+ * made. If one of them fails the lane is FAILED, and keeps what the others found.
+ */
+export async function scanFiles(
+  files: Files,
+  options: { semgrepConfig?: string; sarifs?: string[] } = {},
+): Promise<LaneResult> {
+  loaded ??= loadRules();
+  const rules = loaded;
+  const hits: (Hit & { file: string })[] = [];
+  const notes = new Map<string, Notes>();
+  const uncovered = new Set<string>();
+  const readings: SarifReading[] = [];
+  const attempt = <T>(what: string, work: Promise<T> | undefined) =>
+    work?.catch((error: Error) => void readings.push({ ok: false, why: `${what}: ${error.message}` }));
+
+  const semgrep = await attempt('Semgrep could not start', Semgrep.ifInstalled());
+  try {
+    for await (const [file, saved] of files) {
+      const text = saved.replace(/^\ufeff/, '');
+      const code = await attempt(`The built-in rules failed on ${file}`, scanCode(rules, file, text));
+      const secrets = findSecrets(rules, file, text);
+      for (const hit of [...(code?.hits ?? []), ...secrets]) hits.push({ ...hit, file });
+      if (!code?.covered && needsCover(file, text)) uncovered.add(file);
+      notes.set(file, { secrets, suppressed: suppressedLines(text) });
+      await attempt(`${file} could not be copied for Semgrep`, semgrep?.add(file, text));
+      await setImmediate();
+    }
+    readings.push(readHits(rules, hits));
+
+    const ran = await attempt('The installed scanner gave no result', semgrep?.run(options.semgrepConfig));
+    if (ran) readings.push(readSarif(ran.sarif));
+    for (const file of ran?.covered ?? []) uncovered.delete(file);
+  } finally {
+    await semgrep?.remove();
+  }
+  readings.push(...(options.sarifs ?? []).map(readSarif));
+
+  const finished = readings.filter((reading) => reading.ok);
+  const failure = readings.find((reading) => !reading.ok);
+  return {
+    name: 'scanner',
+    outcome: failure ? 'FAILED' : 'COMPLETED',
+    reason: failure?.why,
+    by: [...new Set(finished.map(({ tool }) => tool))].join(', '),
+    uncovered: [...uncovered].sort(),
+    findings: finished.flatMap(({ findings }) => findings).map((claim) => annotate(claim, notes.get(claim.file))),
+    fixed: [],
+  };
+}
+
+/** A suppression comment covers its own line and, if it stands alone, the next. */
+function suppressedLines(text: string): Set<number> {
+  if (!SUPPRESSION.test(text)) return new Set();
+  const covered = (line: string, at: number) => (/^\s*(\/[/*]|#)/.test(line) ? [at + 1, at + 2] : [at + 1]);
+  return new Set(text.split('\n').flatMap((line, at) => (SUPPRESSION.test(line) ? covered(line, at) : [])));
+}
+
+const annotate = (claim: Claim, notes: Notes | undefined): Claim => ({
+  ...hideSecrets(claim, notes?.secrets ?? []),
+  ...(notes?.suppressed.has(claim.line ?? 0) && { suppressed: true }),
+});
