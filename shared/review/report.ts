@@ -36,6 +36,8 @@ const tooLarge = (limit: string): Unread => ({
 /** Reads a reviewer's last message. It is generous about form, but doubt never comes out as "no findings". */
 export function readReport(message: string, commit?: string): ReportReading {
   if (message.length > LIMITS.reportChars) return tooLarge(`${LIMITS.reportChars.toLocaleString('en')} characters`);
+  if (message.includes('\0{\0') || message.startsWith('\ufffd'))
+    return unusable('The report is not UTF-8 text. Save it as UTF-8.');
   const reports = findReports(message.trim());
   if (!Array.isArray(reports)) return reports;
 

@@ -1,0 +1,90 @@
+import { parse } from 'node:path';
+import pMap from 'p-map';
+import { UserError } from '../../shared/errors.ts';
+import { LIMITS } from '../../shared/limits.ts';
+import { judge, pathsToRead } from '../../shared/review/judge.ts';
+import { readReport } from '../../shared/review/report.ts';
+import type { LaneResult, ReviewResult } from '../../shared/review/result.ts';
+import { readSarif } from '../../shared/review/sarif.ts';
+import { Folder, readAtMost } from './folder.ts';
+
+interface GateInputs {
+  dir: string;
+  reports: string[];
+  sarifs: string[];
+  scan: boolean;
+}
+
+/** The review's gate over a folder, with each input as a lane. It needs no service and no key. */
+export async function runGate({ dir, reports, sarifs, scan }: GateInputs): Promise<ReviewResult> {
+  if (reports.length + sarifs.length === 0 && !scan) {
+    throw new UserError('bad_request', 'There is nothing to judge. Give --report FILE, --sarif FILE or --scan.');
+  }
+  const folder = await Folder.open(dir);
+  const given = [
+    ...(await pMap(reports.toSorted(), reportLane, { concurrency: 1 })),
+    ...(await pMap(sarifs.toSorted(), sarifLane, { concurrency: 1 })),
+  ];
+  const lanes = namedApart(scan ? [await scanLane(folder, dir), ...given] : given);
+  for (const claim of lanes.flatMap((lane) => lane.findings)) claim.file = folder.localise(claim.file);
+
+  const files = new Map<string, string>();
+  const read = async (path: string) => {
+    const text = await folder.read(path);
+    if (text !== undefined) files.set(path, text);
+  };
+  await pMap(pathsToRead(lanes, []), read, { concurrency: 16 });
+  return judge({ lanes, files });
+}
+
+async function reportLane(path: string): Promise<LaneResult> {
+  // The limit counts characters, and each takes up to three bytes.
+  const report = readReport(await readInput(path, 3 * (LIMITS.reportChars + 2)));
+  return report.ok
+    ? { ...laneFor(path), findings: report.findings }
+    : { ...laneFor(path), outcome: 'FAILED', reason: report.why };
+}
+
+async function sarifLane(path: string): Promise<LaneResult> {
+  const sarif = readSarif(await readInput(path, LIMITS.sarifBytes + 3));
+  const lane = { ...laneFor(path), uncovered: [] };
+  return sarif.ok
+    ? { ...lane, by: sarif.tool, findings: sarif.findings }
+    : { ...lane, outcome: 'FAILED', reason: sarif.why };
+}
+
+async function scanLane(folder: Folder, dir: string): Promise<LaneResult> {
+  const paths = await folder.list();
+  if (paths.length === 0) throw new UserError('bad_request', `${dir} holds no file to scan. Check --dir.`);
+  async function* files(): AsyncGenerator<[string, string]> {
+    for (const path of paths) {
+      const text = await folder.read(path);
+      if (text !== undefined) yield [path, text];
+    }
+  }
+  const { scanFiles } = await import('../../shared/review/scanner/scan.ts');
+  return scanFiles(files());
+}
+
+const laneFor = (path: string): LaneResult => ({
+  name: parse(path).name,
+  outcome: 'COMPLETED',
+  findings: [],
+  fixed: [],
+});
+
+const readInput = (path: string, most: number) =>
+  readAtMost(path, most).catch(({ code }: NodeJS.ErrnoException) => {
+    const why = code === 'ENOENT' ? 'there is no such file' : code === 'EISDIR' ? 'it is a folder' : code;
+    throw new UserError('not_found', `Cannot read ${path}: ${why}. Check the path, which is not relative to --dir.`);
+  });
+
+function namedApart(lanes: LaneResult[]): LaneResult[] {
+  const taken = new Set<string>();
+  return lanes.map((lane) => {
+    let { name } = lane;
+    for (let n = 2; taken.has(name); n++) name = `${lane.name}-${n}`;
+    taken.add(name);
+    return { ...lane, name };
+  });
+}

@@ -1,0 +1,92 @@
+import { styleText } from 'node:util';
+import wrapAnsi from 'wrap-ansi';
+import {
+  laneNote,
+  leftOut,
+  numbered,
+  outcomeOf,
+  provenance,
+  standing,
+  tally,
+} from '../../shared/review/format/wording.ts';
+import { type Finding, isTrusted, placeOf, type ReviewResult } from '../../shared/review/result.ts';
+import { oneLine, printable, shortSha } from '../../shared/text.ts';
+
+type Style = Parameters<typeof styleText>[0];
+
+const COLORS = {
+  critical: 'red',
+  high: 'red',
+  medium: 'yellow',
+  low: 'cyan',
+  info: 'gray',
+  FAIL: 'red',
+  INCONCLUSIVE: 'yellow',
+  PASS: 'green',
+} as const;
+
+/** The verdict comes last, where it stays on the screen however long the findings run. */
+export function showResult(result: ReviewResult, { color, width }: { color: boolean; width: number }): string {
+  const paint = (style: Style, text: string) => (color ? styleText(style, text, { validateStream: false }) : text);
+
+  /** Wraps outside text under a hanging indent, so that none of it can start a line and pose as ours. */
+  const hang = (lead: string, text: string, style?: Style, leadStyle?: Style) => {
+    const room = Math.max(20, width - lead.length);
+    const clean = printable(text).replaceAll('\t', '  ');
+    const rows =
+      /^[ -~·]*$/.test(clean) && clean.length <= room
+        ? [clean]
+        : wrapAnsi(clean, room, { hard: true, trim: !clean.startsWith(' ') }).split('\n');
+    const painted = rows.map((row) => (style ? paint(style, row) : row));
+    return (leadStyle ? paint(leadStyle, lead) : lead) + painted.join(`\n${' '.repeat(lead.length)}`);
+  };
+  const block = (heading: string, rows: string[]) => (rows.length ? [paint('bold', heading), ...rows].join('\n') : '');
+
+  const describe = (finding: Finding) =>
+    [
+      hang(`${finding.severity.toUpperCase()} `, oneLine(finding.title), 'bold', COLORS[finding.severity]),
+      hang('  ', oneLine(`${placeOf(finding)} · ${finding.id} · ${standing(finding)}`)),
+      hang('  ', oneLine(provenance(finding)), 'dim'),
+      ...numbered(finding).map(([number, code]) => hang(`  ${number} │ `, code, undefined, 'dim')),
+      finding.detail && hang('  ', finding.detail),
+      finding.fix && hang('  Fix: ', finding.fix),
+      finding.also && hang('  Also reported as: ', finding.also.join('; '), 'dim', 'dim'),
+    ]
+      .filter(Boolean)
+      .join('\n');
+
+  const nameWidth = Math.max(0, ...result.lanes.map((lane) => oneLine(lane.name).length));
+  const lanes = result.lanes.flatMap((lane) => [
+    hang(
+      `  ${oneLine(lane.name).padEnd(nameWidth)}  `,
+      [outcomeOf(lane), lane.compliance].filter(Boolean).join(', '),
+      isTrusted(lane) ? 'green' : 'yellow',
+    ),
+    ...[laneNote(lane), lane.session_url].flatMap((note) => (note ? [hang('    ', oneLine(note), 'dim')] : [])),
+  ]);
+  const commit = result.commit ? `${shortSha(result.commit)} · ` : '';
+
+  return [
+    ...result.findings.map(describe),
+    block(
+      'Earlier findings',
+      result.earlier.map((old) =>
+        hang(`  ${old.state.padEnd(5)}  `, oneLine(`${old.id} ${old.title} (${placeOf(old)})`)),
+      ),
+    ),
+    block('Lanes', lanes),
+    ...leftOut(result).map(({ heading, files }) =>
+      block(
+        heading,
+        files.map(({ file, why }) => hang('  ', oneLine(`${file}: ${why}`))),
+      ),
+    ),
+    result.evaluator && hang('Evaluator: ', result.evaluator),
+    [
+      hang(`${result.verdict}  `, commit + tally(result), undefined, ['bold', COLORS[result.verdict]]),
+      ...result.reasons.map((reason) => hang('  - ', reason)),
+    ].join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

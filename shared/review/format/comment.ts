@@ -1,0 +1,118 @@
+import { cut, fence, oneLine } from '../../text.ts';
+import { type Coverage, type Finding, placeOf, type ReviewResult } from '../result.ts';
+import { inert, inertCode } from './inert.ts';
+import { laneNote, leftOut, outcomeOf, provenance, standing, tally } from './wording.ts';
+
+export { inert };
+
+export const SUMMARY_MARKER = '<!-- jules-agent:summary -->';
+
+export interface Summary {
+  commit: string;
+  lanes: string[];
+  /** Absent while the review runs. */
+  result?: ReviewResult;
+  /** What happens next. */
+  next: string;
+  /** The person who passed the commit. */
+  passedBy?: string;
+  receipt?: { merged: string; passedBy: string | null; overrides: string[] };
+}
+
+/** Characters for each part. With the headings they stay under 60,000; GitHub refuses 65,536. */
+const ROOM = { findings: 25_000, list: 4000 };
+const BADGES = { PASS: '✅', FAIL: '❌', INCONCLUSIVE: '⚠️' };
+
+/** Escaping makes text at most five times as long. */
+const line = (text: string, most = 500) => inert(cut(oneLine(text), most));
+
+export function summaryComment(summary: Summary): string {
+  const { commit, lanes, result, next, passedBy, receipt } = summary;
+  return [
+    SUMMARY_MARKER,
+    `## ${headline(summary)}`,
+    `Commit ${line(commit, 64)}${result ? ` · Review: **${result.verdict}** · ${tally(result)}` : ''}`,
+    receipt && `Merged as ${line(receipt.merged, 64)}. ${whoPassed(receipt.passedBy ?? passedBy, result)}`,
+    receipt && bullets(receipt.overrides.map((override) => `Override: ${override}`)),
+    ...(result ? details(result) : [!passedBy && !receipt && `Lanes: ${line(lanes.join(', '))}`]),
+    next && `**Next:** ${line(next, 800)}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function headline({ result, passedBy, receipt }: Summary): string {
+  if (receipt) return 'Merged';
+  if (passedBy) return `${BADGES.PASS} Passed by ${line(passedBy, 200)}`;
+  return result ? `${BADGES[result.verdict]} ${result.verdict}` : '⏳ Review in progress';
+}
+
+function whoPassed(by: string | undefined, result: ReviewResult | undefined): string {
+  if (by) return `Passed by ${line(by, 200)}.`;
+  return result?.verdict === 'PASS' ? 'Passed by the review.' : 'No review passed it.';
+}
+
+function details(result: ReviewResult): string[] {
+  const rows = result.lanes.map(
+    (lane) =>
+      `| ${line(lane.name, 60)} | ${outcomeOf(lane)} | ${lane.compliance ?? ''} | ${line(laneNote(lane), 300)} |`,
+  );
+  const earlier = result.earlier.map((old) => `${old.id} is ${old.state}: ${old.title}`);
+  return [
+    bullets(result.reasons),
+    rows.length
+      ? `| Lane | Outcome | Compliance | Notes |\n| --- | --- | --- | --- |\n${fitted(rows, String, ROOM.list, '\n')}`
+      : '',
+    result.findings.length ? `### Findings\n\n${fitted(result.findings, describe, ROOM.findings, '\n\n')}` : '',
+    earlier.length ? `### Earlier findings\n\n${bullets(earlier)}` : '',
+    ...leftOut(result).map(
+      ({ heading, files }) => `### ${heading}\n\n${bullets(files.map(({ file, why }) => `${file}: ${why}`))}`,
+    ),
+  ];
+}
+
+const bullets = (items: string[]) => fitted(items, (item) => `- ${line(item, 750)}`, ROOM.list, '\n');
+
+/** Leaves out whole items, so that a cut never falls inside a fence or an escape. */
+function fitted<T>(items: T[], show: (item: T) => string, room: number, gap: string): string {
+  const shown: string[] = [];
+  let used = 0;
+  for (const item of items) {
+    const text = show(item);
+    used += text.length + gap.length;
+    if (used > room) return `${shown.join(gap)}\n\n… and ${items.length - shown.length} more, in the full result.`;
+    shown.push(text);
+  }
+  return shown.join(gap);
+}
+
+function describe(finding: Finding): string {
+  const { id, severity, title, code, detail, fix } = finding;
+  return [
+    `**${severity}: ${line(title, 300)}**`,
+    `${line(placeOf(finding), 300)} · \`${id}\` · ${line(`${standing(finding)} · ${provenance(finding)}`)}`,
+    code && fence(inertCode(code)),
+    detail && line(detail, 1000),
+    fix && `Fix: ${line(fix, 1000)}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+/** One comment outside the diff's hunks makes GitHub refuse the whole review, so the rest stay in the summary. */
+export function inlineComments(
+  result: ReviewResult,
+  coverage: Coverage,
+): { id: string; path: string; line: number; body: string }[] {
+  const hunks = new Map(coverage.lines?.map(({ file, shown }) => [file, shown]));
+  return result.findings.flatMap((finding) => {
+    const { id, file, line: at, verification, dismissed } = finding;
+    const quoted = verification === 'verified' || verification === 'relocated';
+    if (!at || !quoted || dismissed || !hunks.get(file)?.some(([first, last]) => first <= at && at <= last)) return [];
+    const body = `${describe({ ...finding, code: undefined })}\n\n<!-- jules-agent:finding ${id} -->`;
+    return [{ id, path: file, line: at, body }];
+  });
+}
+
+export const inlineIdOf = (body: string): string | undefined =>
+  /<!-- jules-agent:finding ([\w-]+) -->\s*$/.exec(body)?.[1];

@@ -1,0 +1,64 @@
+import { count, fence, oneLine, printable } from '../../text.ts';
+import { type Finding, placeOf, type ReviewResult } from '../result.ts';
+import { escapeMarkdown } from './inert.ts';
+import { laneNote, leftOut, outcomeOf, provenance, standing, tally } from './wording.ts';
+
+const plain = (text: string) => escapeMarkdown(oneLine(text));
+const bullets = (items: string[]) => items.map((item) => `- ${plain(item)}`).join('\n');
+const section = (heading: string, ...parts: string[]) => (parts.some(Boolean) ? [`## ${heading}`, ...parts] : []);
+
+/** Ready to hand to an implementer, so it leaves out what was dismissed or could not be found in the code. */
+export function toMarkdown(result: ReviewResult): string {
+  const live = result.findings.filter(({ dismissed, verification }) => !dismissed && verification !== 'unverified');
+  const withheld = result.findings.length - live.length;
+  const blocks = [
+    `# Review: ${result.verdict}`,
+    `${result.commit ? `Commit ${plain(result.commit)}. ` : ''}${tally(result)}.`,
+    withheld > 0 && `Left out here, as dismissed or not found in the code: ${count(withheld, 'finding')}.`,
+    bullets(result.reasons),
+    ...section(
+      'Must be fixed',
+      live
+        .filter((one) => one.blocks)
+        .map(describe)
+        .join('\n\n'),
+    ),
+    ...section(
+      'Not blocking',
+      live
+        .filter((one) => !one.blocks)
+        .map(describe)
+        .join('\n\n'),
+    ),
+    ...section(
+      'Earlier findings',
+      bullets(result.earlier.map((old) => `${old.id} is ${old.state}: ${old.title} (${placeOf(old)})`)),
+    ),
+    ...section(
+      'Lanes',
+      bullets(
+        result.lanes.map((lane) =>
+          [`${lane.name}: ${outcomeOf(lane)}`, lane.compliance, laneNote(lane)].filter(Boolean).join(' · '),
+        ),
+      ),
+    ),
+    ...leftOut(result).flatMap(({ heading, files }) =>
+      section(heading, bullets(files.map(({ file, why }) => `${file}: ${why}`))),
+    ),
+  ];
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}
+
+function describe(finding: Finding): string {
+  const { id, severity, title, also, code, detail, fix } = finding;
+  return [
+    `### ${severity}: ${plain(title)}`,
+    plain(`${placeOf(finding)} · ${id} · ${standing(finding)} · ${provenance(finding)}`),
+    code && fence(printable(code)),
+    also && `Also reported as: ${plain(also.join('; '))}`,
+    detail && fence(printable(detail)),
+    fix && `Suggested fix:\n\n${fence(printable(fix))}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,64 @@
+import { escape as percentEncode } from 'node:querystring';
+import { isInTree } from '../paths.ts';
+import type { Finding, ReviewResult } from '../result.ts';
+
+/** The scores lie in GitHub's bands, which carry the difference between critical and high. */
+const RATINGS = {
+  critical: { level: 'error', score: '9.5' },
+  high: { level: 'error', score: '8.0' },
+  medium: { level: 'warning', score: '5.5' },
+  low: { level: 'note', score: '2.0' },
+  info: { level: 'none', score: '0.0' },
+};
+
+export function toSarif({ verdict, reasons, commit, findings }: ReviewResult): string {
+  const run = {
+    tool: { driver: { name: 'jules-agent', rules: findings.map(toRule) } },
+    // A review that could not decide must not read as a clean scan.
+    invocations: [
+      {
+        executionSuccessful: verdict !== 'INCONCLUSIVE',
+        toolExecutionNotifications: reasons.map((text) => ({
+          level: verdict === 'INCONCLUSIVE' ? 'error' : 'note',
+          message: { text },
+        })),
+      },
+    ],
+    results: findings.map(toResult),
+    properties: { verdict, commit },
+  };
+  return JSON.stringify(
+    { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] },
+    null,
+    2,
+  );
+}
+
+const toRule = ({ id, title, severity }: Finding) => ({
+  id,
+  shortDescription: { text: title },
+  properties: { 'security-severity': RATINGS[severity].score },
+});
+
+function toResult(finding: Finding) {
+  const { id, file, line, end_line, quote, dismissed, severity, lanes, verification, blocks, rule } = finding;
+  const snippet = quote ? { text: quote } : undefined;
+  const physicalLocation = {
+    // The round trip replaces half a surrogate pair, which cannot be percent-encoded.
+    artifactLocation: { uri: Buffer.from(file).toString().split('/').map(percentEncode).join('/') },
+    region: line ? { startLine: line, endLine: end_line, snippet } : undefined,
+  };
+  return {
+    ruleId: id,
+    level: RATINGS[severity].level,
+    message: { text: [finding.title, finding.detail, finding.fix].filter(Boolean).join('\n\n') },
+    locations: isInTree(file) ? [{ physicalLocation }] : [],
+    partialFingerprints: { 'julesAgentId/v1': id },
+    suppressions: dismissed
+      ? [{ kind: 'external', justification: dismissed.reason }]
+      : finding.suppressed && !blocks
+        ? [{ kind: 'inSource' }]
+        : [],
+    properties: { severity, lanes, verification, blocks, rule },
+  };
+}
