@@ -9,7 +9,7 @@ import { scannerAssets } from '../shared/review/scanner/assets.ts';
 const REQUIRE = "import nodeModule from 'node:module'; const require = nodeModule.createRequire(import.meta.url);";
 const CDK = ['aws-cdk', 'aws-cdk-lib', 'constructs'];
 /** Native code, packages that read their own files, and large ones that few commands load. */
-const NOT_IN_CLI = [...CDK, 'dynalite', 'classic-level', '@ast-grep/*', 'ink', 'react', 'ai', '@ai-sdk/*'];
+const NOT_IN_CLI = [...CDK, 'dynalite', 'classic-level', 'ink', 'react', 'ai', '@ai-sdk/*'];
 
 await mkdir('dist', { recursive: true });
 const staging = await mkdtemp('dist/.build-');
