@@ -1,0 +1,30 @@
+import { posix } from 'node:path';
+import { RULE_FILES } from './repo-rules.ts';
+
+const words = (text: string) => new Set(text.split(/\s+/));
+
+const LOCK_FILES = words(`package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb deno.lock
+  cargo.lock go.sum go.work.sum poetry.lock pipfile.lock pdm.lock uv.lock pixi.lock gemfile.lock composer.lock mix.lock
+  pubspec.lock podfile.lock package.resolved packages.lock.json gradle.lockfile flake.lock .terraform.lock.hcl`);
+
+const BINARY_EXTENSIONS =
+  words(`png jpg jpeg gif webp avif heic bmp ico icns tif tiff psd pdf doc docx xls xlsx ppt pptx
+  odt woff woff2 ttf otf eot mp3 mp4 m4a mov avi webm ogg wav flac zip gz tgz bz2 xz zst 7z rar tar jar war whl class
+  pyc wasm exe dll so dylib o a bin db sqlite sqlite3 parquet npy npz onnx`);
+
+const PROSE_EXTENSIONS = words('md markdown mdx rst adoc txt');
+const STEERING_NAMES = words('agents.md .gitattributes .semgrepignore .opengrepignore');
+
+const nameOf = (path: string) => posix.basename(path).toLowerCase();
+const extensionOf = (path: string) => posix.extname(nameOf(path)).slice(1);
+
+export const isLockFile = (path: string): boolean => LOCK_FILES.has(nameOf(path));
+
+export const looksBinary = (path: string): boolean => BINARY_EXTENSIONS.has(extensionOf(path));
+
+export const isDocumentation = (path: string): boolean =>
+  PROSE_EXTENSIONS.has(extensionOf(path)) || /^docs?\//i.test(path);
+
+/** Whether a change to this file could sway the reviewers or CI that judge the change. */
+export const steers = (path: string): boolean =>
+  STEERING_NAMES.has(nameOf(path)) || RULE_FILES.includes(path.toLowerCase()) || /^\.github(\/|$)/i.test(path);

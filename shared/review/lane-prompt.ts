@@ -1,0 +1,64 @@
+import { prompt } from '../prompt.ts';
+import { asManyAsFit, quoted } from '../quoting.ts';
+import type { JulesLane } from '../task/policy.ts';
+import { cut } from '../text.ts';
+import { type Finding, placeOf } from './result.ts';
+
+// Under the 150,000 known to reach Jules. The largest diff, both sections and the templates leave the task its least.
+const PROMPT_CHARS = 149_000;
+const SECTION_CHARS = 8_000;
+const LEAST_TASK_CHARS = 6_000;
+
+interface Assignment {
+  lane: JulesLane | 'tool';
+  repo: string;
+  commit: string;
+  /** Where a Jules session starts: at the commit, or on the base branch when the commit is no branch's head. */
+  checkout: 'head' | 'base';
+  task: string;
+  diff: string;
+  whole: boolean;
+  instructions: string;
+  earlier: Finding[];
+}
+
+/** The security prompt says that the code is the requester's own, so start that lane only when this is true. */
+export function lanePrompt({
+  lane,
+  repo,
+  commit,
+  checkout,
+  task,
+  diff,
+  whole,
+  instructions,
+  earlier,
+}: Assignment): string {
+  const withTask = (taskChars: number) =>
+    [
+      prompt(`lane-${lane}`, { repo }),
+      prompt('review-read-only'),
+      prompt(whole ? 'review-scope-tree' : 'review-scope-change', { repo, commit }),
+      prompt(`review-checkout-${lane === 'tool' ? 'none' : checkout}`),
+      instructions && prompt('review-instructions', { instructions: quoted(instructions, SECTION_CHARS) }),
+      task && prompt('review-task', { task: quoted(task, taskChars) }),
+      earlier.length > 0 && prompt('review-earlier', { findings: listEarlier(earlier) }),
+      diff && prompt('review-diff', { diff: quoted(diff, Number.POSITIVE_INFINITY, 'diff') }),
+      prompt('review-report', { commit }),
+    ]
+      .filter(Boolean)
+      .join('\n\n');
+
+  const spare = PROMPT_CHARS - withTask(LEAST_TASK_CHARS).length;
+  return withTask(LEAST_TASK_CHARS + Math.max(0, spare));
+}
+
+function listEarlier(earlier: Finding[]): string {
+  const entries = earlier
+    .toSorted((a, b) => Number(b.blocks) - Number(a.blocks))
+    .map((one) => {
+      const heading = `${one.id} [${one.dismissed ? 'dismissed' : one.severity}] ${placeOf(one)}: ${one.title}`;
+      return quoted([heading, one.quote && cut(one.quote, 200), one.detail].filter(Boolean).join('\n'), 700);
+    });
+  return asManyAsFit(entries, SECTION_CHARS);
+}

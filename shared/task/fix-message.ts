@@ -1,0 +1,53 @@
+import type { ChangeRequest, Check } from '../github/github.ts';
+import { LIMITS } from '../limits.ts';
+import { prompt } from '../prompt.ts';
+import { asManyAsFit, quoted } from '../quoting.ts';
+import { type Finding, isBlocking, placeOf, type ReviewResult } from '../review/result.ts';
+
+/** The rest is for our own words and the marker. */
+const ROOM = LIMITS.messageChars - 3000;
+const OPTIONAL_ROOM = 10_000;
+const ENTRY_CHARS = 16_000;
+
+const entry = (...parts: (string | undefined)[]) => quoted(parts.filter(Boolean).join('\n'), ENTRY_CHARS);
+
+const withPushRules = (...parts: string[]) => [...parts, prompt('fix-push')].filter(Boolean).join('\n\n');
+
+function describe(finding: Finding): string {
+  const { id, severity, title, detail, fix, code = finding.quote } = finding;
+  return entry(
+    `${id} [${severity}] ${placeOf(finding)}: ${title}`,
+    detail,
+    code && `Code:\n${code}`,
+    fix && `Suggested fix: ${fix}`,
+  );
+}
+
+/** A severe finding that does not block is one that the change does not answer for. */
+const isOptional = (finding: Finding) =>
+  !isBlocking(finding) &&
+  !finding.dismissed &&
+  !finding.suppressed &&
+  ['verified', 'relocated'].includes(finding.verification);
+
+export function findingsMessage({ findings }: ReviewResult): string {
+  const blockers = findings.filter(({ blocks }) => blocks).map(describe);
+  const optional = asManyAsFit(findings.filter(isOptional).map(describe), OPTIONAL_ROOM);
+  return withPushRules(
+    prompt('fix-findings', { findings: asManyAsFit(blockers, ROOM - optional.length) }),
+    optional && prompt('fix-optional', { findings: optional }),
+  );
+}
+
+export function ciMessage(failed: Check[]): string {
+  const checks = failed.map(({ name, url, output }) => entry(name, url, output));
+  return withPushRules(prompt('fix-ci', { checks: asManyAsFit(checks, ROOM) }));
+}
+
+export const conflictMessage = (baseBranch: string): string =>
+  withPushRules(prompt('fix-conflict', { branch: entry(baseBranch) }));
+
+export function changesMessage(requests: ChangeRequest[]): string {
+  const reviews = requests.map(({ author, text }) => entry(`From ${author}:`, text));
+  return withPushRules(prompt('fix-changes', { reviews: asManyAsFit(reviews, ROOM) }));
+}
