@@ -45,39 +45,3 @@ export function mergeTrees(git: Git, ours: Commit, theirs: Commit): { tree: Tree
   const rows = [...listing.matchAll(/(\d+) blob (\w+)\t([^\0]+)/g)];
   return { tree: new Map(rows.map(([, mode = '', sha = '', path = '']) => [path, { mode, sha }])), conflict: false };
 }
-
-const STATUSES: Record<string, string> = { A: 'added', D: 'removed', R: 'renamed', T: 'changed' };
-
-export function diff(git: Git, from: Commit, to: Commit) {
-  const output = git.run('diff-tree', '-r', '-M', '-z', '--raw', '-p', from.sha, to.sha).stdout.toString();
-  // With `-z`, an empty field divides the list of files from their patches.
-  const divide = output.indexOf('\0\0');
-  const fields = output.slice(0, divide).split('\0');
-  const unified = output.slice(divide + 2);
-  const sections = unified.split('\ndiff --git ');
-  const files = [];
-  while (fields.length > 1) {
-    const [, , oldSha = '', newSha = '', [letter = ''] = ''] = fields.shift()?.split(' ') ?? [];
-    const previousPath = letter === 'R' ? fields.shift() : undefined;
-    // Git shows a change of type as a removal and an addition.
-    const hunks = sections.splice(0, letter === 'T' ? 2 : 1).flatMap((section) => {
-      const start = section.indexOf('\n@@ ');
-      return start < 0
-        ? []
-        : section
-            .slice(start + 1)
-            .replace(/\n$/, '')
-            .split('\n');
-    });
-    files.push({
-      path: fields.shift() ?? '',
-      previousPath,
-      status: STATUSES[letter] ?? 'modified',
-      sha: letter === 'D' ? oldSha : newSha,
-      additions: hunks.filter((line) => line.startsWith('+')).length,
-      deletions: hunks.filter((line) => line.startsWith('-')).length,
-      patch: hunks.join('\n'),
-    });
-  }
-  return { unified, files };
-}

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { ok, type Reply, type Request } from '../http.ts';
 import type { GitHub } from './github.ts';
-import { refuse } from './model.ts';
+import { invalid } from './model.ts';
 import type { Repo } from './repo.ts';
 
 /** An authenticated request under `/repos/{owner}/{name}`. */
@@ -16,11 +16,7 @@ export const forbid = (): never => refuse(403, 'Resource not accessible by perso
 export function input<T>({ body }: Request, schema: z.ZodType<T>): T {
   const parsed = schema.safeParse(body ?? {});
   if (parsed.success) return parsed.data;
-  return refuse(
-    422,
-    'Validation Failed',
-    parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`),
-  );
+  return invalid(parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`));
 }
 
 export function page<T>(

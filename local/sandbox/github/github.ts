@@ -59,7 +59,7 @@ export class GitHub {
     },
     [`POST /app/installations/${shapes.INSTALLATION_ID}/access_tokens`]: ({ headers }) => {
       requireAppJwt(headers.authorization);
-      return created(this.tokens.issue());
+      return created({ ...this.tokens.issue(), permissions: shapes.installation().permissions });
     },
     'GET /user': (request) => {
       const login = this.#admit(request);

@@ -102,9 +102,21 @@ export const timestamp = (ms = Date.now()) => new Date(ms).toISOString().replace
 let lastId = 1000;
 export const stamp = (): Stamp => ({ id: ++lastId, createdAt: timestamp(), updatedAt: timestamp() });
 
-export function refuse(status: number, message: string, errors?: string[], headers?: Record<string, string>): never {
+export function refuse(
+  status: number,
+  message: string,
+  errors?: (string | object)[],
+  headers?: Record<string, string>,
+): never {
   const body = { message, errors, documentation_url: 'https://docs.github.com/rest', status: String(status) };
-  throw new Refusal([message, ...(errors ?? [])].join(': '), { status, body, headers });
+  throw new Refusal(message, { status, body, headers });
 }
+
+export const invalid = (problems: string[]): never =>
+  refuse(
+    422,
+    'Validation Failed',
+    problems.map((message) => ({ code: 'custom', message })),
+  );
 
 export const found = <T>(value: T | undefined): T => value ?? refuse(404, 'Not Found');

@@ -70,12 +70,11 @@ export const installation = () => ({
   id: INSTALLATION_ID,
   app_id: APP_ID,
   app_slug: app().slug,
-  account: user(LOGINS.operator),
   target_id: idOf(LOGINS.operator),
   target_type: 'User',
   repository_selection: 'all',
   ...urls(`${API}/app/installations/${INSTALLATION_ID}`, 'access_tokens html repositories'),
-  ...all(null, 'single_file_name suspended_by suspended_at'),
+  ...all(null, 'account single_file_name suspended_by suspended_at'),
   ...GRANTS,
 });
 

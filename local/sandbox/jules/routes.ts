@@ -40,13 +40,7 @@ const route = router<Call>({
   'GET /v1alpha/sources': ({ jules, query }) => {
     const names = query.filter?.split(' OR ');
     const sources = [...jules.github.repos.values()].filter((repo) => repo.connectedToJules).map(source);
-    return page(
-      'sources',
-      sources.filter(({ name }) => names?.includes(`name=${name}`) ?? true),
-      query,
-      30,
-      (item) => item,
-    );
+    return page('sources', sources, query, 30, (each) => (names?.includes(`name=${each.name}`) ?? true) && each);
   },
   'GET /v1alpha/(sources/.+)': ({ jules }, name) => ok(source(connected(jules, name))),
   'POST /v1alpha/sessions': ({ jules, body }) => {
@@ -58,8 +52,9 @@ const route = router<Call>({
   'GET /v1alpha/sessions': ({ jules, query }) => {
     const [, archived] =
       /^archived ?= ?(true|false)$/.exec(query.filter || 'archived = false') ?? invalid('Invalid filter.');
-    const sessions = jules.sessions.filter((session) => String(session.archived) === archived).reverse();
-    return page('sessions', sessions, query, 30, (session) => view(session, session.reads < jules.youngReads));
+    const show = (session: Session) =>
+      String(session.archived) === archived && view(session, session.reads < jules.youngReads);
+    return page('sessions', jules.sessions.toReversed(), query, 30, show);
   },
   'GET /v1alpha/sessions/(\\d+)': ({ jules }, id) => {
     const session = find(jules, id);
@@ -110,10 +105,22 @@ function connected(jules: Jules, name: string): Repo {
   return repo?.connectedToJules && name === `sources/github/${repo.name}` ? repo : notFound();
 }
 
-function page<T>(key: string, items: T[], query: Request['query'], usualSize: number, shape: (item: T) => object) {
-  const start = Number(query.pageToken ?? 0);
-  const end = start + Math.min(Number(query.pageSize) || usualSize, 100);
-  return ok({ [key]: items.slice(start, end).map(shape), nextPageToken: end < items.length && String(end) });
+/** `show` gives false for an item that the filter leaves out. The token counts those too, so that archiving skips nothing. */
+function page<T>(
+  key: string,
+  items: T[],
+  query: Request['query'],
+  usualSize: number,
+  show: (item: T) => object | false,
+) {
+  const size = Math.min(Number(query.pageSize) || usualSize, 100);
+  const shown: object[] = [];
+  for (const [index, item] of items.entries()) {
+    const body = index >= Number(query.pageToken ?? 0) && show(item);
+    if (body && shown.length === size) return ok({ [key]: shown, nextPageToken: String(index) });
+    if (body) shown.push(body);
+  }
+  return ok({ [key]: shown });
 }
 
 function source(repo: Repo) {

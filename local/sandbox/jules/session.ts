@@ -1,10 +1,10 @@
 import { randomInt } from 'node:crypto';
 import { z } from 'zod';
 import { fence } from '../../../shared/text.ts';
+import { diff } from '../diff.ts';
 import type { Files } from '../git.ts';
 import { LOGINS, type Pull } from '../github/model.ts';
 import type { Repo } from '../github/repo.ts';
-import { diff } from '../history.ts';
 import { type Activity, hexId, nextTime } from './activities.ts';
 import type { Jules } from './jules.ts';
 

@@ -1,6 +1,7 @@
 import { basename, dirname, isAbsolute, join } from 'node:path/posix';
+import { diff } from '../../diff.ts';
 import { type Commit, MODES } from '../../git.ts';
-import { commitsBetween, diff, mergeBase } from '../../history.ts';
+import { commitsBetween, mergeBase } from '../../history.ts';
 import { ok, type Reply, type Routes } from '../../http.ts';
 import { type Call, page } from '../call.ts';
 import { found, refuse } from '../model.ts';
@@ -16,8 +17,6 @@ export const commitOr422 = (repo: Repo, ref: string) =>
   repo.find(ref) ?? refuse(422, `No commit found for SHA: ${ref}`);
 
 const ownBranch = (repo: Repo, name: string) => found(repo.branchNames().find((branch) => branch === name));
-const wantsRaw = ({ headers }: Call) => headers.accept?.includes('.raw');
-const raw = (bytes: Buffer): Reply => ({ ...ok(bytes), headers: { 'content-type': 'application/vnd.github.raw' } });
 const base64 = (bytes: Buffer) => ({
   encoding: 'base64',
   content: bytes.toString('base64').replace(/.{1,60}/g, '$&\n'),
@@ -45,7 +44,7 @@ export const codeRoutes: Routes<Call> = {
   'GET /git/blobs/([0-9a-f]{40})': (call, sha) => {
     const bytes = call.repo.git.has(sha) ? call.repo.git.read(sha) : refuse(404, 'Not Found');
     const url = shapes.api(call.repo, `/git/blobs/${sha}`);
-    return wantsRaw(call) ? raw(bytes) : ok({ sha, url, node_id: `B_${sha}`, size: bytes.length, ...base64(bytes) });
+    return ok({ sha, url, node_id: `B_${sha}`, size: bytes.length, ...base64(bytes) });
   },
   'GET /tarball/(.+)': ({ repo, headers }, ref) => ({
     status: 302,
@@ -123,7 +122,6 @@ function contents(call: Call, path: string): Reply {
     return contents(call, linked);
   }
   const bytes = repo.git.read(entry.sha);
-  if (wantsRaw(call)) return raw(bytes);
   const content = bytes.length > MOST_INLINE_BYTES ? { encoding: 'none', content: '' } : base64(bytes);
   return ok({ ...describe('file', path, entry.sha, bytes.length), ...content });
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { diff, mergeBase } from '../../history.ts';
+import { diff } from '../../diff.ts';
+import { mergeBase } from '../../history.ts';
 import { ok, type Reply, type Routes } from '../../http.ts';
 import { type Call, input, page } from '../call.ts';
 import { mergeability, mergePull, obstacle } from '../merging.ts';

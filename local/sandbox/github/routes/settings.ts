@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { created, ok, type Routes } from '../../http.ts';
 import { type Call, input, page } from '../call.ts';
-import { found, LOGINS, refuse, stamp } from '../model.ts';
+import { found, invalid, LOGINS, refuse, stamp } from '../model.ts';
 import * as shapes from '../shapes.ts';
 
 const Config = z.object({
@@ -38,7 +38,7 @@ export const settingsRoutes: Routes<Call> = {
   'POST /hooks': (call) => {
     const hook = { ...stamp(), active: true, events: ['push'], ...input(call, NewHook) };
     if (hooks(call).some(({ config }) => config.url === hook.config.url))
-      refuse(422, 'Validation Failed', ['Hook already exists on this repository']);
+      invalid(['Hook already exists on this repository']);
     hooks(call).push(hook);
     return created(shapes.hook(call.repo, hook));
   },
