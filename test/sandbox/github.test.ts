@@ -86,11 +86,13 @@ test('one comment outside the diff refuses the whole review', async () => {
   expect(repo.inlineComments(1)).toHaveLength(2);
 });
 
-test('refuses a bad token, a check run from a token, and calls past the rate limit', async () => {
+test('refuses a bad token, checks that a token may not write or read, and calls past the rate limit', async () => {
   const { sandbox, repo, github } = await setUp();
 
   expect((await github('GET', undefined, { authorization: 'Bearer wrong' })).status).toBe(401);
   expect((await github('POST /check-runs', { name: 'a', head_sha: repo.head() })).status).toBe(403);
+  sandbox.github.canReadChecks = false;
+  expect((await github('GET /commits/main/status')).status).toBe(403);
   sandbox.github.rateLimit = { remaining: 1, resetsAt: Date.now() + 3_600_000 };
   expect((await github('GET')).status).toBe(200);
   expect((await github('GET')).headers.get('x-ratelimit-remaining')).toBe('0');

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { ok, type Reply, type Request } from '../http.ts';
 import type { GitHub } from './github.ts';
-import { invalid } from './model.ts';
+import { invalid, refuse } from './model.ts';
 import type { Repo } from './repo.ts';
 
 /** An authenticated request under `/repos/{owner}/{name}`. */
