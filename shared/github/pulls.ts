@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { failedWith } from '../errors.ts';
+import { pathOf } from '../http.ts';
 import type { MergeResult, PullRequest, Repository } from './github.ts';
 import { Login, type Rest, Text } from './rest.ts';
 
@@ -56,14 +58,24 @@ const ReviewComments = z.array(
 
 const Merged = z.object({ merged: z.literal(true), sha: z.string() });
 const NotMerged = z.object({ merged: z.literal(false), message: Text });
-const Enqueued = z.object({ status: Text, details: z.object({ message: Text, sha: Text }).prefault({}) });
+const Enqueued = z.object({ status: Text, details: z.object({ message: Text, sha: Text, uuid: Text }).prefault({}) });
+const SETTLE_MS = 500;
 
 export function pulls(rest: Rest): Pick<Repository, 'pull' | 'changeRequests' | 'merge'> {
   async function enqueue(number: number, sha: string): Promise<MergeResult> {
     try {
       // The queue has its own merge method.
       const json = { sha, merge_action: 'merge_queue' };
-      const { status, details } = await rest.write('PUT', `/pulls/${number}/merge-async`, json, Enqueued);
+      const path = `/pulls/${number}/merge-async`;
+      const accepted = await rest.write('PUT', path, json, Enqueued);
+      // A refusal shows only in the result. Where that cannot be read, the request still stands.
+      const result = () => rest.get(`${path}/${pathOf(accepted.details.uuid)}`, Enqueued);
+      const { status, details } =
+        accepted.status === 'pending'
+          ? await sleep(SETTLE_MS)
+              .then(result)
+              .catch(() => accepted)
+          : accepted;
       if (status === 'failed') return { kind: 'refused', message: details.message };
       return status === 'merged' && details.sha ? { kind: 'merged', commit: details.sha } : { kind: 'queued' };
     } catch (error) {

@@ -229,6 +229,15 @@ describe('pull requests', () => {
     expect(requests.map(({ json }) => json.sha)).toEqual(queued ? ['abc', 'abc'] : ['abc']);
   });
 
+  test("a queue's refusal is read from the result", async () => {
+    const { repo } = await githubWith({
+      'PUT /pulls/1/merge': queueOnly,
+      'PUT /pulls/1/merge-async': reply(202, { status: 'pending', details: { uuid: 'u' } }),
+      'GET /pulls/1/merge-async/u': { status: 'failed', details: { message: 'A review is required' } },
+    });
+    expect(await repo.merge(1, 'abc', 'merge')).toEqual({ kind: 'refused', message: 'A review is required' });
+  });
+
   test('a merge that meets a 502 is unclear', async () => {
     const { repo } = await githubWith({ 'PUT /pulls/1/merge': reply(502) });
     expect((await failureOf(repo.merge(1, 'abc', 'merge'))).failure).toBe('unclear');
