@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TaskView } from '../../shared/api/views.ts';
 import { hasEnded, hasFailed, isDone } from '../../shared/task/status.ts';
-import { oneLine } from '../../shared/text.ts';
 import { type Context, readRun } from '../context.ts';
-import { brief, refOf } from '../describe.ts';
+import { brief, refOf, whyLines } from '../describe.ts';
 import { pickRun, pickTask } from './pick.ts';
 
 const SESSION_WAIT_MS = 30_000;
@@ -35,10 +34,12 @@ export async function reportDispatch(ctx: Context, run: string, taskId?: string)
   const failed = task.status === 'failed' || (hasEnded(task.status) && !session);
   const outcome = failed ? 'failure' : session ? 'success' : 'queued';
   const detail = outcome === 'success' ? session?.session_url : (task.reason ?? 'Jules has not answered yet.');
-  ctx.ui.say('Jules dispatch result(s): 1');
-  ctx.ui.say(`1. [${outcome}] ${session ? `[${session.session_id}] ` : ''}${brief(task.title, 200)}`);
-  ctx.ui.say(`   ${refOf(task)}: ${oneLine(detail ?? '')}`);
-  if (task.next_command) ctx.ui.say(`   Next: ${task.next_command}`);
+  const lines = [
+    'Jules dispatch result(s): 1',
+    `1. [${outcome}] ${session ? `[${session.session_id}] ` : ''}${brief(task.title, 200)}`,
+    ...whyLines({ reason: `${refOf(task)}: ${detail}`, next_command: task.next_command }).map((line) => `   ${line}`),
+  ];
+  ctx.ui.say(lines.join('\n'));
   if (failed) process.exitCode = 1;
 }
 

@@ -1,4 +1,5 @@
 import { render } from 'ink';
+import { onExit } from 'signal-exit';
 import type { Config } from '../config/load.ts';
 import { createContext } from '../context.ts';
 import { UsageError } from '../failures.ts';
@@ -18,11 +19,14 @@ export async function openDashboard(config: Config, flags: Flags): Promise<void>
   const ctx = { ...createContext(config, flags, dialog.ui), flags: {} };
 
   process.stdout.write(ENTER_FULL_SCREEN);
+  const leave = () => void process.stdout.write(LEAVE_FULL_SCREEN);
+  const forget = onExit(leave);
   const app = render(<Dashboard ctx={ctx} dialog={dialog} />);
   try {
     await app.waitUntilExit();
   } finally {
-    process.stdout.write(LEAVE_FULL_SCREEN);
+    forget();
+    leave();
   }
   // A review that is still being followed would keep the process alive.
   process.exit(0);
