@@ -64,10 +64,7 @@ export function createControl(host: Controlled, stack: Stack, { settings, idleMs
   async function greet(input: unknown): Promise<Greeting> {
     const caller = Caller.parse(input);
     lastCallAt = Date.now();
-    const meeting = await meet({ version, settings, keys: stack.keys }, caller, async () => ({
-      background,
-      busy: await isBusy(),
-    }));
+    const meeting = await meet({ version, settings, keys: stack.keys, background }, caller, isBusy);
     if (meeting.outcome === 'use') stack.addKeys(caller.keys);
     if (meeting.outcome === 'restart') leaving = true;
     return { ...meeting, id, pid };

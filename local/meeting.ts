@@ -15,8 +15,7 @@ export interface Meeting {
   differences: string[];
 }
 
-export interface HostState {
-  busy: boolean;
+interface HostProfile extends Profile {
   /** Whether a CLI started it, and so may replace it. */
   background: boolean;
 }
@@ -28,8 +27,8 @@ const differing = (a: Values, b: Values): string[] =>
   Object.keys({ ...a, ...b }).filter((name) => !isDeepStrictEqual(a[name], b[name]));
 const hasNone = (keys: Keys): boolean => Object.keys(keys).length === 0;
 
-/** Decides whether a caller can use the host as it is. Looking at the host's state costs a read, so it comes last. */
-export async function meet(host: Profile, caller: Profile, look: () => Promise<HostState>): Promise<Meeting> {
+/** Decides whether a caller can use the host as it is. `isBusy` reads the table, so it is asked last. */
+export async function meet(host: HostProfile, caller: Profile, isBusy: () => Promise<boolean>): Promise<Meeting> {
   // A caller with no keys takes the host's, and with them every setting that it has left at its default.
   const stated = hasNone(caller.keys) ? differing(caller.settings, Settings.parse({})) : undefined;
   const settings = differing(host.settings, caller.settings).filter((name) => stated?.includes(name) ?? true);
@@ -41,9 +40,8 @@ export async function meet(host: Profile, caller: Profile, look: () => Promise<H
   ];
   if (conflicts.length === 0 && settings.length === 0) return { outcome: 'use', differences: [] };
 
-  const { busy, background } = await look();
   // A host with no keys cannot move its work on, so replacing it interrupts nothing.
-  const replaceable = background && (!busy || hasNone(host.keys));
+  const replaceable = host.background && (hasNone(host.keys) || !(await isBusy()));
   if (conflicts.length > 0) return { outcome: replaceable ? 'restart' : 'refuse', differences: conflicts };
 
   const wouldLoseKeys = keys.some((name) => !(name in caller.keys));

@@ -31,10 +31,10 @@ export function createQueues({ queues, eventSources }: Wiring, secondMs: number,
     const messages = await queue.receive({ VisibilityTimeout, WaitTimeSeconds: 0, MaxNumberOfMessages: BatchSize });
     if (closed || messages.length === 0) return false;
 
-    const Records = messages.map(({ MessageId, ReceiptHandle, Body, attributes }) => ({
+    const Records = messages.map(({ MessageId, ReceiptHandle, MessageBody, attributes }) => ({
       messageId: MessageId,
       receiptHandle: ReceiptHandle,
-      body: Body,
+      body: MessageBody,
       attributes,
       messageAttributes: {},
       eventSource: 'aws:sqs',

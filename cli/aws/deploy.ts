@@ -1,7 +1,8 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { execa } from 'execa';
 import { UserError } from '../../shared/errors.ts';
@@ -57,18 +58,8 @@ export async function deploy(config: Config, { stack = DEFAULT_STACK, args, synt
     ...withoutOurKeys(),
     ...(account ? { AWS_REGION: account.region } : { AWS_EC2_METADATA_DISABLED: 'true' }),
     CDK_DISABLE_CLI_TELEMETRY: 'true',
-    // `--app` goes through a shell, where a variable keeps any path in one piece.
-    JULES_AGENT_NODE: process.execPath,
-    JULES_AGENT_APP: resolve('#dist/infra/app.js'),
   };
-  const app = [
-    '--app',
-    '"$JULES_AGENT_NODE" "$JULES_AGENT_APP"',
-    '--context',
-    `settings=${settings}`,
-    '--context',
-    `stack_name=${stack}`,
-  ];
+  const app = ['--app', 'app.js', '--context', `settings=${settings}`, '--context', `stack_name=${stack}`];
 
   async function cdk(command: string, more: string[]): Promise<void> {
     const all = [resolve('aws-cdk/bin/cdk'), command, ...app, '--no-notices', ...more];
@@ -84,6 +75,8 @@ export async function deploy(config: Config, { stack = DEFAULT_STACK, args, synt
   }
 
   try {
+    // `--app` goes through a shell, which would trip over the package's own path if that held a space or a quote.
+    await writeFile(join(cwd, 'app.js'), `import(${JSON.stringify(pathToFileURL(resolve('#dist/infra/app.js')))});`);
     if (!account) return await cdk('synth', args);
     terminal.note(`Deploying ${stack} to ${account.region} with the settings ${settings}`);
     if (bootstrap) await cdk('bootstrap', []);

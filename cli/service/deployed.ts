@@ -52,8 +52,8 @@ function explainGateway({ method, path }: Request, answer: Answer): ApiError {
   if (status === 403 && /security token|expired/i.test(said)) return fail('credentials', RENEW_CREDENTIALS);
   if (status === 401 || status === 403) {
     const policy = path.startsWith('/v1/overrides/')
-      ? "This call can lift the review gate, so it needs the stack's overrides policy."
-      : "Your AWS identity needs the stack's user policy.";
+      ? "This call can lift the review gate, so it needs the overrides policy (the stack's OverridePolicyArn output)."
+      : "Your AWS identity needs the user policy (the stack's UserPolicyArn output).";
     return fail(
       'forbidden',
       `${policy} Ask an administrator to attach it, and check that AWS_PROFILE names the right account and that its credentials have not expired.`,

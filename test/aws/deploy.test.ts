@@ -1,0 +1,58 @@
+import { execa } from 'execa';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { deploy } from '../../cli/aws/deploy.ts';
+import { awsAccount, machine, NO_CREDENTIALS } from './stand-ins.ts';
+
+vi.mock('execa', () => ({ execa: vi.fn() }));
+const real = await vi.importActual('execa');
+const commands = () => execa.mock.calls.map(([, args]) => args[1]);
+beforeEach(() => {
+  execa.mockReset().mockResolvedValue({ failed: false });
+});
+
+test('the packaged CDK synthesises the stack with its settings, and no account', async () => {
+  const { config } = machine(NO_CREDENTIALS);
+  await awsAccount({});
+  execa.mockImplementation((file, args, options) => real.execa(file, args, { ...options, stdio: 'pipe' }));
+
+  await deploy(config({ settings: { max_sessions: 7 } }), { stack: 'Mine', synth: true, args: ['--json'] });
+
+  const { Resources, Outputs } = JSON.parse((await execa.mock.results[0].value).stdout);
+  const api = Object.values(Resources).find(({ Properties }) => Properties?.Handler === 'api.handler');
+  expect(api.Properties.Environment.Variables.SETTINGS).toBe('{"max_sessions":7}');
+  expect(Outputs.NextCommand.Value).toContain('--stack Mine');
+});
+
+test.each([
+  ['a new account', {}, ['bootstrap', 'deploy']],
+  ['an old bootstrap', { stacks: { CDKToolkit: { BootstrapVersion: 3 } } }, ['bootstrap', 'deploy']],
+  ['a bootstrapped account', { stacks: { CDKToolkit: { BootstrapVersion: 30 } } }, ['deploy']],
+  ['an identity that may not look', { refuse: { DescribeStacks: 'AccessDenied' } }, ['deploy']],
+])('deploy bootstraps only where needed: %s', async (_, account, expected) => {
+  const { config } = machine({ JULES_API_KEY: 'planted' });
+  await awsAccount(account);
+  await deploy(config({ values: { aws_region: 'us-west-2' } }), { args: ['--require-approval', 'never'] });
+
+  expect(commands()).toEqual(expected);
+  const [, args, { env }] = execa.mock.lastCall;
+  expect(args.slice(-2)).toEqual(['--require-approval', 'never']);
+  expect([env.AWS_REGION, env.JULES_API_KEY]).toEqual(['us-west-2', undefined]);
+});
+
+test('nothing is deployed after a failed bootstrap', async () => {
+  const { config } = machine();
+  await awsAccount({});
+  execa.mockResolvedValue({ failed: true });
+  await expect(deploy(config(), { args: [] })).rejects.toThrow('cdk bootstrap failed');
+  expect(commands()).toEqual(['bootstrap']);
+});
+
+test.each([
+  ['no credentials', NO_CREDENTIALS, [], 'aws sso login'],
+  ['a profile that only the CDK would follow', {}, ['--profile=other'], 'AWS_PROFILE'],
+])('deploy stops early on %s', async (_, variables, args, nextStep) => {
+  const { config } = machine(variables);
+  await awsAccount({});
+  await expect(deploy(config(), { args })).rejects.toThrow(nextStep);
+  expect(commands()).toEqual([]);
+});
