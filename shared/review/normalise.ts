@@ -21,6 +21,7 @@ type Group = [Entry, ...Entry[]];
 
 /** Sorting puts the sightings of one defect close together, so each is compared with only this many before it. */
 const NEIGHBOURS = 24;
+const SECRET_RULE = /secret|credential|password|(api|private).?key/i;
 const VERIFICATIONS = Finding.shape.verification.options;
 
 /** Joins the sightings in one file into defects, in line order. The order of the input makes no difference. */
@@ -32,8 +33,17 @@ export function normalise(sightings: Sighting[]): Defect[] {
     if (group) group.push(entry);
     else groups.push([entry]);
   }
-  return groups.map(join);
+  const secretLines = new Set(
+    entries.filter(({ claim }) => SECRET_RULE.test(claim.rule ?? '')).flatMap(({ claim }) => linesShown(claim)),
+  );
+  const defects = groups.map(join);
+  // The code goes into comments, logs and Jev's requests, where a committed secret would spread further.
+  for (const { finding } of defects)
+    if (linesShown(finding).some((line) => secretLines.has(line))) finding.code = undefined;
+  return defects;
 }
+
+const linesShown = ({ line, code }: Checked) => (line && code ? code.split('\n').map((_, n) => line + n) : []);
 
 const canonically = (a: Entry, b: Entry) =>
   byPlace(a.claim, b.claim) ||
@@ -46,8 +56,10 @@ function belongs({ claim, lane, gist }: Entry, group: Group): boolean {
   const last = group.at(-1) ?? first;
   if (claim.line === last.claim.line && claim.title === last.claim.title) return true;
   const overlaps = (claim.line ?? 0) <= (first.claim.end_line ?? first.claim.line ?? 0);
-  // What one lane lists twice in different words is two defects.
-  return overlaps && alike(gist, first.gist) && group.every((member) => member.lane !== lane);
+  // What one reviewer lists twice in different words is two defects, but one lane can hold several scanners.
+  const isSecondOpinion = (member: Entry) =>
+    member.lane !== lane || (gist.kind !== undefined && member.claim.rule !== claim.rule);
+  return overlaps && alike(gist, first.gist) && group.every(isSecondOpinion);
 }
 
 function join(group: Group): Defect {

@@ -26,6 +26,8 @@ const SEVERITY_WORDS: [Severity, RegExp][] = [
   ['info', /^(info|informational|note|nit|nitpick|suggestion|trivial|p4)$/],
 ];
 
+const TERMINAL_COLOUR = /[^\P{Cc}\s]\[[\d;]*m/gu;
+
 const unusable = (why: string): Unread => ({ ok: false, kind: 'unusable', why });
 const tooLarge = (limit: string): Unread => ({
   ok: false,
@@ -38,7 +40,7 @@ export function readReport(message: string, commit?: string): ReportReading {
   if (message.length > LIMITS.reportChars) return tooLarge(`${LIMITS.reportChars.toLocaleString('en')} characters`);
   if (message.includes('\0{\0') || message.startsWith('\ufffd'))
     return unusable('The report is not UTF-8 text. Save it as UTF-8.');
-  const reports = findReports(message.trim());
+  const reports = findReports(message.replace(TERMINAL_COLOUR, '').replaceAll('\u00a0', ' ').trim());
   if (!Array.isArray(reports)) return reports;
 
   const entries = reports.flatMap((report) => report.findings);
@@ -69,8 +71,10 @@ function findReports(message: string): Report[] | Unread {
   let proseStart = 0;
   for (const { start, end, value, fault } of embeddedJson(message)) {
     const json = message.slice(start, end);
-    if (fault === 'is cut short' || (fault && /"(findings|commit)"/i.test(json)))
-      return unusable(`The report ${fault}.`);
+    if (fault === 'is cut short' || (fault && /"(findings|commit)"/i.test(json))) {
+      const lineOf = (at: number) => message.slice(0, at).split('\n').length;
+      return unusable(`The report ${fault} (lines ${lineOf(start)} to ${lineOf(end - 1)}).`);
+    }
     const values = [value].flat();
     if (!values.every((one) => typeof one === 'object' && one !== null && 'findings' in one)) continue;
 

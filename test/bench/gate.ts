@@ -56,7 +56,7 @@ export async function benchGate(): Promise<{ measure: string; result: string; go
     const ratio = large.ms / small.ms;
     rows.push({
       measure: `gate, 10,000 findings against 1,000, ${layout}`,
-      result: `${ratio.toFixed(1)}× (${large.ms.toFixed(0)} ms against ${small.ms.toFixed(0)} ms), ${large.mb.toFixed(0)} MB`,
+      result: `${ratio.toFixed(1)}× (${large.ms.toFixed(0)} against ${small.ms.toFixed(0)} ms of CPU), ${large.mb.toFixed(0)} MB`,
       goal: 'at most 12×, under 300 MB',
       ok: ratio <= 12 && large.mb < 300,
     });

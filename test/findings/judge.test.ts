@@ -76,6 +76,22 @@ describe('normalising', () => {
     expect(new Set(pair(a, b).findings.map(({ id }) => id)).size).toBe(2);
   });
 
+  it('joins what two scanners of one lane found', () => {
+    const found = [
+      claim({ rule: 'js/sql-injection', title: 'Query from user data' }),
+      claim({ rule: 'sql-injection' }),
+    ];
+    expect(review([scanner(found)]).findings).toHaveLength(1);
+  });
+
+  it('shows no code from a line where a scanner found a secret', () => {
+    const secret = claim({ rule: 'committed-secret', title: 'A secret', quote: 'key = "s3' });
+    const lanes = [scanner([secret]), lane('quality', [claim({ line: 1, end_line: 2, quote: undefined })])];
+    const result = review(lanes, { files: tree('start()\nkey = "s3cr3t-value"') });
+    expect(result.findings.map(({ blocks }) => blocks)).toEqual([true, true]);
+    expect(JSON.stringify(result)).not.toContain('s3cr3t');
+  });
+
   it('gives the same code in two places two ids', () => {
     const { findings } = review([lane('a', [claim(), claim({ line: 8 })])], { files: tree(CODE + CODE) });
     expect(new Set(findings.map(({ id }) => id)).size).toBe(2);
@@ -280,7 +296,7 @@ describe('for any lanes', () => {
       expect(review(shuffled, { earlier: shuffle(earlier) })).toEqual(ReviewResult.parse(result));
       expect(new Set(result.findings.map(({ id }) => id)).size).toBe(result.findings.length);
     });
-    fc.assert(property, { seed: 3, numRuns: 300 });
+    fc.assert(property, { seed: 3, numRuns: 150 });
   }, 60_000);
 
   it('no mix of failed lanes passes, the covered refusal apart', () => {

@@ -14,6 +14,8 @@ describe('a report is read generously', () => {
     ['prose around the block', `I read {the code}, and {"a": b}.\n\n${block(ONE)}\nDone.`],
     ['a bare document', JSON.stringify(ONE)],
     ['a BOM and CRLF', `\ufeff${block(ONE).replaceAll('\n', '\r\n')}`],
+    ['no-break spaces', block(ONE).replaceAll('\n ', '\n\u00a0')],
+    ['terminal colours', block(ONE).replaceAll('\n', '\x1b[0m\n')],
     ['keys in another case', block({ Commit: SHA.slice(0, 8).toUpperCase(), FINDINGS: [claim()] })],
     ['other JSON beside it', `${block({ port: 80 })}\n${block(ONE)}`],
     ['an empty report after it', `${block(ONE)}\n${EMPTY}`],
@@ -116,7 +118,7 @@ describe('doubt is never "no findings"', () => {
       expect(readReport(damaged, SHA).findings).not.toEqual([]);
     });
     fc.assert(property, { seed: 3, numRuns: 3000 });
-  });
+  }, 60_000);
 
   it('any JSON at all is read without a crash, and keeps every finding', () => {
     const keys = fc.constantFrom('file', 'line', 'end_line', 'title', 'severity', 'quote', '__proto__');

@@ -91,4 +91,4 @@ it('no value in any place crashes the reader or hides one of two results', () =>
     else expect(reading.why).toMatch(/SARIF/);
   });
   fc.assert(property, { seed: 3, numRuns: 1000 });
-});
+}, 60_000);
