@@ -90,6 +90,12 @@ test('input is followed through a thousand variables', async () => {
   expect(findings).toMatchObject([{ line: 1002, severity: 'critical' }]);
 });
 
+test('code too tangled to follow is uncovered', async () => {
+  const lane = await scanFiles([['app.js', `eval(req.query.a${' + b'.repeat(4000)})`]]);
+
+  expect(lane).toMatchObject({ outcome: 'COMPLETED', uncovered: ['app.js'] });
+});
+
 test('scans that overlap do not disturb each other', async () => {
   async function* files(name) {
     for (let at = 0; at < 5; at++) yield [`${name}${at}.js`, INJECTION];

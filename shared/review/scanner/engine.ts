@@ -24,6 +24,10 @@ const tracked =
     return made;
   };
 
+function release(from: number) {
+  for (const made of allocated.splice(from).reverse()) made.delete();
+}
+
 async function start() {
   const glue = Object.entries<unknown>(astGrep).map(([name, call]) => [
     name,
@@ -64,11 +68,18 @@ export async function withSyntax<T>(grammar: Grammar, text: string, read: (synta
     return { node: call ? plain(call) : node, name: name ? plain(name) : node, value: value ? plain(value) : node };
   };
 
+  const find = (rule: object) => {
+    const kept = allocated.length;
+    const matches = root.findAll({ rule }).map(toMatch);
+    release(kept);
+    return matches;
+  };
+
   try {
-    return read({ hasErrors: rootNode.hasError, find: (rule) => root.findAll({ rule }).map(toMatch) });
+    return read({ hasErrors: rootNode.hasError, find });
   } finally {
     root.free();
     parsed.free();
-    for (const made of allocated.splice(0).reverse()) made.delete();
+    release(0);
   }
 }

@@ -17,7 +17,8 @@ export interface Step {
 
 type Binding = { how: string; name: Node; value: Node };
 
-const MOST_STEPS = 200_000;
+/** About a second of work. A file that needs more counts as not covered. */
+const MOST_STEPS = 500_000;
 const LONGEST_NAME = 200;
 /** What may open a string whose first value still chooses the host: a quote, and a scheme. */
 const OPENING = /^f?[`'"]?(https?:\/\/)?['"]?[\s+]*$/;
@@ -69,8 +70,8 @@ export class Tracer {
       const assigned = this.#assignments(node);
       if (assigned.length > 0) return assigned;
       if (sources.whole.test(nameOf(node))) return [{ node, origin: 'request' }];
-      // By convention a name in capitals is a constant.
-      if (/(^|\.)[A-Z][A-Z\d_]+$/.test(nameOf(node))) return [];
+      // By convention a name in capitals is a constant, and a length is a number.
+      if (/^[A-Z][A-Z\d_]+$|\.length$/.test(nameOf(node))) return [];
       if (!passes[kind]) return [{ node, origin: 'unknown' }];
     }
     const fields = passes[kind];
@@ -104,8 +105,9 @@ export class Tracer {
     const steps: Step[] = [];
     for (let at = bindings.length - 1; at >= 0; at--) {
       const binding = bindings[at];
-      if (!binding || binding.value.endIndex > use.startIndex) continue;
+      if (!binding) break;
       const { how, name, value } = binding;
+      if (value.endIndex > use.startIndex && name.id !== use.id) continue;
       if (!contains(this.#enclosing(name, this.flow.functions), use)) continue;
 
       if (how === 'request' || how === 'parameter') return [...steps, { node: name, origin: how }];
@@ -157,11 +159,11 @@ export class Tracer {
   }
 
   #enclosing(node: Node, kinds: string[]): Node {
-    this.#spend();
     const { rootNode } = node.tree;
     let found = rootNode;
     // Downwards, because tree-sitter finds each parent by walking from the root.
     for (let at: Node | null = rootNode; at && at.id !== node.id; at = at.childWithDescendant(node)) {
+      this.#spend();
       if (kinds.includes(at.type)) found = at;
     }
     return found;

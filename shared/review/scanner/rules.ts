@@ -11,7 +11,7 @@ const Text = Choices.transform((source) => new RegExp(source, 'i'));
 /** Matches a whole dotted name or, if it starts with a dot, the end of one. */
 const Name = Choices.transform((source) => ({
   whole: new RegExp(`(?:^|(?=\\.))(?:${source})$`),
-  mentioned: new RegExp(`(?:${source})(?!\\w)`),
+  mentioned: new RegExp(`(?:(?=\\.)|(?<!\\w))(?:${source})(?!\\w)`),
 }));
 
 /** Not a record schema, which would copy it: sinks that share a YAML anchor share one search. */

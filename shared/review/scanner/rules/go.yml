@@ -4,14 +4,17 @@ shared:
   - &anyArgument
     pattern: $VALUE
     inside: { kind: argument_list, inside: *callee }
-  - &firstArgument { all: [nthChild: 1, *anyArgument] }
-  - &secondArgument { all: [nthChild: 2, *anyArgument] }
-  - &thirdArgument { all: [nthChild: 3, *anyArgument] }
-  - &sides [has: { field: left, pattern: $NAME }, has: { field: right, pattern: $VALUE }]
+  - &firstArgument { all: [*anyArgument, { nthChild: 1 }] }
+  - &secondArgument { all: [*anyArgument, { nthChild: 2 }] }
+  - &thirdArgument { all: [*anyArgument, { nthChild: 3 }] }
+  - &sides [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
   - &setting
     any:
       - { kind: assignment_statement, all: *sides }
-      - { kind: keyed_element, all: [has: { nthChild: 1, pattern: $NAME }, has: { nthChild: 2, pattern: $VALUE }] }
+      - {
+          kind: keyed_element,
+          all: [{ has: { nthChild: 1, pattern: $NAME } }, { has: { nthChild: 2, pattern: $VALUE } }],
+        }
   - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w%"`]'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
@@ -57,10 +60,10 @@ flow:
         has: { field: type, regex: '^(\[\])?string$' }
     assign:
       any:
-        - { any: [kind: short_var_declaration, kind: range_clause], all: *sides }
+        - { any: [{ kind: short_var_declaration }, { kind: range_clause }], all: *sides }
         - { kind: assignment_statement, all: *sides, has: { field: operator, regex: ^=$ } }
-        - any: [kind: var_spec, kind: const_spec]
-          all: [has: { field: name, pattern: $NAME }, has: { field: value, pattern: $VALUE }]
+        - any: [{ kind: var_spec }, { kind: const_spec }]
+          all: [{ has: { field: name, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }]
     append:
       any:
         - { kind: assignment_statement, all: *sides, has: { field: operator, regex: '^\+=$' } }

@@ -6,22 +6,21 @@ shared:
       - { kind: new_expression, has: { field: constructor, pattern: $NAME } }
   - &first { position: 1, ofRule: { not: { kind: comment } } }
   - &firstArgument
-    all: [*callee, has: { field: arguments, kind: arguments, has: { nthChild: *first, pattern: $VALUE } }]
+    all: [*callee, { has: { field: arguments, kind: arguments, has: { nthChild: *first, pattern: $VALUE } } }]
   - &lastArgument
-    all: [*callee, has: { field: arguments, has: { nthChild: { position: 1, reverse: true }, pattern: $VALUE } }]
+    all: [*callee, { has: { field: arguments, has: { nthChild: { position: 1, reverse: true }, pattern: $VALUE } } }]
   - &setting
     any:
-      - { kind: pair, all: [has: { field: key, pattern: $NAME }, has: { field: value, pattern: $VALUE }] }
-      - any: [kind: assignment_expression, kind: augmented_assignment_expression]
-        all: [has: { field: left, pattern: $NAME }, has: { field: right, pattern: $VALUE }]
+      - { kind: pair, all: [{ has: { field: key, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }] }
+      - any: [{ kind: assignment_expression }, { kind: augmented_assignment_expression }]
+        all: [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
   - &fieldOfFirstArgument
     any:
       - { kind: pair, has: { field: value, pattern: $VALUE } }
       - { kind: shorthand_property_identifier, pattern: $VALUE }
     inside:
       kind: object
-      nthChild: *first
-      inside: { kind: arguments, inside: *callee }
+      all: [{ inside: { kind: arguments, inside: *callee } }, { nthChild: *first }]
   - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w$"''`]'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
@@ -57,9 +56,18 @@ flow:
   cleanArguments: '^\(\s*/(\[\^|\\[WD])'
   variables: [identifier, shorthand_property_identifier, member_expression]
   destructures:
-    [object_pattern, array_pattern, pair_pattern, rest_pattern, assignment_pattern, object_assignment_pattern]
+    - object_pattern
+    - array_pattern
+    - pair_pattern
+    - rest_pattern
+    - assignment_pattern
+    - object_assignment_pattern
   functions:
-    [function_declaration, function_expression, arrow_function, method_definition, generator_function_declaration]
+    - function_declaration
+    - function_expression
+    - arrow_function
+    - method_definition
+    - generator_function_declaration
   blocks: [statement_block, arrow_function, switch_case, if_statement]
   bindings:
     request:
@@ -70,38 +78,35 @@ flow:
           inside:
             kind: object_pattern
             inside:
-              {
-                stopBy: { not: { regex: "^[{(]" } },
-                kind: formal_parameters,
-                regex: '\bRequest\b|, res\b|searchParams',
-              }
+              stopBy: { not: { regex: "^[{(]" } }
+              kind: formal_parameters
+              regex: '\bRequest\b|, res\b|searchParams'
         # NestJS: @Query() name
         - kind: identifier
+          inside: { inside: { kind: formal_parameters } }
           follows: { kind: decorator, regex: '^@(Query|Body|Param|Headers)\([^,]*$' }
     parameter:
       all:
-        - any: [kind: identifier, kind: object_pattern, kind: assignment_pattern, kind: rest_pattern]
-        - not: { follows: { regex: ^=$ } }
+        - any: [{ kind: identifier }, { kind: object_pattern }, { kind: assignment_pattern }, { kind: rest_pattern }]
         - any:
             - inside: { kind: formal_parameters }
             - inside: { kind: arrow_function, field: parameter }
             # TypeScript wraps each parameter with its type.
             - inside: { inside: { kind: formal_parameters }, not: { regex: '^[^:]*: (number|boolean|bigint|[''"])' } }
+        - not: { follows: { regex: ^=$ } }
     assign:
       any:
-        - {
-            kind: variable_declarator,
-            all: [has: { field: name, pattern: $NAME }, has: { field: value, pattern: $VALUE }],
-          }
-        - any: [kind: assignment_expression, kind: for_in_statement]
-          all: [has: { field: left, pattern: $NAME }, has: { field: right, pattern: $VALUE }]
+        - kind: variable_declarator
+          all: [{ has: { field: name, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }]
+        - any: [{ kind: assignment_expression }, { kind: for_in_statement }]
+          all: [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
     append:
-      any: [pattern: $NAME += $VALUE, pattern: $NAME.push($VALUE)]
+      any: [{ pattern: $NAME += $VALUE }, { pattern: $NAME.push($VALUE) }]
   conditions:
-    any: [kind: if_statement, kind: ternary_expression]
+    any: [{ kind: if_statement }, { kind: ternary_expression }]
     has: { field: condition, pattern: $VALUE }
   checks:
-    - '(\.(test|includes|has|indexOf)|\bis[a-z]+|valid\w*|allowed\w*)\((\w+\()?$VALUE'
+    - '(\.(test|includes|has|indexOf)|\bis(?!empty|nil|null|undefined|string|array|object)[a-z]+|valid\w*|allowed\w*)\((\w+\()?$VALUE'
     - '$VALUE\.(match|startsWith)\('
     - '$VALUE\.(includes|indexOf)\(.(\.\.|/).\)'
     - '$VALUE(\.(host|hostname|origin) [!=]==| in )'
@@ -111,12 +116,10 @@ rules:
   command-injection:
     - shape: *firstArgument
       name:
-        [
-          "exec(Sync|Async|Promise)?|execaCommand",
-          '(cp|child_?[pP]rocess|shell(js)?)\.exec(Sync)?',
-          'require\(.(node:)?child_process.\)\.exec(Sync)?',
-          'promisify\(exec\)',
-        ]
+        - "exec(Sync|Async|Promise)?|execaCommand"
+        - '(cp|child_?[pP]rocess|shell(js)?)\.exec(Sync)?'
+        - 'require\(.(node:)?child_process.\)\.exec(Sync)?'
+        - 'promisify\(exec\)'
       severity: *injection
     - shape: *firstArgument
       name: '\.?(spawn|execFile|execa)(Sync)?'
@@ -134,11 +137,9 @@ rules:
       severity: *injection
     - shape: *firstArgument
       name:
-        [
-          '\.(where|orWhere|andWhere|having|orderBy|groupBy|join)Raw',
-          '\.\$(query|execute)RawUnsafe',
-          '\.?(knex|[sS]equelize|db)\.(raw|literal)',
-        ]
+        - '\.(where|orWhere|andWhere|having|orderBy|groupBy|join)Raw'
+        - '\.\$(query|execute)RawUnsafe'
+        - '\.?(knex|[sS]equelize|db)\.(raw|literal)'
       severity: { request: critical, built: medium }
     - shape: *firstArgument
       name: '\.?(db|pool|conn|connection|sequelize)\.(query|execute)'
@@ -167,10 +168,8 @@ rules:
   code-injection:
     - shape: *firstArgument
       name:
-        [
-          '((window|global|globalThis)\.)?eval|safeEval|mathjs\.eval',
-          'vm\.(runIn(New|This)?Context|Script|compileFunction)',
-        ]
+        - '((window|global|globalThis)\.)?eval|safeEval|mathjs\.eval'
+        - 'vm\.(runIn(New|This)?Context|Script|compileFunction)'
       severity: { request: critical }
     - shape: *lastArgument
       name: Function

@@ -3,30 +3,34 @@ shared:
   - &callee { kind: call, has: { field: function, pattern: $NAME } }
   - &firstArgument
     all:
-      [
-        *callee,
-        has:
-          { field: arguments, has: { nthChild: { position: 1, ofRule: { not: { kind: comment } } }, pattern: $VALUE } },
-      ]
-  - &sides [has: { field: left, pattern: $NAME }, has: { field: right, pattern: $VALUE }]
+      - *callee
+      - has:
+          field: arguments
+          has: { nthChild: { position: 1, ofRule: { not: { kind: comment } } }, pattern: $VALUE }
+  - &sides [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
   - &setting
     any:
       - { kind: assignment, all: *sides }
-      - { kind: keyword_argument, all: [has: { field: name, pattern: $NAME }, has: { field: value, pattern: $VALUE }] }
+      - {
+          kind: keyword_argument,
+          all: [{ has: { field: name, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }],
+        }
   - &returned { kind: return_statement, has: { nthChild: 1, pattern: $VALUE } }
   - &route
     kind: decorated_definition
     has: { kind: decorator, regex: '^@[A-Za-z0-9_]+\.(route|get|post|put|patch|delete)\(\s*["'']' }
   - &returnedByRoute
-    all: [*returned, inside: { stopBy: end, kind: decorated_definition, has: { kind: decorator, regex: '\.route\(' } }]
+    all:
+      [*returned, { inside: { stopBy: end, kind: decorated_definition, has: { kind: decorator, regex: '\.route\(' } } }]
   - &parameter
     kind: identifier
     any:
       - inside: { kind: parameters }
-      - nthChild: 1
-        inside:
-          any: [kind: typed_parameter, kind: default_parameter, kind: typed_default_parameter]
-          not: { regex: ': *(int|float|bool|UUID|Literal)|Depends\(' }
+      - all:
+          - inside:
+              any: [{ kind: typed_parameter }, { kind: default_parameter }, { kind: typed_default_parameter }]
+              not: { regex: ': *(int|float|bool|UUID|Literal)|Depends\(' }
+          - nthChild: 1
     not: { regex: ^(self|cls|request|handler)$ }
   - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{%"'']'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
@@ -56,7 +60,7 @@ flow:
     dictionary: []
   builds: [binary_operator +, binary_operator %, string, concatenated_string]
   keeps: '\.(get|getlist|getvalue|pop|[lr]?strip|lower|upper|title|[de][en]code|r?split|replace|format|join|read|resolve)'
-  carries: 'str|bytes|dict|Path|text|\.?(unquote(_plus)?|(urlsafe_)?b64decode|BytesIO|StringIO|dedent)|json\.loads|os\.path\.(abspath|normpath|realpath)|urllib\.request\.Request'
+  carries: 'str|bytes|dict|Path|text|\.?(unquote(_plus)?|(urlsafe_)?b64decode|BytesIO|StringIO|dedent|urlparse)|json\.loads|os\.path\.(abspath|normpath|realpath)|urllib\.request\.Request'
   formats: '\.(format|join)|re\.sub'
   cleans: 'int|float|bool|len|\.?(escape|quote|quote_plus|secure_filename|basename|clean|UUID|Identifier)|(sql\.)?SQL\(.{1,180}\)\.format'
   cleanArguments: '^\(\s*r?[''"](\[\^|\\[WD])'
@@ -65,30 +69,29 @@ flow:
   functions: [function_definition, lambda]
   blocks: [block]
   bindings:
-    # Flask and FastAPI pass parts of the request to a route's parameters.
     request:
-      all: [*parameter, inside: { stopBy: end, kind: parameters, inside: { inside: *route } }]
-      not:
-        {
-          inside:
-            {
-              stopBy: end,
-              kind: decorated_definition,
-              has: { kind: decorator, regex: "^[^<]*(<(int|float|uuid):[^<]*)+$" },
-            },
-        }
+      any:
+        # http.server keeps the request on the handler itself.
+        - kind: attribute
+          regex: ^self\.(path|headers|params)$
+          inside: { stopBy: end, kind: class_definition, has: { field: superclasses, regex: RequestHandler } }
+        # Flask and FastAPI pass parts of the request to a route's parameters.
+        - all: [*parameter, { inside: { stopBy: end, kind: parameters, inside: { inside: *route } } }]
+          not:
+            inside:
+              stopBy: end
+              kind: decorated_definition
+              has: { kind: decorator, regex: "^[^<]*(<(int|float|uuid):[^<]*)+$" }
     parameter: *parameter
     assign:
       any:
-        - { any: [kind: assignment, kind: for_statement], all: *sides }
-        - {
-            kind: named_expression,
-            all: [has: { field: name, pattern: $NAME }, has: { field: value, pattern: $VALUE }],
-          }
+        - { any: [{ kind: assignment }, { kind: for_statement }], all: *sides }
+        - kind: named_expression
+          all: [{ has: { field: name, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }]
     append:
-      any: [{ kind: augmented_assignment, all: *sides }, pattern: $NAME.append($VALUE)]
+      any: [{ kind: augmented_assignment, all: *sides }, { pattern: $NAME.append($VALUE) }]
   conditions:
-    any: [kind: if_statement, kind: elif_clause]
+    any: [{ kind: if_statement }, { kind: elif_clause }]
     has: { field: condition, pattern: $VALUE }
   checks:
     - '(match|\bis_\w+|valid\w*|allowed\w*|commonpath)\(.{0,100}$VALUE'
@@ -116,7 +119,7 @@ rules:
       severity: { request: critical }
 
   nosql-injection:
-    - shape: { kind: pair, all: [has: { field: key, pattern: $NAME }, has: { field: value, pattern: $VALUE }] }
+    - shape: { kind: pair, all: [{ has: { field: key, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }] }
       name: '[''"]\$where[''"]'
       severity: *injection
     - shape: *firstArgument
