@@ -1,4 +1,5 @@
 import { request as httpRequest } from 'node:http';
+import { connect } from 'node:net';
 import { logPathOf, socketPathOf } from '../../local/folder.ts';
 import type { Request } from './transport.ts';
 import { type Answer, ApiError, exchange, NO_ANSWER, NOT_DELIVERED, parseBody, pathWithQuery } from './transport.ts';
@@ -7,13 +8,10 @@ export const seeLog = (home: string): string => `The host's log is ${logPathOf(h
 
 export function sendToHost(home: string, request: Request): Promise<Answer> {
   const { method, headers, body } = request;
-  const options = {
-    socketPath: socketPathOf(home, 'api'),
-    agent: false,
-    path: pathWithQuery(request),
-    method,
-    headers,
-  };
+  // One connection for each call, and no agent: its first check for an IP address costs several milliseconds.
+  const socketPath = socketPathOf(home, 'api');
+  const createConnection = () => connect(socketPath);
+  const options = { createConnection, path: pathWithQuery(request), method, headers };
   return exchange(httpRequest(options), body, seeLog(home));
 }
 
