@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { execa } from 'execa';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { Parser, Tree } from 'web-tree-sitter';
 import { LIMITS } from '../../shared/limits.ts';
 import { scannerAssets } from '../../shared/review/scanner/assets.ts';
 import { scanFiles } from '../../shared/review/scanner/scan.ts';
@@ -94,6 +95,18 @@ test('code too tangled to follow is uncovered', async () => {
   const lane = await scanFiles([['app.js', `eval(req.query.a${' + b'.repeat(4000)})`]]);
 
   expect(lane).toMatchObject({ outcome: 'COMPLETED', uncovered: ['app.js'] });
+});
+
+test('every syntax tree is freed', async ({ onTestFinished }) => {
+  const parse = vi.spyOn(Parser.prototype, 'parse');
+  const free = vi.spyOn(Tree.prototype, 'delete');
+  onTestFinished(() => void vi.restoreAllMocks());
+
+  await scanFiles([['app.js', INJECTION]]);
+
+  const kept = parse.mock.results.filter(({ value }) => !free.mock.contexts.includes(value));
+  expect(parse).toHaveBeenCalled();
+  expect(kept).toHaveLength(0);
 });
 
 test('scans that overlap do not disturb each other', async () => {

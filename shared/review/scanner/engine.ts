@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { SgNode } from '@ast-grep/wasm';
 // The package's entry imports a .wasm file as a module, which Node 20 cannot do, so its glue is linked by hand.
 import * as astGrep from '@ast-grep/wasm/wasm_bg.js';
-import { type Node, Parser, Tree, TreeCursor } from 'web-tree-sitter';
+import { type Node, Parser, type Tree } from 'web-tree-sitter';
 import { GRAMMARS, type Grammar, wasmPath } from './assets.ts';
 
 export type Match = { node: Node; name: Node; value: Node };
@@ -13,28 +13,19 @@ export interface Syntax {
   find(rule: object): Match[];
 }
 
-// ast-grep never frees what it asks tree-sitter for, which loses about 2 kB for each line scanned.
-const allocated: { delete(): void }[] = [];
-
-const tracked =
-  (create: (...args: unknown[]) => unknown) =>
-  (...args: unknown[]) => {
-    const made = create(...args);
-    if (made instanceof Parser || made instanceof Tree || made instanceof TreeCursor) allocated.push(made);
-    return made;
-  };
-
-function release(from: number) {
-  for (const made of allocated.splice(from).reverse()) made.delete();
-}
+// ast-grep never frees the trees that it asks tree-sitter for, so they are noted here and freed after each file.
+const trees: Tree[] = [];
 
 async function start() {
-  const glue = Object.entries<unknown>(astGrep).map(([name, call]) => [
-    name,
-    /^__wbg_(new|parse|copy|walk)_/.test(name) && call instanceof Function ? tracked(call.bind(null)) : call,
-  ]);
+  const { parse } = Parser.prototype;
+  Parser.prototype.parse = function (...args) {
+    const tree = parse.apply(this, args);
+    if (tree) trees.push(tree);
+    return tree;
+  };
+
   const bytes = await readFile(wasmPath('ast-grep'));
-  const { instance } = await WebAssembly.instantiate(bytes, { './wasm_bg.js': Object.fromEntries(glue) });
+  const { instance } = await WebAssembly.instantiate(bytes, { './wasm_bg.js': astGrep });
   astGrep.__wbg_set_wasm(instance.exports);
   instance.exports.__wbindgen_start();
 
@@ -43,7 +34,6 @@ async function start() {
   // Python and Go allow no `$` in a name, so ast-grep swaps it for this letter before it parses a pattern.
   const languages = GRAMMARS.map((grammar) => [grammar, { libraryPath: wasmPath(grammar), expandoChar: 'µ' }]);
   await astGrep.registerDynamicLanguage(Object.fromEntries(languages));
-  allocated.length = 0;
 }
 
 let started: Promise<void> | undefined;
@@ -55,7 +45,8 @@ export async function withSyntax<T>(grammar: Grammar, text: string, read: (synta
 
   const parsed = astGrep.parse(grammar, text);
   const root = parsed.root();
-  const { rootNode }: Tree = parsed.getInnerTree();
+  const copy: Tree = parsed.getInnerTree();
+  const { rootNode } = copy;
 
   const plain = (found: SgNode): Node => {
     const { start, end } = found.range();
@@ -68,18 +59,11 @@ export async function withSyntax<T>(grammar: Grammar, text: string, read: (synta
     return { node: call ? plain(call) : node, name: name ? plain(name) : node, value: value ? plain(value) : node };
   };
 
-  const find = (rule: object) => {
-    const kept = allocated.length;
-    const matches = root.findAll({ rule }).map(toMatch);
-    release(kept);
-    return matches;
-  };
-
   try {
-    return read({ hasErrors: rootNode.hasError, find });
+    return read({ hasErrors: rootNode.hasError, find: (rule) => root.findAll({ rule }).map(toMatch) });
   } finally {
     root.free();
     parsed.free();
-    release(0);
+    for (const tree of [copy, ...trees.splice(0)]) tree.delete();
   }
 }
