@@ -12,7 +12,7 @@ export const LIMITS = {
   /** The longest prompt known to reach Jules intact is 150,386 characters. */
   julesDiffChars: 120_000,
   toolDiffChars: 400_000,
-  reportChars: 2 * MB,
+  reportChars: 4 * MB,
   findingsPerLane: 20_000,
   sarifBytes: 64 * MB,
   fileBytes: 2 * MB,

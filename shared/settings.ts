@@ -42,3 +42,6 @@ export type Settings = z.infer<typeof Settings>;
 
 export const listsRepo = (patterns: readonly string[], repo: string): boolean =>
   patterns.some((pattern) => [repo, repo.replace(/\/.*/, '/*')].includes(pattern.toLowerCase()));
+
+export const allowsRepo = ({ repositories }: Settings, repo: string): boolean =>
+  repositories.length === 0 || listsRepo(repositories, repo);

@@ -1,0 +1,119 @@
+import type { z } from 'zod';
+import { randomId } from '../ids.ts';
+import type { Key, Range, Row, Table } from './table.ts';
+
+/** Raise this, and migrate older rows in `parse`, when a stored shape changes in a way that old rows do not fit. */
+const FORMAT = 1;
+const MOST_TRIES = 40;
+
+export interface Store {
+  table: Table;
+  pause(ms: number): Promise<void>;
+}
+
+/** Somebody else wrote the item since we read it. Whatever we decided from that reading no longer stands. */
+export class Conflict extends Error {
+  override readonly name = 'Conflict';
+}
+
+/** Runs `work`, which must begin by reading, again each time that it loses a race. */
+export async function untilUncontested<T>(store: Store, work: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof Conflict) || tries === MOST_TRIES) throw error;
+      if (tries > 1) await store.pause(Math.random() * Math.min(2 ** tries, 500));
+    }
+  }
+}
+
+function parse<T>(schema: z.ZodType<T>, row: Row): T {
+  if (row.format > FORMAT)
+    throw new Error(`${row.pk} was stored by a newer jules-agent (format ${row.format}). Upgrade this one.`);
+  return schema.parse(JSON.parse(row.data));
+}
+
+/** One item, as it was last read or written. */
+export class Doc<T> {
+  constructor(
+    private readonly store: Store,
+    private readonly schema: z.ZodType<T>,
+    readonly key: Key,
+    public value: T,
+    private version?: string,
+  ) {}
+
+  get isStored(): boolean {
+    return this.version !== undefined;
+  }
+
+  /** Stores a value that was decided from `this.value`, or throws `Conflict`. */
+  async save(value: T): Promise<void> {
+    const row = { ...this.key, version: randomId(), format: FORMAT, data: JSON.stringify(value) };
+    if (!(await this.store.table.put(row, this.version))) throw new Conflict(`${this.key.pk} ${this.key.sk} changed`);
+    this.value = value;
+    this.version = row.version;
+  }
+
+  /** Applies a change that holds whatever else has happened. A change that returns nothing writes nothing. */
+  async update(change: (value: T) => T | undefined): Promise<void> {
+    let stale = false;
+    const exists = await untilUncontested(this.store, async () => {
+      if (stale && !(await this.reload())) return false;
+      stale = true;
+      const next = change(this.value);
+      if (next !== undefined) await this.save(next);
+      return true;
+    });
+    if (!exists) throw new Conflict(`${this.key.pk} ${this.key.sk} was deleted`);
+  }
+
+  async reload(): Promise<boolean> {
+    const row = await this.store.table.get(this.key);
+    if (!row) return false;
+    this.value = parse(this.schema, row);
+    this.version = row.version;
+    return true;
+  }
+
+  async remove(): Promise<void> {
+    if (this.version && !(await this.store.table.delete(this.key, this.version)))
+      throw new Conflict(`${this.key.pk} changed`);
+  }
+}
+
+/** The items of one shape, and the key that each is stored under. */
+export function collection<T, Id>(schema: z.ZodType<T>, keyOf: (id: Id) => Key) {
+  const open = (store: Store, row: Row) =>
+    new Doc(store, schema, { pk: row.pk, sk: row.sk }, parse(schema, row), row.version);
+
+  async function read(store: Store, id: Id): Promise<Doc<T> | undefined> {
+    const row = await store.table.get(keyOf(id));
+    return row && open(store, row);
+  }
+
+  /** Stores `value` unless the item exists, and returns whichever stands. */
+  function create(store: Store, id: Id, value: T): Promise<Doc<T>> {
+    return untilUncontested(store, async () => {
+      const doc = new Doc(store, schema, keyOf(id), value);
+      try {
+        await doc.save(value);
+        return doc;
+      } catch (error) {
+        const winner = error instanceof Conflict && (await read(store, id));
+        if (!winner) throw error;
+        return winner;
+      }
+    });
+  }
+
+  return {
+    read,
+    create,
+    /** The stored item, or `blank` as an item that its first save creates. */
+    readOr: async (store: Store, id: Id, blank: T) =>
+      (await read(store, id)) ?? new Doc(store, schema, keyOf(id), blank),
+    list: async (store: Store, range: Range) => (await store.table.query(range)).map((row) => open(store, row)),
+  };
+}

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { digest } from '../ids.ts';
+import { collection, type Store } from './doc.ts';
+import { startingWith } from './table.ts';
+
+/** An item holds 400 KB, and JSON spends at most six bytes on a character. */
+const PART_CHARS = 60_000;
+
+const parts = collection(z.string(), ({ owner, ref, index }: { owner: string; ref: string; index: number }) => ({
+  pk: owner,
+  sk: `text#${ref}#${String(index).padStart(5, '0')}`,
+}));
+
+/** Stores a value of any size in its owner's partition. It is named by its content, so storing it again changes nothing. */
+export async function putLarge(store: Store, owner: string, value: unknown): Promise<string> {
+  const json = JSON.stringify(value);
+  const ref = digest(json);
+  for (let index = 0; index * PART_CHARS < json.length; index++) {
+    await parts.create(store, { owner, ref, index }, json.slice(index * PART_CHARS, (index + 1) * PART_CHARS));
+  }
+  return ref;
+}
+
+export async function getLarge<T>(store: Store, owner: string, ref: string, schema: z.ZodType<T>): Promise<T> {
+  const stored = await parts.list(store, startingWith(owner, `text#${ref}#`));
+  return schema.parse(JSON.parse(stored.map((part) => part.value).join('')));
+}
+
+export async function deletePartition({ table }: Store, owner: string): Promise<void> {
+  const rows = await table.query(startingWith(owner, ''));
+  await Promise.all(rows.map((row) => table.delete(row, row.version)));
+}

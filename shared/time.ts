@@ -1,0 +1,8 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+export const iso = (time: number = Date.now()): string => new Date(time).toISOString();
+
+export const since = (time: number): number => Date.now() - time;

@@ -1,0 +1,45 @@
+import { failedWith, ServiceError } from '../errors.ts';
+import type { Jules, NewSession } from '../jules/jules.ts';
+import { cut, oneLine } from '../text.ts';
+import { HOUR, since } from '../time.ts';
+
+/** The three Jules calls that cannot be repeated, each paired with the look that tells whether it happened. */
+
+export const sessionUrl = (id: string) => `https://jules.google.com/session/${id}`;
+
+export const findSession = (jules: Jules) => async (marker: string) => (await jules.findSession(marker))?.id;
+
+export const findMessage = (jules: Jules, session: string) => async (marker: string) =>
+  (await jules.listActivities(session)).find(({ kind, text }) => kind === 'user_message' && text.includes(marker))?.id;
+
+export const findApproval = (jules: Jules, session: string, planId: string) => async () =>
+  (await jules.listActivities(session)).find(
+    (activity) => activity.kind === 'plan_approved' && activity.planId === planId,
+  )?.id;
+
+export const creating = (jules: Jules, session: NewSession) => ({
+  find: findSession(jules),
+  call: async (marker: string) =>
+    (await jules.createSession({ ...session, title: `${cut(oneLine(session.title), 160)} [${marker}]` })).id,
+});
+
+export const messaging = (jules: Jules, session: string, text: string) => ({
+  find: findMessage(jules, session),
+  call: (marker: string) => jules.sendMessage(session, `${text}\n\n[${marker}]`).then(() => 'sent'),
+});
+
+export const approving = (jules: Jules, session: string, planId: string) => ({
+  find: findApproval(jules, session, planId),
+  call: () => jules.approvePlan(session).then(() => 'sent'),
+});
+
+/** Jules counts its daily quota over a rolling 24 hours. */
+const QUOTA_PATIENCE_MS = 25 * HOUR;
+
+/** Why a call should not be tried again, if it should not. */
+export function hopeless(error: unknown, refusedSince: number | undefined): string | undefined {
+  if (error instanceof ServiceError && error.permanent) return error.message;
+  if (failedWith(error, 'quota') && refusedSince !== undefined && since(refusedSince) > QUOTA_PATIENCE_MS) {
+    return 'Jules has refused more work for 25 hours. Check the quota of its account.';
+  }
+}

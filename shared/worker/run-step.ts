@@ -1,0 +1,103 @@
+import { ServiceError } from '../errors.ts';
+import type { Services } from '../services.ts';
+import { untilUncontested } from '../store/doc.ts';
+import { cut } from '../text.ts';
+import { SECOND } from '../time.ts';
+import type { Assignment, Progress } from './steps.ts';
+import { GRACE_MS, nameOf, replaceWorker, type Worker, workers } from './workers.ts';
+
+/** An execution fails at 25,000 history events. Five lanes of 500 loops stay below that. */
+const MOST_LOOPS = 500;
+const FALLBACK_SECONDS = 300;
+
+export interface StepResult<Step extends string> {
+  next: Step | 'done';
+  wait?: { kind: 'timer' | 'wake'; seconds: number };
+  status: string;
+  reason?: string;
+  /** Whether an operation ran to its end. Routing alone proves nothing about a step that keeps crashing. */
+  worked?: boolean;
+}
+
+/** How long to wait for a wake that may never come. */
+export const fallbackSeconds = ({ embedded, settings }: Services) =>
+  embedded ? settings.poll_seconds : Math.max(FALLBACK_SECONDS, settings.poll_seconds);
+
+/** An outside failure makes work wait. Anything else is our own fault, and fails the execution. */
+export function patienceFor(
+  services: Services,
+  error: unknown,
+): { reason: string; seconds: number; needsPerson: boolean } {
+  if (!(error instanceof ServiceError)) throw error;
+  const needsPerson = error.permanent || error.failure === 'no_key' || error.failure === 'refused_key';
+  if (error.failure === 'refused_key') services.count('RefusedKeys');
+  const usual = needsPerson ? fallbackSeconds(services) : services.settings.poll_seconds;
+  return {
+    reason: cut(error.message, 1000),
+    needsPerson,
+    seconds: Math.min(error.details.retryAfterSeconds ?? usual, 3600),
+  };
+}
+
+/** Runs one step on behalf of an execution, unless a newer one has taken over, and records when to expect the next. */
+export async function runStep<Step extends string>(
+  services: Services,
+  { subject, worker, loops, lane }: Assignment,
+  work: () => Promise<StepResult<Step>>,
+): Promise<Progress<Step>> {
+  const assignment = { subject, worker, loops: loops + 1, ...(lane && { lane }) };
+  const stop: Progress<Step> = {
+    ...assignment,
+    next: 'stop',
+    wait: 'none',
+    waitSeconds: 0,
+    wakeSeq: 0,
+    status: 'replaced',
+    reason: '',
+  };
+  const isOurs = (stored: Worker) => nameOf(stored) === worker;
+
+  const doc = await workers.read(services, subject);
+  if (!doc || !isOurs(doc.value)) return stop;
+  if (loops >= MOST_LOOPS) {
+    await untilUncontested(services, async () => {
+      const fresh = await workers.read(services, subject);
+      if (fresh && isOurs(fresh.value)) await replaceWorker(services, fresh);
+    });
+    return stop;
+  }
+
+  const { wakeSeq } = doc.value;
+  const { next, wait, status, reason = '', worked } = await untilUncontested(services, work);
+  const waitSeconds = wait ? Math.max(1, Math.ceil(wait.seconds)) : 0;
+  const wasWoken = (stored: Worker) => stored.wakeSeq !== wakeSeq;
+
+  await doc.update(({ token: _spent, ...stored }) => {
+    if (!isOurs(stored)) return;
+    const nextCheckAt = Date.now() + waitSeconds * SECOND + GRACE_MS;
+    const restarts = worked ? 0 : stored.restarts;
+    // While one lane takes a step, the others may be in a Wait.
+    if (lane) return { ...stored, restarts, mode: 'asleep', nextCheckAt: Math.max(nextCheckAt, stored.nextCheckAt) };
+    const resting = next === 'done' ? 'idle' : wait?.kind === 'timer' ? 'asleep' : 'busy';
+    return { ...stored, restarts, nextCheckAt, mode: wasWoken(stored) ? 'busy' : resting };
+  });
+  if (!isOurs(doc.value)) return stop;
+
+  const woken = wasWoken(doc.value);
+  if (woken && next === 'done' && !lane) return runStep(services, assignment, work);
+  const pause = wait && !woken ? { wait: wait.kind, waitSeconds } : { wait: 'none' as const, waitSeconds: 0 };
+  return { ...assignment, next, ...pause, wakeSeq, status, reason: cut(reason, 300) };
+}
+
+/** Stores the token of a wait, unless a wake has come since the step before it began to read. */
+export async function park(
+  services: Services,
+  token: string,
+  { subject, worker, wakeSeq }: Assignment & { wakeSeq: number },
+) {
+  const doc = await workers.read(services, subject);
+  await doc?.update((stored) =>
+    nameOf(stored) === worker && stored.wakeSeq === wakeSeq ? { ...stored, token } : undefined,
+  );
+  if (doc?.value.token !== token) await services.workflows.endWait(token);
+}

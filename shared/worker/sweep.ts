@@ -1,0 +1,78 @@
+import pMap from 'p-map';
+import { reviewNeedsWorker, reviews } from '../review/records.ts';
+import type { Services } from '../services.ts';
+import { Conflict, type Doc } from '../store/doc.ts';
+import { startingWith } from '../store/table.ts';
+import { isWatched, route } from '../task/route.ts';
+import { saveTask } from '../task/save.ts';
+import { startIfDue } from '../task/start-next.ts';
+import { runStatus } from '../task/status.ts';
+import { tasks, tasksOfRun } from '../task/task.ts';
+import { HOUR } from '../time.ts';
+import { freeLeakedSlots } from './slots.ts';
+import type { Subject } from './steps.ts';
+import { OPEN_WORK, replaceWorker, type Worker, wake, workers } from './workers.ts';
+
+const MOST_RESTARTS = 5;
+const GAVE_UP = `Its worker was restarted ${MOST_RESTARTS} times without finishing a step. The log has the error.`;
+
+const openWork = (services: Services) => workers.list(services, startingWith(OPEN_WORK, ''));
+
+export const hasActiveWork = async (services: Services) =>
+  (await openWork(services)).some(({ value }) => value.mode !== 'idle');
+
+/** The scheduled advance. With `restart`, every execution is known to be gone, so nothing has to be overdue first. */
+export async function sweep(services: Services, { restart }: { restart?: boolean }): Promise<void> {
+  await freeLeakedSlots(services);
+  const due = (await openWork(services)).filter(({ value }) => restart || value.nextCheckAt <= Date.now());
+  const look = (doc: Doc<Worker>) =>
+    revive(services, doc, restart).catch((error: unknown) => {
+      // Whoever changed it is alive.
+      if (!(error instanceof Conflict)) throw error;
+    });
+  await pMap(due, look, { concurrency: 16, stopOnError: false });
+}
+
+async function revive(services: Services, doc: Doc<Worker>, restart = false): Promise<void> {
+  const { subject, restarts, mode, nextCheckAt } = doc.value;
+  const need = await (subject.kind === 'task' ? taskNeed : reviewNeed)(services, subject);
+  if (need === 'nothing' && nextCheckAt <= Date.now()) return doc.remove();
+  if (need !== 'worker')
+    return doc.save({ ...doc.value, mode: 'idle', nextCheckAt: need === 'listing' ? Date.now() + HOUR : nextCheckAt });
+  if (restart) return replaceWorker(services, doc, 0);
+
+  if (mode !== 'idle') services.count('OverdueWork');
+  if (restarts < MOST_RESTARTS) return replaceWorker(services, doc, restarts + 1);
+  await showGivingUp(services, subject);
+  await doc.save({ ...doc.value, mode: 'idle', nextCheckAt: Date.now() + HOUR });
+}
+
+/** `listing`: no worker, but `status`, `sync` and `advance` must still find it. */
+type Need = 'worker' | 'listing' | 'nothing';
+
+async function taskNeed(services: Services, subject: Subject): Promise<Need> {
+  const doc = await tasks.read(services, subject);
+  if (!doc) return 'nothing';
+  const task = doc.value;
+  if (route(task, services.settings) !== 'done') return 'worker';
+  if (task.status !== 'planned') return isWatched(task) ? 'listing' : 'nothing';
+  if (!task.watchOnly) await startIfDue(services, task, { only: task.id });
+  const status = runStatus((await tasksOfRun(services, task)).map(({ value }) => value.status));
+  return status === 'planned' || status === 'running' ? 'listing' : 'nothing';
+}
+
+async function reviewNeed(services: Services, subject: Subject): Promise<Need> {
+  const doc = await reviews.read(services, subject);
+  return doc && reviewNeedsWorker(doc.value) ? 'worker' : 'nothing';
+}
+
+async function showGivingUp(services: Services, subject: Subject): Promise<void> {
+  if (subject.kind === 'task') {
+    const doc = await tasks.read(services, subject);
+    if (doc) await saveTask(services, doc, { trouble: { reason: GAVE_UP, needsPerson: true } });
+    return;
+  }
+  const doc = await reviews.read(services, subject);
+  await doc?.update((review) => ({ ...review, reason: GAVE_UP, stuck: true }));
+  if (doc?.value.task) await wake(services, { ...subject, kind: 'task', id: doc.value.task });
+}

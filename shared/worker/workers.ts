@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import { randomId, sortable } from '../ids.ts';
+import type { Services } from '../services.ts';
+import { collection, type Doc, untilUncontested } from '../store/doc.ts';
+import { MINUTE, SECOND } from '../time.ts';
+import { SLOW_STEP_SECONDS, type Subject } from './steps.ts';
+
+/** How late a worker may be before it counts as dead: the slowest step, and a minute. */
+export const GRACE_MS = SLOW_STEP_SECONDS * SECOND + MINUTE;
+
+export const SubjectShape = z.object({ kind: z.enum(['task', 'review']), repo: z.string(), id: z.string() });
+
+/** Who works on an unfinished task or review. These items share a partition, which is thereby the list of open work. */
+const Worker = z.object({
+  subject: SubjectShape,
+  key: z.string(),
+  generation: z.int(),
+  /** `asleep` is a plain Wait, which nothing can end early. */
+  mode: z.enum(['idle', 'busy', 'asleep']),
+  wakeSeq: z.int(),
+  token: z.string().optional(),
+  nextCheckAt: z.number(),
+  /** Restarts since a step last finished. */
+  restarts: z.int(),
+});
+export type Worker = z.infer<typeof Worker>;
+
+export const OPEN_WORK = 'open';
+
+export const workers = collection(Worker, ({ repo, kind, id }: Subject) => ({
+  pk: OPEN_WORK,
+  sk: [repo, kind, ...(kind === 'task' ? id.split(':').map(sortable) : [id])].join('#'),
+}));
+
+export const nameOf = ({ key, generation }: Worker) => `${key}-${generation}`;
+
+export const executionName = (worker: Worker) =>
+  `${worker.subject.id.replace(/[^\w-]/g, '-').slice(0, 52)}-${nameOf(worker)}`;
+
+const readWorker = (services: Services, subject: Subject) =>
+  workers.readOr(services, subject, {
+    subject,
+    key: randomId(),
+    generation: 0,
+    mode: 'idle',
+    wakeSeq: 0,
+    nextCheckAt: 0,
+    restarts: 0,
+  });
+
+const isAlive = (worker: Worker) => worker.mode !== 'idle' && worker.nextCheckAt > Date.now() + MINUTE;
+
+/** Call before a change that needs a worker. Should we die before the wake, the scheduled advance finds this item. */
+export function expectWork(services: Services, subject: Subject): Promise<void> {
+  return untilUncontested(services, async () => {
+    const doc = await readWorker(services, subject);
+    if (!isAlive(doc.value)) await doc.save({ ...doc.value, mode: 'idle', nextCheckAt: Date.now() + GRACE_MS });
+  });
+}
+
+/** Has the subject's worker look again now, and starts one if need be. A wake carries no data. */
+export function wake(services: Services, subject: Subject): Promise<void> {
+  return untilUncontested(services, async () => {
+    const doc = await readWorker(services, subject);
+    if (!isAlive(doc.value) || doc.value.mode === 'asleep') return replaceWorker(services, doc);
+    const { token, ...worker } = doc.value;
+    await doc.save({ ...worker, wakeSeq: worker.wakeSeq + 1 });
+    if (token) await services.workflows.endWait(token);
+  });
+}
+
+export async function reviveIfDead(services: Services, subject: Subject): Promise<void> {
+  if (!isAlive((await readWorker(services, subject)).value)) await wake(services, subject);
+}
+
+/** Raises the generation, which stops the old execution at its next step, and starts a new one. */
+export async function replaceWorker(
+  services: Services,
+  doc: Doc<Worker>,
+  restarts = doc.value.restarts,
+): Promise<void> {
+  const { token, ...old } = doc.value;
+  const worker: Worker = {
+    ...old,
+    generation: old.generation + 1,
+    mode: 'busy',
+    nextCheckAt: Date.now() + GRACE_MS,
+    restarts,
+  };
+  await doc.save(worker);
+  try {
+    await services.workflows.start(executionName(worker), {
+      subject: worker.subject,
+      worker: nameOf(worker),
+      loops: 0,
+    });
+  } catch (error) {
+    await doc.update((now) => (nameOf(now) === nameOf(worker) ? { ...now, mode: 'idle' } : undefined));
+    throw error;
+  }
+  if (token) await services.workflows.endWait(token);
+}
