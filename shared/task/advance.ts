@@ -1,0 +1,123 @@
+import type { Action, Change } from '../api/views.ts';
+import { ServiceError, UserError } from '../errors.ts';
+import type { Services } from '../services.ts';
+import { type Doc, untilUncontested } from '../store/doc.ts';
+import { reviveIfDead, wake } from '../worker/workers.ts';
+import { approve, command } from './command.ts';
+import { mergeAutomatically, patiently } from './merge.ts';
+import { isMergeCandidate } from './merge-gate.ts';
+import type { MergeMethod } from './policy.ts';
+import { poll } from './poll.ts';
+import { refreshPull } from './pull.ts';
+import { isWatched, route } from './route.ts';
+import { saveTask } from './save.ts';
+import { startIfDue } from './start-next.ts';
+import { followsSession } from './status.ts';
+import { subjectOf, type Task } from './task.ts';
+import { asked, waitOf } from './waiting.ts';
+
+const about = (before: Task, now: Task) => ({
+  run_id: now.runId,
+  task_id: now.id,
+  previous_status: before.status,
+  next_status: now.status,
+});
+
+function messageOf(error: unknown): string {
+  if (error instanceof ServiceError || error instanceof UserError) return error.message;
+  throw error;
+}
+
+/** `sync` for one task. Undefined when there was nothing to ask about. */
+export async function syncTask(services: Services, doc: Doc<Task>): Promise<Change | undefined> {
+  const before = doc.value;
+  if (!isWatched(before) || (!before.session && !before.pull)) return;
+  let stale = false;
+  try {
+    await untilUncontested(services, async () => {
+      if (stale && !(await doc.reload())) return;
+      stale = true;
+      if (followsSession(doc.value.status) && doc.value.outbox.length === 0) await poll(services, doc, true);
+      else if (doc.value.pull) await refreshPull(services, doc);
+    });
+  } catch (error) {
+    return { ...about(before, doc.value), error: messageOf(error) };
+  }
+  if (doc.value.status !== before.status || doc.value.pull?.head !== before.pull?.head)
+    await wake(services, subjectOf(before));
+  return { ...about(before, doc.value), error: null };
+}
+
+/** These hold for one call, on top of each task's policy. */
+export interface Flags {
+  by: string;
+  skipReview: boolean;
+  auto_plan_approval?: boolean;
+  auto_feedback?: boolean;
+  auto_merge?: boolean;
+  merge_method?: MergeMethod;
+}
+
+type Done = { action: Action['action']; reason?: string } | undefined;
+
+/** `advance` for one task. Undefined when it is getting on by itself. */
+export async function advanceTask(services: Services, doc: Doc<Task>, flags: Flags): Promise<Action | undefined> {
+  const before = doc.value;
+  const done = await act(services, doc, flags).catch(
+    (error: unknown): Done => ({ action: 'error', reason: messageOf(error) }),
+  );
+  await doc.reload();
+  const { reason, command } = waitOf(doc.value);
+  return (
+    done && { ...about(before, doc.value), action: done.action, reason: done.reason ?? reason, next_command: command }
+  );
+}
+
+async function act(services: Services, doc: Doc<Task>, flags: Flags): Promise<Done> {
+  const { by } = flags;
+  const task = doc.value;
+  const skipReview = flags.skipReview || task.policy.skip_review;
+  if (task.status === 'planned') {
+    if (await startIfDue(services, task, { only: task.id, by })) return { action: 'dispatched_planned' };
+    await doc.update((stored) => (stored.watchOnly ? { ...stored, watchOnly: undefined } : undefined));
+    return;
+  }
+  if (flags.auto_merge && isMergeCandidate(task, skipReview)) return merge(services, doc, { ...flags, skipReview });
+
+  const open = asked(task);
+  const answerIt = open && !open.capped && (open.kind === 'plan' ? flags.auto_plan_approval : flags.auto_feedback);
+  if (answerIt && services.settings.model) {
+    await command(services, doc, () => saveTask(services, doc, { adviceWanted: open.id }));
+    return { action: 'feedback_provided', reason: `${services.settings.model} was asked to answer.` };
+  }
+  if (answerIt && open.kind === 'plan' && !task.policy.judge_plans) {
+    await approve(services, doc, { by, about: open.id });
+    return { action: 'feedback_provided' };
+  }
+
+  if ((task.watchOnly || (task.reviewOnRequest && !skipReview)) && isWatched(task))
+    await takeOver(services, doc, flags);
+  else if (task.trouble) await wake(services, subjectOf(task));
+  else if (route(task, services.settings) !== 'done') await reviveIfDead(services, subjectOf(task));
+  if (task.status === 'reviewing' && task.review && task.move)
+    await wake(services, { kind: 'review', repo: task.repo, id: task.review.id });
+  if (task.watchOnly && task.status === 'dispatching') return { action: 'dispatched_planned' };
+  if (isMergeCandidate(task, skipReview) && !task.policy.auto_merge) return { action: 'manual_merge_required' };
+  return isWatched(task) && (waitOf(doc.value).command || task.trouble) ? { action: 'skipped' } : undefined;
+}
+
+/** Somebody who runs an imported task with `--skip-review` wants no Jules sessions spent on reviewing it. The gate itself stays. */
+function takeOver(services: Services, doc: Doc<Task>, { by, skipReview }: Flags): Promise<void> {
+  const changes = { watchOnly: undefined, reviewOnRequest: skipReview || undefined };
+  return command(services, doc, () => saveTask(services, doc, changes, { text: 'Taken over from the import.', by }));
+}
+
+async function merge(services: Services, doc: Doc<Task>, flags: Flags): Promise<Done> {
+  const order = { by: flags.by, skipReview: flags.skipReview, method: flags.merge_method };
+  if (doc.value.watchOnly) await takeOver(services, doc, flags);
+  const obstacle = await command(services, doc, () =>
+    patiently(services, () => mergeAutomatically(services, doc, order)),
+  );
+  if (!obstacle) return { action: 'merged' };
+  return { action: obstacle.needsPerson ? 'merge_failed' : 'skipped', reason: obstacle.reason };
+}

@@ -1,0 +1,95 @@
+import { failedWith } from '../errors.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { once, type Settlement, settle } from '../worker/intent.ts';
+import { creating, findSession, hopeless, sessionUrl } from '../worker/jules-calls.ts';
+import { noSlotReason, takeSlot } from '../worker/slots.ts';
+import { holderOf, saveTask } from './save.ts';
+import { waitsForApproval } from './session-status.ts';
+import type { TaskOperation } from './step.ts';
+import { briefOf, createCause, fullId, links, type Task } from './task.ts';
+
+const UNCLEAR = 'Jules may have accepted the session, but has not said so. Looking for it.';
+const LOST =
+  'Jules never answered the request for a session, and does not list one. `retry` looks once more before it asks again.';
+
+export const dispatch: TaskOperation = async (services, doc) => {
+  const task = doc.value;
+  if (!(await takeSlot(services, holderOf(task), task.intents[createCause(task)] ? 'running' : 'new'))) {
+    await saveTask(services, doc, { reason: noSlotReason(services) });
+    return undefined;
+  }
+  const branch = task.base ?? (await services.github(task.repo).describe()).defaultBranch;
+  const stillOurs = () => doc.value.status === 'dispatching' && doc.value.retries === task.retries;
+
+  try {
+    const created = await createSession(services, doc, branch);
+    if (!stillOurs()) return undefined;
+    if (created.state === 'done') await adoptSession(services, doc, created.result);
+    else
+      await saveTask(
+        services,
+        doc,
+        created.state === 'open' ? { reason: UNCLEAR } : { status: 'failed', reason: LOST },
+      );
+    return { seconds: services.settings.poll_seconds };
+  } catch (error) {
+    // While an intent is open the session may exist, so nothing but a look may fail the task.
+    if (!stillOurs() || doc.value.intents[createCause(task)]) throw error;
+    const reason = failedWith(error, 'refused_key') ? error.message : hopeless(error, task.quotaRefusedAt);
+    if (reason) await saveTask(services, doc, { status: 'failed', reason });
+    else if (failedWith(error, 'quota'))
+      await saveTask(services, doc, { quotaRefusedAt: task.quotaRefusedAt ?? Date.now() });
+    if (!reason) throw error;
+    return undefined;
+  }
+};
+
+async function createSession(services: Services, doc: Doc<Task>, branch: string): Promise<Settlement> {
+  const task = doc.value;
+  const cause = createCause(task);
+  if (task.intents[cause]) return settle(doc, cause, findSession(services.jules));
+
+  const inherited = task.mayHaveSession && (await findInherited(services, task));
+  if (inherited) return { state: 'done', result: inherited };
+
+  const { prompt } = await briefOf(services, task);
+  const { repo, title, policy } = task;
+  const session = {
+    repo,
+    branch,
+    title,
+    prompt,
+    requirePlanApproval: waitsForApproval(task),
+    automationMode: policy.automation_mode,
+  };
+  return once(doc, cause, creating(services.jules, session));
+}
+
+async function findInherited(services: Services, task: Task): Promise<string | undefined> {
+  const found = await services.jules.findSession(task.title);
+  if (!found) return;
+  const { title, repo } = await services.jules.getSession(found.id);
+  const owner = await links.read(services, { repo: task.repo, to: `session#${found.id}` });
+  return title === task.title && repo === task.repo && (owner?.value ?? fullId(task)) === fullId(task)
+    ? found.id
+    : undefined;
+}
+
+export const newSession = (id: string): NonNullable<Task['session']> => ({
+  id,
+  url: sessionUrl(id),
+  state: 'QUEUED',
+  heardAt: Date.now(),
+  recent: [],
+});
+
+async function adoptSession(services: Services, doc: Doc<Task>, id: string): Promise<void> {
+  await links.create(services, { repo: doc.value.repo, to: `session#${id}` }, fullId(doc.value));
+  await saveTask(
+    services,
+    doc,
+    { status: 'dispatched', session: newSession(id), mayHaveSession: undefined },
+    { text: `Jules session ${id}.` },
+  );
+}

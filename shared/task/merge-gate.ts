@@ -1,0 +1,81 @@
+import { failedWith } from '../errors.ts';
+import type { PullRequest } from '../github/github.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { fallbackSeconds } from '../worker/run-step.ts';
+import { startFixRound } from './fix-round.ts';
+import { hardObstacle, type Obstacle, repairFor, type Standing, softObstacle } from './merge-rules.ts';
+import { refreshPull } from './pull.ts';
+import { currentReview, passedBy } from './review.ts';
+import { saveTask } from './save.ts';
+import type { Pace, TaskOperation } from './step.ts';
+import { hasPassed, sameRevision, type Task } from './task.ts';
+
+export async function standingOf(services: Services, task: Task, pull: PullRequest): Promise<Standing> {
+  const github = services.github(task.repo);
+  const [checks, all] = await Promise.all([
+    github.checks(pull.head),
+    github.changeRequests(pull.number).catch((error: unknown) => {
+      if (failedWith(error, 'not_found')) return [];
+      throw error;
+    }),
+  ]);
+  const writers = await Promise.all(all.map(({ author }) => github.hasWriteAccess(author)));
+  return { pull, checks, requests: all.filter((_, index) => writers[index]) };
+}
+
+/** Whether the status lets a task merge with nobody there. */
+export const isMergeCandidate = ({ status }: Task, skipReview: boolean) =>
+  status === 'review_passed' || (skipReview && ['pr_created', 'reviewing', 'waiting_human_review'].includes(status));
+
+/** The Merge gate step: watches the pull request, has the session repair what it can, and says when to merge. */
+export const mergeGate: TaskOperation = async (services, doc) => {
+  const { status } = doc.value;
+  const pull = await refreshPull(services, doc);
+  if (doc.value.status !== status || doc.value.watchOnly) return undefined;
+
+  const standing = await standingOf(services, doc.value, pull);
+  const repair = repairFor(doc.value, standing);
+  const { attempts, failures, policy } = doc.value;
+  if (status === 'waiting_human_review') {
+    const isNew = repair?.causes.some((cause) => !failures.includes(cause)) && attempts + 1 < policy.max_attempts;
+    if (repair && isNew && doc.value.recoverable) await startFixRound(services, doc, repair);
+    else if (!repair && pull.mergeable) await recover(services, doc);
+  } else if (repair && status !== 'reviewing') {
+    await startFixRound(services, doc, repair);
+  }
+
+  const task = doc.value;
+  if (task.status !== status || !policy.auto_merge || !isMergeCandidate(task, policy.skip_review)) return undefined;
+  const obstacle =
+    hardObstacle(task, pull, policy.skip_review) ?? softObstacle(task, standing, services.settings.poll_seconds);
+  return obstacle ? waitOut(services, doc, obstacle) : 'merge';
+};
+
+/** CI went green on a second run, or a person dismissed the last blocker. */
+async function recover(services: Services, doc: Doc<Task>): Promise<void> {
+  const task = doc.value;
+  if (!task.recoverable) return;
+  const review = await currentReview(services, task);
+  if (hasPassed(task)) await saveTask(services, doc, { status: 'review_passed' });
+  else if (review?.status === 'done' && review.verdict === 'PASS' && sameRevision(review.target, task.pull)) {
+    await saveTask(services, doc, {
+      status: 'review_passed',
+      passed: passedBy(review),
+      review: { id: review.id, verdict: 'PASS' },
+    });
+  }
+}
+
+export async function waitOut(
+  services: Services,
+  doc: Doc<Task>,
+  { reason, seconds, needsPerson }: Obstacle,
+): Promise<Pace> {
+  if (doc.value.status !== 'waiting_human_review')
+    await saveTask(services, doc, { reason, move: needsPerson ? 'merge' : undefined });
+  if (seconds === undefined) return undefined;
+  return {
+    seconds: Math.min(Math.max(seconds, Math.min(5, services.settings.poll_seconds)), fallbackSeconds(services)),
+  };
+}

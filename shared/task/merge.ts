@@ -1,0 +1,163 @@
+import { failedWith, ServiceError, UserError } from '../errors.ts';
+import type { MergeResult, PullRequest } from '../github/github.ts';
+import { randomId } from '../ids.ts';
+import type { Services } from '../services.ts';
+import { type Doc, untilUncontested } from '../store/doc.ts';
+import { shortSha } from '../text.ts';
+import { SECOND, since } from '../time.ts';
+import { SETTLE_MS } from '../worker/intent.ts';
+import { isMergeCandidate, standingOf, waitOut } from './merge-gate.ts';
+import { hardObstacle, type Obstacle, softObstacle } from './merge-rules.ts';
+import type { MergeMethod } from './policy.ts';
+import { refreshPull, requireOpenPull } from './pull.ts';
+import { saveTask } from './save.ts';
+import type { TaskOperation } from './step.ts';
+import { fullId, hasPassed, type Task } from './task.ts';
+import { SERVICE } from './timeline.ts';
+
+/** A merge call this recent is probably still on its way. */
+const IN_FLIGHT_MS = 5 * SECOND;
+/** How long a caller who is waiting for the answer gives an obstacle that should clear by itself. */
+const PATIENCE_SECONDS = 5;
+
+export interface MergeOrder {
+  by: string;
+  skipReview: boolean;
+  method?: MergeMethod;
+}
+
+/** The Merge step. The gate was open a moment ago; it is checked again on what is read here. */
+export const mergeStep: TaskOperation = async (services, doc) => {
+  const { auto_merge, skip_review } = doc.value.policy;
+  const obstacle = auto_merge
+    ? await mergeAutomatically(services, doc, { by: SERVICE, skipReview: skip_review })
+    : undefined;
+  return obstacle && isMergeCandidate(doc.value, skip_review) ? waitOut(services, doc, obstacle) : undefined;
+};
+
+export async function mergeAutomatically(
+  services: Services,
+  doc: Doc<Task>,
+  order: MergeOrder,
+): Promise<Obstacle | undefined> {
+  const pull = await refreshPull(services, doc, true);
+  const task = doc.value;
+  if (task.status === 'merged') return;
+  if (!isMergeCandidate(task, order.skipReview)) return { reason: `The task is now ${task.status}.` };
+  return (
+    hardObstacle(task, pull, order.skipReview) ??
+    softObstacle(task, await standingOf(services, task, pull), services.settings.poll_seconds) ??
+    (await callMerge(services, doc, pull, order))
+  );
+}
+
+/** `merge`: CI and protection rules only warn. Returns the warnings. */
+export async function mergeForPerson(
+  services: Services,
+  doc: Doc<Task>,
+  order: MergeOrder,
+  seen: { head?: string; at?: number },
+): Promise<string[]> {
+  if (doc.value.status === 'merged') return ['It was merged already.'];
+  const warnings: string[] = [];
+  let asked = seen;
+  const obstacle = await patiently(services, async () => {
+    const pull = await requireOpenPull(services, doc, asked);
+    asked = { head: pull.head };
+    const hard = hardObstacle(doc.value, pull, order.skipReview);
+    if (hard) return hard;
+    const soft = softObstacle(doc.value, await standingOf(services, doc.value, pull), 0);
+    warnings.splice(0, 1, ...(soft ? [soft.reason] : []));
+    return callMerge(services, doc, pull, order);
+  });
+  if (!obstacle) return warnings;
+  if (doc.value.queuedAt) return [...warnings, obstacle.reason];
+  throw new UserError('conflict', `${fullId(doc.value)} was not merged. ${obstacle.reason}`);
+}
+
+/** Right after another merge, GitHub needs a moment to work out whether the next one can follow. */
+export async function patiently(
+  services: Services,
+  attempt: () => Promise<Obstacle | undefined>,
+): Promise<Obstacle | undefined> {
+  for (let left = PATIENCE_SECONDS; ; left--) {
+    const obstacle = await attempt();
+    if (obstacle?.seconds === undefined || obstacle.seconds > left) return obstacle;
+    await services.pause(SECOND);
+  }
+}
+
+/** The call is noted on the version that the gate was judged from, so a cancel either comes first and stops it, or waits for it. */
+async function callMerge(
+  services: Services,
+  doc: Doc<Task>,
+  pull: PullRequest,
+  { by, skipReview, method }: MergeOrder,
+): Promise<Obstacle | undefined> {
+  const task = doc.value;
+  const unsettled = Object.entries(task.merging).filter(([, at]) => since(at) <= SETTLE_MS);
+  if (unsettled.some(([, at]) => since(at) < IN_FLIGHT_MS))
+    return { reason: 'A merge call is on its way.', seconds: 1 };
+
+  const call = randomId();
+  const skipped =
+    skipReview && !hasPassed(task)
+      ? [`${by === SERVICE ? task.owner : by} skipped the review of ${shortSha(pull.head)}`]
+      : [];
+  const overrides = [...new Set([...task.overrides, ...skipped])];
+  await saveTask(services, doc, {
+    merging: { ...Object.fromEntries(unsettled), [call]: Date.now() },
+    overrides,
+    watchOnly: undefined,
+  });
+  const settled = () => doc.update(({ merging: { [call]: _settled, ...merging }, ...rest }) => ({ ...rest, merging }));
+
+  let result: MergeResult;
+  try {
+    result = await services.github(task.repo).merge(pull.number, pull.head, method ?? task.policy.merge_method);
+  } catch (error) {
+    if (error instanceof ServiceError && error.failure !== 'unclear') await settled();
+    if (!failedWith(error, 'unclear')) throw error;
+    const now = await refreshPull(services, doc);
+    return now.state === 'merged'
+      ? undefined
+      : { reason: error.message, seconds: services.settings.poll_seconds + PATIENCE_SECONDS };
+  }
+
+  if (result.kind === 'merged') {
+    await markMerged(services, doc, pull, by);
+    return;
+  }
+  await settled();
+  if (result.kind === 'queued') {
+    await saveTask(
+      services,
+      doc,
+      { queuedAt: Date.now() },
+      { text: `Queued ${shortSha(pull.head)} for the merge.`, by },
+    );
+    return { reason: 'The pull request is in the merge queue.' };
+  }
+  const now = await refreshPull(services, doc);
+  if (now.state === 'merged') return;
+  if (result.kind === 'head_moved')
+    return { reason: 'A new commit arrived just before the merge. It needs its own review.' };
+  const racedAnother = /base branch was modified/i.test(result.message) || now.mergeable === null;
+  return {
+    reason: `GitHub refused the merge: ${result.message}`,
+    ...(racedAnother ? { seconds: 1 } : { needsPerson: true }),
+  };
+}
+
+/** It is merged whatever else was written meanwhile. */
+async function markMerged(services: Services, doc: Doc<Task>, pull: PullRequest, by: string): Promise<void> {
+  await untilUncontested(services, async () => {
+    if (await doc.reload())
+      await saveTask(
+        services,
+        doc,
+        { status: 'merged', merging: {} },
+        { text: `Merged ${shortSha(pull.head)} into ${pull.baseBranch}.`, by },
+      );
+  });
+}

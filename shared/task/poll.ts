@@ -1,0 +1,105 @@
+import { failedWith } from '../errors.ts';
+import type { Session } from '../jules/jules.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { MINUTE, since } from '../time.ts';
+import { takeSlot } from '../worker/slots.ts';
+import { absorb, lastActivityAt, readFrom } from './conversation.ts';
+import { linkPull, pullFrom, readPull } from './pull.ts';
+import { holderOf, saveTask } from './save.ts';
+import { isBusy, statusFromSession } from './session-status.ts';
+import { isWorking } from './status.ts';
+import type { Pace } from './step.ts';
+import type { Task } from './task.ts';
+
+type Known = NonNullable<Task['session']>;
+
+/** Jules can answer 404 for a session this young. */
+const YOUNG_MS = 10 * MINUTE;
+/** Each such stretch of silence adds one `poll_seconds` to the wait, up to ten. */
+const SLOWDOWN_MS = 10 * MINUTE;
+
+const quietFor = (known: Known, { updateTime }: Session) =>
+  since(Math.max(known.heardAt, lastActivityAt(known), Date.parse(updateTime ?? '') || 0));
+
+/** Brings a task up to date with its session. `glance` trusts an unchanged state, which saves `sync` a request a task. */
+export async function poll(services: Services, doc: Doc<Task>, glance = false): Promise<Pace> {
+  const task = doc.value;
+  if (!task.session) return undefined;
+  const seen = await readSession(services, task.session, glance).catch((error: unknown) => {
+    if (!failedWith(error, 'not_found') || task.watchOnly) throw error;
+  });
+  if (!seen) return sessionIsGone(services, doc, task.session);
+
+  const { session, known } = seen;
+  const found = task.pull ?? (session.pullRequest && pullFrom(session.pullRequest));
+  const changes: Partial<Task> = found ? (await readPull(services, task, found)).changes : {};
+  if (found && !task.pull) await linkPull(services, task, found.number);
+
+  const standing = changes.status ? {} : statusFromSession({ ...task, ...changes }, session, known);
+  const next = { reason: undefined, move: undefined, ...changes, ...standing, session: known };
+  const status = next.status ?? task.status;
+  const quiet = quietFor(known, session);
+  if (isWorking(status) && !task.watchOnly && quiet > services.settings.quiet_minutes * MINUTE)
+    return abandon(services, doc, next);
+
+  await saveTask(services, doc, next);
+  if (!isWorking(status)) return undefined;
+  if (!isWorking(task.status)) await takeSlot(services, holderOf(doc.value), 'running');
+  return { seconds: services.settings.poll_seconds * Math.min(10, 1 + Math.floor(quiet / SLOWDOWN_MS)) };
+}
+
+export async function readSession(
+  services: Services,
+  before: Known,
+  glance: boolean,
+): Promise<{ session: Session; known: Known }> {
+  const session = await services.jules.getSession(before.id);
+  const { state, createTime, updateTime } = session;
+  const moved = state !== before.state;
+  const seemsStalled = quietFor(before, session) > services.settings.quiet_minutes * MINUTE;
+  const needsActivities = isBusy(state)
+    ? seemsStalled && !glance
+    : moved || !glance || before.awaited || updateTime !== before.updateTime;
+
+  const talk = needsActivities
+    ? absorb(before, await services.jules.listActivities(before.id, readFrom(before)))
+    : before;
+  const baseCommit = talk.baseCommit ?? session.patches.find((patch) => patch.baseCommit)?.baseCommit;
+  const known = {
+    ...talk,
+    state,
+    baseCommit,
+    ...((moved || !isBusy(state)) && { createTime, updateTime }),
+    ...(moved && { heardAt: Date.now() }),
+  };
+  // The state was read before the answer to our message, so it may be older than that answer.
+  return before.awaited && !known.awaited ? readSession(services, known, false) : { session, known };
+}
+
+async function abandon(
+  services: Services,
+  doc: Doc<Task>,
+  next: Partial<Task> & { session: Known },
+): Promise<undefined> {
+  await services.jules.archive(next.session.id);
+  const reason = `The session was silent for ${services.settings.quiet_minutes} minutes, so it was archived.`;
+  const session = { ...next.session, state: 'PAUSED', awaited: undefined };
+  await saveTask(services, doc, {
+    ...next,
+    session,
+    reason,
+    ...(next.pull ? { status: 'waiting_human_review', move: 'review' } : { status: 'paused' }),
+  });
+}
+
+async function sessionIsGone(services: Services, doc: Doc<Task>, known: Known): Promise<undefined> {
+  if (known.state === 'QUEUED' && since(known.heardAt) < YOUNG_MS) return;
+  const reason = `Jules no longer has session ${known.id}.`;
+  const session = { ...known, state: 'FAILED', awaited: undefined };
+  await saveTask(services, doc, {
+    session,
+    reason,
+    ...(doc.value.pull ? { status: 'waiting_human_review', move: 'review' } : { status: 'failed' }),
+  });
+}

@@ -1,0 +1,71 @@
+import { isDeepStrictEqual } from 'node:util';
+import { endReview } from '../review/end.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { cut } from '../text.ts';
+import { iso } from '../time.ts';
+import { type Holder, releaseSlots } from '../worker/slots.ts';
+import { hasEnded, isWorking, mayBecome } from './status.ts';
+import { fullId, subjectOf, type Task } from './task.ts';
+import { record } from './timeline.ts';
+
+export const holderOf = (task: Task): Holder => ({ subject: subjectOf(task), turn: task.round });
+
+const asStored = (task: Task): unknown => JSON.parse(JSON.stringify(task));
+
+/** A new status ends whatever belonged to the old one. */
+function changed(task: Task, changes: Partial<Task>): Task {
+  const status = changes.status ?? task.status;
+  if (!mayBecome(task.status, status)) throw new Error(`${fullId(task)} cannot go from ${task.status} to ${status}`);
+  if (status === task.status) return { ...task, ...changes };
+  const stopsWorking = isWorking(task.status) && !isWorking(status);
+  return {
+    ...task,
+    ...{
+      reason: undefined,
+      move: undefined,
+      trouble: undefined,
+      recoverable: undefined,
+      quotaRefusedAt: undefined,
+      queuedAt: undefined,
+    },
+    ...(stopsWorking && { round: task.round + 1, outbox: [] }),
+    ...((hasEnded(status) ||
+      status === 'pr_created' ||
+      status === 'review_passed' ||
+      status === 'waiting_human_review') && { fixing: undefined }),
+    ...changes,
+    updatedAt: iso(),
+  };
+}
+
+/**
+ * The one way that a task changes. It throws `Conflict` if the task is no longer the one that the change was decided from.
+ * What follows the write may be cut short by a crash: the scheduled advance frees the slot, and the review ends by itself.
+ */
+export async function saveTask(
+  services: Services,
+  doc: Doc<Task>,
+  changes: Partial<Task>,
+  note?: { text: string; by?: string },
+): Promise<void> {
+  const before = doc.value;
+  const task = changed(before, changes);
+  task.reason &&= cut(task.reason, 2000);
+  if (!note && isDeepStrictEqual(asStored(task), asStored(before))) return;
+  await doc.save(task);
+
+  const news = task.trouble?.reason ?? task.reason;
+  if (note || task.status !== before.status || (news && news !== (before.trouble?.reason ?? before.reason))) {
+    await record(services, task, note?.text ?? news ?? '', note?.by);
+  }
+  if (task.round !== before.round) await releaseSlots(services, [holderOf(before)]);
+  if (before.status === 'reviewing' && task.status !== 'reviewing' && before.review) {
+    await endReview(
+      services,
+      { repo: task.repo, id: before.review.id },
+      'cancelled',
+      `Its task is now ${task.status}.`,
+    );
+  }
+}

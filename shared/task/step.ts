@@ -1,0 +1,51 @@
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { fallbackSeconds, patienceFor, runStep, type StepResult } from '../worker/run-step.ts';
+import type { Assignment, TaskStep } from '../worker/steps.ts';
+import { route } from './route.ts';
+import { saveTask } from './save.ts';
+import { isWorking } from './status.ts';
+import { type Task, tasks } from './task.ts';
+import { waitOf } from './waiting.ts';
+
+/** An operation may say how soon it wants to run again, or that the merge gate is open. */
+export type Pace = { seconds: number } | 'merge' | undefined;
+export type TaskOperation = (services: Services, doc: Doc<Task>) => Promise<Pace>;
+
+/** Runs `operation` if the task still needs that step. While it goes on needing it, the worker waits between tries. */
+export const taskStep =
+  (step: TaskStep | 'resume', operation?: TaskOperation) => (services: Services, assignment: Assignment) =>
+    runStep(services, assignment, async (): Promise<StepResult<TaskStep>> => {
+      const doc = await tasks.read(services, assignment.subject);
+      if (!doc) return { next: 'done', status: 'deleted' };
+      const stage = step === 'merge' ? 'merge-gate' : step;
+      const worked = operation !== undefined && route(doc.value, services.settings) === stage;
+      const pace = worked ? await attempt(services, doc, step, operation) : undefined;
+
+      const task = doc.value;
+      const next = route(task, services.settings);
+      const result = { next, worked, status: task.status, reason: waitOf(task).reason ?? '' };
+      if (next !== stage) return result;
+      if (pace === 'merge') return { ...result, next: 'merge' };
+      const kind = next === 'poll' && isWorking(task.status) ? 'timer' : 'wake';
+      return {
+        ...result,
+        wait: {
+          kind,
+          seconds: pace?.seconds ?? (kind === 'timer' ? services.settings.poll_seconds : fallbackSeconds(services)),
+        },
+      };
+    });
+
+async function attempt(services: Services, doc: Doc<Task>, step: string, operation: TaskOperation): Promise<Pace> {
+  try {
+    const pace = await operation(services, doc);
+    // Announcing a trouble does not cure it, and nor does finding the gate open when it was the merge that failed.
+    if (step !== 'announce' && pace !== 'merge') await saveTask(services, doc, { trouble: undefined });
+    return pace;
+  } catch (error) {
+    const { seconds, ...trouble } = patienceFor(services, error);
+    await saveTask(services, doc, { trouble });
+    return { seconds };
+  }
+}
