@@ -1,0 +1,44 @@
+export type CommentCommand =
+  | { verb: 'review' | 'approve' | 'retry' | 'cancel' | 'help' }
+  | { verb: 'pass' | 'merge'; head?: string }
+  | { verb: 'send'; message: string }
+  | { verb: 'dismiss'; finding: string; reason: string };
+
+export const HELP =
+  'The commands are: review, approve, send MESSAGE, pass [SHA], dismiss FINDING REASON, merge [SHA], retry and cancel. Write one at the very start of a comment.';
+
+/**
+ * A command is the start of a comment, so that a quoted one is no command and nor is anything that we write.
+ * One with words that it does not take ("merge when CI is green") gets the help instead.
+ */
+export function readCommand(comment: string): CommentCommand | undefined {
+  const match = /^\/jules-agent(?![^\s])[ \t]*(\S*)(.*)$/is.exec(comment.trim());
+  if (!match) return;
+  const verb = match[1]?.toLowerCase();
+  const after = match[2] ?? '';
+  const sameLine = after.split(/[\r\n]/, 1)[0]?.trim() ?? '';
+  switch (verb) {
+    case 'review':
+    case 'approve':
+    case 'retry':
+    case 'cancel':
+      return { verb: sameLine ? 'help' : verb };
+    case 'pass':
+    case 'merge':
+      return /^([0-9a-f]{7,64})?$/i.test(sameLine) ? { verb, head: sameLine || undefined } : { verb: 'help' };
+    case 'send':
+      return after.trim() ? { verb, message: after.trim() } : { verb: 'help' };
+    case 'dismiss': {
+      const [finding = ''] = sameLine.split(/\s/, 1);
+      const reason = after
+        .trim()
+        .slice(finding.length)
+        .trim()
+        .replace(/^--reason[= ]?/, '')
+        .slice(0, 500);
+      return finding && reason ? { verb, finding: finding.replaceAll('`', ''), reason } : { verb: 'help' };
+    }
+    default:
+      return { verb: 'help' };
+  }
+}

@@ -1,0 +1,130 @@
+import { failedWith } from '../errors.ts';
+import type { Repository } from '../github/github.ts';
+import { digest } from '../ids.ts';
+import { inlineComments, inlineIdOf, SUMMARY_MARKER } from '../review/format/comment.ts';
+import { dossierOf, type Review, readThread, resultOf, reviews, type Thread } from '../review/records.ts';
+import type { ReviewResult } from '../review/result.ts';
+import type { Services } from '../services.ts';
+import { type Doc, untilUncontested } from '../store/doc.ts';
+import { tasks } from '../task/task.ts';
+import { once } from '../worker/intent.ts';
+import { ourComment } from './answer.ts';
+import { summarise } from './summary.ts';
+
+/**
+ * Makes the pull request's summary comment, check and inline comments say what the table says now.
+ * Two publishers can cross, so each reads again after writing, until what it wrote is still true.
+ */
+export function publishPull(
+  services: Services,
+  repo: string,
+  number: number,
+): Promise<{ settled: boolean; comment?: Thread['comment'] }> {
+  const github = services.github(repo);
+  let written: string | undefined;
+  return untilUncontested(services, async () => {
+    for (;;) {
+      const thread = await readThread(services, repo, number);
+      const owner = thread.value.task
+        ? (await tasks.read(services, { repo, id: thread.value.task }))?.value
+        : undefined;
+      const review = thread.value.review
+        ? (await reviews.read(services, { repo, id: thread.value.review }))?.value
+        : undefined;
+      const task = owner?.pull?.number === number && (!review || review.task) ? owner : undefined;
+      const result = review && (await resultOf(services, review));
+      const summary = summarise({ thread: thread.value, task, review, result });
+      const fingerprint = digest(summary?.body, summary?.status, summary?.judged?.result);
+      if (!summary || fingerprint === (written ?? thread.value.published))
+        return { settled: true, comment: thread.value.comment };
+
+      // Each part is tried whatever became of the others: a credential may be allowed one and not another.
+      const parts = [
+        () => summary.status && github.setStatus(summary.commit, summary.status),
+        () => writeSummary(github, thread, summary.body),
+        () => summary.judged && result && commentInline(services, thread, summary.judged, result),
+      ];
+      for (const part of parts) {
+        try {
+          if ((await part()) === 'unsettled') return { settled: false };
+        } catch (error) {
+          if (!failedWith(error, 'rejected', 'not_found')) throw error;
+          services.log('warn', `Part of the summary was not published. ${error.message}`, {
+            repo,
+            pull: number,
+            task: thread.value.task,
+          });
+        }
+      }
+      written = fingerprint;
+      await thread.update((value) => ({ ...value, published: fingerprint }));
+    }
+  });
+}
+
+async function writeSummary(github: Repository, thread: Doc<Thread>, body: string): Promise<'unsettled' | undefined> {
+  const { number, lostComments } = thread.value;
+  const giveUpOnComment = async () => {
+    await thread.update((value) => ({ ...value, comment: undefined, lostComments: lostComments + 1 }));
+    return 'unsettled' as const;
+  };
+  // An earlier host, such as the last CI job's, may have left one.
+  const comment = thread.value.comment ?? (await ourComment(github, number, SUMMARY_MARKER));
+  if (comment) {
+    const { id, url } = comment;
+    try {
+      await github.editComment(id, body);
+    } catch (error) {
+      if (!failedWith(error, 'not_found')) throw error;
+      return giveUpOnComment();
+    }
+    await thread.update((value) => (value.comment?.id === id ? undefined : { ...value, comment: { id, url } }));
+    return;
+  }
+
+  const cause = `summary:${lostComments}`;
+  const tried = thread.value.intents[cause] !== undefined;
+  const posted = await once(thread, cause, {
+    call: async () => String((await github.createComment(number, body)).id),
+    find: async () => (await ourComment(github, number, SUMMARY_MARKER))?.id.toString(),
+  });
+  if (posted.state !== 'done') return posted.state === 'lost' ? giveUpOnComment() : 'unsettled';
+  await thread.update((value) => ({ ...value, comment: { id: Number(posted.result) } }));
+  // Somebody else posted it, perhaps with an older text.
+  return tried ? writeSummary(github, thread, body) : undefined;
+}
+
+async function commentInline(
+  services: Services,
+  thread: Doc<Thread>,
+  review: Review,
+  result: ReviewResult,
+): Promise<'unsettled' | undefined> {
+  const { number } = thread.value;
+  const github = services.github(review.target.repo);
+  const cause = `inline:${review.id}:${review.result}`;
+  const wanted = thread.value.intents[cause]?.result
+    ? []
+    : inlineComments(result, (await dossierOf(services, review)).coverage);
+  if (wanted.length === 0) return;
+
+  const missing = async () => {
+    const self = await github.self();
+    const shown = new Set(
+      (await github.inlineComments(number)).filter(({ author }) => author === self).map(({ body }) => inlineIdOf(body)),
+    );
+    return wanted.filter(({ id }) => !shown.has(id)).map(({ path, line, body }) => ({ path, line, body }));
+  };
+  const comments = await missing();
+  if (comments.length === 0) return;
+  const posted = await once(thread, cause, {
+    // A line that GitHub refuses loses nothing: every finding is in the summary too.
+    call: () =>
+      github.createInlineComments(number, review.target.head, comments).then(
+        () => 'posted',
+        (error: unknown) => (failedWith(error, 'rejected') ? 'refused' : Promise.reject(error)),
+      ),
+    find: async () => ((await missing()).length === 0 ? 'posted' : undefined),
+  });
+  return posted.state === 'open' ? 'unsettled' : undefined;
+}

@@ -1,0 +1,65 @@
+import { ServiceError } from '../errors.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { getLarge, putLarge } from '../store/large.ts';
+import { readFiles } from './files.ts';
+import { judge, pathsToRead } from './judge.ts';
+import { readLanes } from './lane.ts';
+import { dossierOf, lanePartition, type Review, readThread, reviewPartition, reviewSubject } from './records.ts';
+import { LaneResult, type ReviewResult } from './result.ts';
+
+/** The findings that `dismiss` can find without being told the pull request. */
+const MOST_INDEXED = 500;
+
+/** The Gate step: verifies what the lanes found against the pinned commit, and stores the verdict. */
+export async function conclude(services: Services, doc: Doc<Review>): Promise<undefined> {
+  const review = doc.value;
+  const { repo, pull, head } = review.target;
+  const lanes: LaneResult[] = [];
+  for (const { value } of await readLanes(services, review)) {
+    if (!value.end || value.end.abandoned) return;
+    lanes.push(await getLarge(services, lanePartition(value.key), value.end.result, LaneResult));
+  }
+  if (
+    !review.lanes.includes('scanner') &&
+    lanes.some(({ name, outcome }) => name === 'security' && outcome === 'REFUSED')
+  ) {
+    await doc.save({ ...review, lanes: [...review.lanes, 'scanner'] });
+    return;
+  }
+
+  const { coverage, earlier, facts, problems } = await dossierOf(services, review);
+  const files = await readFiles(services.github(repo), review.target, pathsToRead(lanes, earlier)).catch(
+    (error: unknown) => {
+      if (!(error instanceof ServiceError && error.permanent)) throw error;
+      problems.push(`The findings could not be verified. ${error.message}`);
+      return new Map<string, string>();
+    },
+  );
+  const thread = pull ? await readThread(services, repo, pull) : undefined;
+  const result = await scored(
+    services,
+    judge({ commit: head, lanes, files, coverage, earlier, facts, problems, dismissals: thread?.value.dismissals }),
+  );
+
+  const stored = await putLarge(services, reviewPartition(reviewSubject(review)), result);
+  const findings = [...result.findings, ...result.earlier].slice(0, MOST_INDEXED).map(({ id }) => id);
+  await thread?.update((value) => (value.review === review.id ? { ...value, judged: review.id, findings } : undefined));
+  await doc.save({
+    ...review,
+    status: 'done',
+    verdict: result.verdict,
+    result: stored,
+    reason: undefined,
+    stuck: undefined,
+    changedAt: Date.now(),
+  });
+  services.log('info', `The verdict is ${result.verdict}`, { repo, review: review.id, task: review.task });
+}
+
+async function scored({ keys, settings }: Services, result: ReviewResult): Promise<ReviewResult> {
+  const apiKey = (await keys.read()).typesafe_api_key;
+  if (!apiKey) return result;
+  const { evaluate } = await import('./jev.ts');
+  return evaluate(result, { apiKey, model: settings.jev_model, baseUrl: settings.jev_base_url });
+}

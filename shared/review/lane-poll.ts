@@ -1,0 +1,134 @@
+import { failedWith, ServiceError } from '../errors.ts';
+import type { Activity, Session } from '../jules/jules.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { isBusy } from '../task/session-status.ts';
+import { MINUTE, since } from '../time.ts';
+import { once, settle } from '../worker/intent.ts';
+import { approving, findApproval, findMessage, findSession, messaging } from '../worker/jules-calls.ts';
+import { endReview } from './end.ts';
+import { causeIn, type Ending, endLane, noteProgress } from './lane.ts';
+import { compliance, decideLane } from './lane-rules.ts';
+import { type Lane, type Review, reviewSubject } from './records.ts';
+import type { LaneOperation } from './step.ts';
+import { outdated } from './target.ts';
+
+const FROM_BASE =
+  'Jules started from the base branch and was given the diff, because the commit is not the head of a branch here.';
+
+/** Follows a lane's session to its end. */
+export const pollLane: LaneOperation = async (services, review, doc) => {
+  if (review.status !== 'running') return abandonLane(services, review, doc);
+  const { session: id = '', startedAt = 0, startCommit = '', attempt } = doc.value;
+  const { lane_minutes } = services.settings;
+  // Noted before the poll, so that a last poll always precedes a timeout.
+  const overdue = since(startedAt) > lane_minutes * MINUTE;
+  const timeout: Ending = { outcome: 'TIMEOUT', reason: `Jules gave no report within ${lane_minutes} minutes.` };
+
+  const session = await services.jules.getSession(id).catch((error: unknown) => {
+    if (!overdue || !failedWith(error, 'not_found')) throw error;
+  });
+  if (!session)
+    return endLane(services, review, doc, { outcome: 'FAILED', reason: `Jules no longer has session ${id}.` });
+  if (isBusy(session.state) && !session.archived && !overdue) {
+    await hasMovedOn(services, review, false);
+    return noteProgress(doc, 'Jules is reading the change.');
+  }
+
+  const activities = await services.jules.listActivities(id);
+  const finish = (ending: Ending) =>
+    doc.value.attempt === attempt ? finishLane(services, review, doc, { session, activities }, ending) : undefined;
+  const unsettled = await settleOpenCalls(services, doc, id);
+  if (unsettled === 'lost')
+    return finish({ outcome: 'FAILED', reason: 'Jules never confirmed a message that the review needed.' });
+  if (unsettled) return overdue ? finish(timeout) : undefined;
+
+  const decision = decideLane({
+    session,
+    activities,
+    commit: review.target.head,
+    startCommit,
+    sent: callsOf(doc.value),
+  });
+  if (decision.do === 'end') {
+    const { do: _end, ...ending } = decision;
+    return finish(ending);
+  }
+  if (overdue) return finish(timeout);
+  if (decision.do === 'wait' || doc.value.end || doc.value.attempt !== attempt) return;
+  try {
+    await once(
+      doc,
+      causeIn(doc.value, decision.cause),
+      decision.do === 'approve'
+        ? approving(services.jules, id, decision.planId)
+        : messaging(services.jules, id, decision.text),
+    );
+  } catch (error) {
+    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    return finish({ outcome: 'FAILED', reason: error.message });
+  }
+};
+
+/** The messages and approvals of this attempt. */
+const callsOf = (lane: Lane) =>
+  Object.entries(lane.intents)
+    .filter(([cause]) => cause !== causeIn(lane, 'create') && cause.startsWith(causeIn(lane, '')))
+    .map(([cause, { marker }]) => ({ cause: cause.replace(causeIn(lane, ''), ''), marker }));
+
+async function settleOpenCalls(
+  services: Services,
+  doc: Doc<Lane>,
+  session: string,
+): Promise<'open' | 'lost' | undefined> {
+  for (const { cause } of callsOf(doc.value)) {
+    const planId = /^approve:(.*)/.exec(cause)?.[1];
+    const { state } = await settle(
+      doc,
+      causeIn(doc.value, cause),
+      planId ? findApproval(services.jules, session, planId) : findMessage(services.jules, session),
+    );
+    if (state !== 'done') return state;
+  }
+}
+
+async function hasMovedOn(services: Services, review: Review, exact: boolean): Promise<boolean> {
+  const moved = await outdated(services.github(review.target.repo), review.target, exact);
+  if (moved) await endReview(services, reviewSubject(review), moved.status, moved.reason);
+  return moved !== undefined;
+}
+
+async function finishLane(
+  services: Services,
+  review: Review,
+  doc: Doc<Lane>,
+  seen: { session: Session; activities: Activity[] },
+  ending: Ending,
+): Promise<void> {
+  if (await hasMovedOn(services, review, true)) return;
+  const { id, state } = seen.session;
+  const conduct = compliance({ ...seen, trace: await services.github(review.target.repo).traceOfSession(id) });
+  if (state !== 'COMPLETED' || ending.outcome === 'TIMEOUT') await services.jules.archive(id);
+  const outcome = conduct.compliance === 'violated' ? 'NEEDS_HUMAN' : ending.outcome;
+  const reason =
+    [ending.reason, conduct.reason, !review.target.branch && FROM_BASE].filter(Boolean).join(' ') || undefined;
+  await endLane(services, review, doc, { ...ending, outcome, reason, compliance: conduct.compliance });
+}
+
+/** Archives the session of an attempt that nobody will read, once no call to it can still land. With `reason`, the attempt has failed. */
+export async function abandonLane(services: Services, review: Review, doc: Doc<Lane>, reason?: string): Promise<void> {
+  const { attempt } = doc.value;
+  const created = await settle(doc, causeIn(doc.value, 'create'), findSession(services.jules));
+  if (created.state === 'open') return;
+  if (created.state === 'done') {
+    const unsettled = await settleOpenCalls(services, doc, created.result);
+    await services.jules.archive(created.result);
+    if (unsettled === 'open') return;
+  }
+  if (doc.value.attempt === attempt)
+    await endLane(services, review, doc, { outcome: 'FAILED', reason, abandoned: !reason });
+}
+
+/** For a lane whose own step keeps crashing. */
+export const failLane: LaneOperation = (services, review, doc) =>
+  abandonLane(services, review, doc, 'The lane broke down. The log has the error.');

@@ -1,0 +1,26 @@
+import { ServiceError } from '../errors.ts';
+import { readFiles } from './files.ts';
+import { endLane } from './lane.ts';
+import { dossierOf } from './records.ts';
+import { scanFiles } from './scanner/scan.ts';
+import type { LaneOperation } from './step.ts';
+
+export const scanLane: LaneOperation = async (services, review, doc) => {
+  const { repo, head, branch, pull } = review.target;
+  const github = services.github(repo);
+  const paths = (await dossierOf(services, review)).coverage.files;
+  try {
+    const [files, sarifs] = await Promise.all([
+      readFiles(github, review.target, paths),
+      github.codeScanning({ commit: head, branch, pull }),
+    ]);
+    const scan = await scanFiles(files, { semgrepConfig: services.settings.semgrep_config, sarifs });
+    await endLane(services, review, doc, {
+      ...scan,
+      uncovered: [...(scan.uncovered ?? []), ...paths.filter((path) => !files.has(path))],
+    });
+  } catch (error) {
+    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    await endLane(services, review, doc, { outcome: 'FAILED', reason: error.message });
+  }
+};

@@ -1,0 +1,94 @@
+import { failedWith } from '../errors.ts';
+import type { Services } from '../services.ts';
+import { listsRepo } from '../settings.ts';
+import type { Doc } from '../store/doc.ts';
+import type { JulesLane } from '../task/policy.ts';
+import { shortSha } from '../text.ts';
+import { once, type Settlement, settle } from '../worker/intent.ts';
+import { creating, findSession, hopeless } from '../worker/jules-calls.ts';
+import { noSlotReason, takeSlot } from '../worker/slots.ts';
+import { endReview } from './end.ts';
+import { causeIn, endLane, isJulesLane, laneHolder, noteProgress, promptOf } from './lane.ts';
+import { type Lane, type Review, reviewSubject } from './records.ts';
+import type { LaneOperation } from './step.ts';
+import { outdated } from './target.ts';
+
+const NOT_OURS =
+  'Not started: the GitHub credential cannot write to this repository and `owned_repositories` does not list it, so we cannot tell Jules that the code is ours.';
+
+/** Creates a lane's Jules session, once it has a slot. */
+export const startLane: LaneOperation = async (services, review, doc) => {
+  const { name, attempt, quotaRefusedAt } = doc.value;
+  if (!isJulesLane(name)) return;
+  const cause = causeIn(doc.value, 'create');
+  let created: Settlement | undefined;
+  try {
+    created = doc.value.intents[cause]
+      ? await settle(doc, cause, findSession(services.jules))
+      : await create(services, review, doc, name);
+  } catch (error) {
+    if (doc.value.intents[cause] || doc.value.attempt !== attempt) throw error;
+    const reason = hopeless(error, quotaRefusedAt);
+    if (reason) return endLane(services, review, doc, { outcome: 'FAILED', reason });
+    if (failedWith(error, 'quota') && !quotaRefusedAt) await doc.save({ ...doc.value, quotaRefusedAt: Date.now() });
+    throw error;
+  }
+
+  const lane = doc.value;
+  if (!created || lane.attempt !== attempt || lane.session) return;
+  // The budget starts with the create that Jules accepted, not with the wait for it.
+  if (created.state === 'done')
+    return doc.save({
+      ...lane,
+      session: created.result,
+      startedAt: lane.intents[cause]?.at,
+      progress: 'Jules is reading the change.',
+      stuck: undefined,
+    });
+  if (created.state === 'open') return noteProgress(doc, 'Jules has not confirmed the session. Looking for it.');
+  return endLane(services, review, doc, {
+    outcome: 'FAILED',
+    reason: 'Jules never answered the request for a session, and does not list one.',
+  });
+};
+
+async function create(
+  services: Services,
+  review: Review,
+  doc: Doc<Lane>,
+  name: JulesLane,
+): Promise<Settlement | undefined> {
+  const { repo, head, baseBranch, pull } = review.target;
+  const github = services.github(repo);
+  if (
+    name === 'security' &&
+    !listsRepo(services.settings.owned_repositories, repo) &&
+    !(await github.describe()).canWrite
+  ) {
+    await endLane(services, review, doc, { outcome: 'REFUSED', not_started: true, reason: NOT_OURS });
+    return;
+  }
+  if (!(await takeSlot(services, laneHolder(review, doc.value), 'begun'))) {
+    await noteProgress(doc, noSlotReason(services));
+    return;
+  }
+  const prompt = await promptOf(services, review, name);
+  const moved = await outdated(github, review.target, true);
+  if (moved) {
+    await endReview(services, reviewSubject(review), moved.status, moved.reason);
+    return;
+  }
+
+  // Jules starts from a branch's name. A commit that is no branch's head reaches it as a diff on the base.
+  const branch =
+    review.target.branch ??
+    ((await github.branchHead(baseBranch)) ? baseBranch : (await github.describe()).defaultBranch);
+  const startCommit = review.target.branch ? head : await github.branchHead(branch);
+  await doc.save({ ...doc.value, startCommit });
+  const title = `Review (${name}): ${repo}${pull ? `#${pull}` : ''} at ${shortSha(head)}`;
+  return once(
+    doc,
+    causeIn(doc.value, 'create'),
+    creating(services.jules, { repo, branch, title, prompt, requirePlanApproval: true }),
+  );
+}

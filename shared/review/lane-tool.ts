@@ -1,0 +1,77 @@
+import { reviewChange } from '../advisor/questions.ts';
+import { failedWith, ServiceError, UserError } from '../errors.ts';
+import type { Services } from '../services.ts';
+import { untilUncontested } from '../store/doc.ts';
+import { MINUTE, since } from '../time.ts';
+import { wake } from '../worker/workers.ts';
+import { type Ending, endLane, noteProgress, promptOf, readLane } from './lane.ts';
+import { type Lane, type Review, reviewSubject } from './records.ts';
+import { readReport } from './report.ts';
+import type { LaneOperation } from './step.ts';
+
+/** The service never starts a tool. Without a model, or with a tool named, the report must come from a CLI. */
+export const needsBackend = ({ settings }: Services, review: Review) =>
+  review.lanes.includes('tool') && (review.tool !== undefined || !settings.model);
+
+export const awaitsBackend = (services: Services, review: Review, lanes: Lane[]) =>
+  review.status === 'running' &&
+  !review.renew &&
+  needsBackend(services, review) &&
+  lanes.some(({ name, end }) => name === 'tool' && !end);
+
+function endingFor(report: string, review: Review, by: string): Ending {
+  const read = readReport(report, review.target.head);
+  return read.ok
+    ? { outcome: 'COMPLETED', findings: read.findings, fixed: read.fixed, by }
+    : { outcome: 'FAILED', reason: read.why, by };
+}
+
+export const toolLane: LaneOperation = async (services, review, doc) => {
+  if (needsBackend(services, review))
+    return noteProgress(
+      doc,
+      `Waiting for ${review.tool ?? 'a backend tool'} to review it on somebody's machine.`,
+      true,
+    );
+  const { startedAt = Date.now() } = doc.value;
+  await doc.save({ ...doc.value, startedAt });
+  const model = await services.model();
+  try {
+    await endLane(
+      services,
+      review,
+      doc,
+      endingFor(await reviewChange(model, await promptOf(services, review, 'tool')), review, model.name),
+    );
+  } catch (error) {
+    const overdue =
+      failedWith(error, 'unavailable', 'unclear') && since(startedAt) > services.settings.lane_minutes * MINUTE;
+    if (!(error instanceof ServiceError && (error.permanent || overdue))) throw error;
+    await endLane(services, review, doc, {
+      outcome: overdue ? 'TIMEOUT' : 'FAILED',
+      reason: error.message,
+      by: model.name,
+    });
+  }
+};
+
+export async function acceptToolReport(
+  services: Services,
+  review: Review,
+  { head, report, by }: { head: string; report: string; by: string },
+): Promise<void> {
+  await untilUncontested(services, async () => {
+    const doc = review.laneKey ? await readLane(services, review, 'tool') : undefined;
+    if (!doc || head !== review.target.head || !awaitsBackend(services, review, [doc.value])) {
+      throw new UserError('conflict', `${review.id} no longer waits for a report about that commit.`);
+    }
+    const ending = endingFor(report, review, by);
+    if (ending.outcome !== 'COMPLETED')
+      throw new UserError(
+        'bad_request',
+        `The report cannot be used, so the lane still waits for one. ${ending.reason}`,
+      );
+    await endLane(services, review, doc, ending);
+  });
+  await wake(services, reviewSubject(review));
+}

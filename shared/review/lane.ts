@@ -1,0 +1,111 @@
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { putLarge } from '../store/large.ts';
+import { JULES_LANES, type JulesLane, type LaneName } from '../task/policy.ts';
+import { sessionUrl } from '../worker/jules-calls.ts';
+import { type Holder, releaseSlots } from '../worker/slots.ts';
+import type { LaneStep } from '../worker/steps.ts';
+import { lanePrompt } from './lane-prompt.ts';
+import {
+  dossierOf,
+  goalOf,
+  type Lane,
+  laneKeyOf,
+  lanePartition,
+  lanes,
+  type Review,
+  reviewSubject,
+} from './records.ts';
+import type { LaneResult } from './result.ts';
+
+/** What every kind of lane shares: its attempts, its next step and its end. */
+
+export const isJulesLane = (name: LaneName): name is JulesLane => JULES_LANES.some((lane) => lane === name);
+
+const firstAttempt = (review: Review, name: LaneName): Lane => ({
+  key: laneKeyOf(review, name),
+  name,
+  review: review.id,
+  attempt: 1,
+  progress: 'Starting.',
+  intents: {},
+});
+
+export const newAttempt = ({ name, attempt }: Lane, review: Review): Lane => ({
+  ...firstAttempt(review, name),
+  attempt: attempt + 1,
+});
+
+export const readLane = (services: Services, review: Review, name: LaneName) =>
+  lanes.readOr(services, laneKeyOf(review, name), firstAttempt(review, name));
+
+/** None before the review is pinned, or when its change cannot be reviewed. */
+export const readLanes = (services: Services, review: Review) =>
+  Promise.all(review.laneKey ? review.lanes.map((name) => readLane(services, review, name)) : []);
+
+export const causeIn = (lane: Lane, cause: string) => `${lane.attempt}:${cause}`;
+
+export const laneHolder = (review: Review, lane: Lane): Holder => ({
+  subject: reviewSubject(review),
+  lane: lane.key,
+  turn: lane.attempt,
+});
+
+export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {
+  if (review.status !== 'running')
+    return lane.end || lane.review !== review.id || !isJulesLane(lane.name) ? 'done' : 'lane-poll';
+  if (lane.end && !lane.end.abandoned) return 'done';
+  if (!isJulesLane(lane.name)) return lane.name === 'scanner' ? 'lane-scan' : 'lane-tool';
+  return lane.session && !lane.end ? 'lane-poll' : 'lane-start';
+}
+
+export async function promptOf(services: Services, review: Review, lane: JulesLane | 'tool'): Promise<string> {
+  const { repo, head, branch, whole = false } = review.target;
+  const [{ diff, instructions, earlier }, task] = await Promise.all([
+    dossierOf(services, review),
+    goalOf(services, review),
+  ]);
+  return lanePrompt({
+    lane,
+    repo,
+    commit: head,
+    checkout: branch ? 'head' : 'base',
+    task,
+    diff,
+    whole,
+    instructions,
+    earlier,
+  });
+}
+
+export async function noteProgress(doc: Doc<Lane>, progress: string, stuck?: boolean): Promise<void> {
+  if (doc.value.progress !== progress && !doc.value.end) await doc.save({ ...doc.value, progress, stuck });
+}
+
+export type Ending = Pick<LaneResult, 'outcome'> & Partial<LaneResult> & { abandoned?: boolean };
+
+/** The first ending stands. */
+export async function endLane(
+  services: Services,
+  review: Review,
+  doc: Doc<Lane>,
+  { abandoned = false, ...ending }: Ending,
+): Promise<void> {
+  const lane = doc.value;
+  if (lane.end) return;
+  const result: LaneResult = {
+    findings: [],
+    fixed: [],
+    ...ending,
+    name: lane.name,
+    session_url: lane.session && sessionUrl(lane.session),
+  };
+  const end = { outcome: result.outcome, abandoned, result: await putLarge(services, lanePartition(lane.key), result) };
+  await doc.save({ ...lane, end, progress: abandoned ? 'Abandoned.' : 'Ended.', stuck: undefined });
+  services.log('info', `The ${lane.name} lane ended ${abandoned ? 'abandoned' : result.outcome}`, {
+    repo: review.target.repo,
+    review: review.id,
+    task: review.task,
+  });
+  if (isJulesLane(lane.name)) await releaseSlots(services, [laneHolder(review, lane)]);
+}

@@ -1,0 +1,137 @@
+import { z } from 'zod';
+import { collection, type Store } from '../store/doc.ts';
+import { getLarge } from '../store/large.ts';
+import { LaneName } from '../task/policy.ts';
+import { Intents } from '../worker/intent.ts';
+import type { Subject } from '../worker/steps.ts';
+import { Claim, Coverage, Dismissal, Finding, Outcome, ReviewResult, Verdict } from './result.ts';
+
+const text = z.string();
+const maybeText = text.optional();
+
+/** The commit under review, and what it is compared with. */
+const Target = z.object({
+  repo: text,
+  pull: z.int().optional(),
+  head: text,
+  /** The branch of this repository whose head it is. A fork's commit has none, and nor has an older one. */
+  branch: maybeText,
+  baseBranch: text,
+  mergeBase: text,
+  whole: z.boolean().optional(),
+});
+export type Target = z.infer<typeof Target>;
+
+const Review = z.object({
+  id: text,
+  target: Target,
+  owner: text,
+  /** `RUN_ID:TASK_ID`, and the commit that its session started from. */
+  task: maybeText,
+  sessionBase: maybeText,
+  /** Large values: what the change is meant to do, the `Dossier` once pinned, and `findings.json` once judged. */
+  goal: text,
+  dossier: maybeText,
+  result: maybeText,
+  lanes: z.array(LaneName),
+  tool: maybeText,
+  ignore: z.array(text),
+  /** What its lanes' keys begin with. Reviews that would ask the same question share their lanes. */
+  laneKey: maybeText,
+  /** The pull request's last judged review before this one. */
+  previous: maybeText,
+
+  status: z.enum(['running', 'done', 'stale', 'cancelled']),
+  verdict: Verdict.optional(),
+  reason: maybeText,
+  /** It needs a person before it can go on. */
+  stuck: z.boolean().optional(),
+  /** A person asked again, with this idempotency key. `renew` holds until the lanes have their new attempts. */
+  renewKey: maybeText,
+  renew: z.boolean().optional(),
+  /** Ended, with its sessions archived, its result published and its task woken. */
+  settled: z.boolean().optional(),
+  changedAt: z.number(),
+});
+export type Review = z.infer<typeof Review>;
+
+export type ReviewRef = Omit<Subject, 'kind'>;
+export const reviewPartition = ({ repo, id }: ReviewRef) => `review#${repo}#${id}`;
+export const reviews = collection(Review, (ref: ReviewRef) => ({ pk: reviewPartition(ref), sk: 'review' }));
+export const reviewSubject = ({ target, id }: Review): Subject => ({ kind: 'review', repo: target.repo, id });
+export const reviewNeedsWorker = (review: Review) => !review.settled;
+
+/** Everything that the lanes are shown and the gate needs, fixed when the review is pinned. */
+export const Dossier = z.object({
+  diff: text,
+  instructions: text,
+  coverage: Coverage,
+  earlier: z.array(Finding),
+  /** Findings that our own code has established. */
+  facts: z.array(Claim),
+  /** Reasons why the change cannot be reviewed. */
+  problems: z.array(text),
+});
+export type Dossier = z.infer<typeof Dossier>;
+
+const large = <T>(store: Store, review: Review, ref: string, schema: z.ZodType<T>) =>
+  getLarge(store, reviewPartition(reviewSubject(review)), ref, schema);
+export const goalOf = (store: Store, review: Review) => large(store, review, review.goal, text);
+export const dossierOf = (store: Store, review: Review) => large(store, review, review.dossier ?? '', Dossier);
+export const resultOf = async (store: Store, review: Review) =>
+  review.result ? large(store, review, review.result, ReviewResult) : undefined;
+
+const Lane = z.object({
+  key: text,
+  name: LaneName,
+  /** The review that began this attempt, and the only one that may abandon it. */
+  review: text,
+  attempt: z.int(),
+  progress: text,
+  stuck: z.boolean().optional(),
+  /** Causes begin with the attempt's number. */
+  intents: Intents,
+  quotaRefusedAt: z.number().optional(),
+  /** The commit that Jules is meant to check out. */
+  startCommit: maybeText,
+  session: maybeText,
+  startedAt: z.number().optional(),
+  /** `result` is a large value: `LaneResult`. An abandoned attempt counts for nothing. */
+  end: z.object({ outcome: Outcome, result: text, abandoned: z.boolean() }).optional(),
+});
+export type Lane = z.infer<typeof Lane>;
+
+export const lanePartition = (key: string) => `lane#${key}`;
+export const lanes = collection(Lane, (key: string) => ({ pk: lanePartition(key), sk: 'lane' }));
+export const laneKeyOf = (review: Review, name: LaneName) =>
+  `${review.laneKey}-${name}${name === 'tool' && review.tool ? `-${review.tool}` : ''}`;
+
+/** What we remember about a pull request or an issue, across its commits. */
+const Thread = z.object({
+  number: z.int(),
+  task: maybeText,
+  /** The latest review, the latest that reached a verdict, and that one's findings, worst first. */
+  review: maybeText,
+  judged: maybeText,
+  findings: z.array(text).default([]),
+  dismissals: z.record(text, Dismissal).default({}),
+  /** For a pull request that has no task: a person's pass, and when we first saw its head. */
+  passed: z.object({ head: text, baseBranch: text, by: text }).optional(),
+  seen: z.object({ head: text, baseBranch: text, at: z.number() }).optional(),
+  /** The heads that a trigger has had reviewed on `day`. */
+  triggered: z.object({ day: text, heads: z.array(text) }).optional(),
+  intents: Intents.default({}),
+  comment: z.object({ id: z.int(), url: maybeText }).optional(),
+  /** Summary comments that were deleted, or never arrived. */
+  lostComments: z.int().default(0),
+  published: maybeText,
+});
+export type Thread = z.infer<typeof Thread>;
+
+export const threadsOf = (repo: string) => `threads#${repo}`;
+export const threads = collection(Thread, ({ repo, number }: { repo: string; number: number }) => ({
+  pk: threadsOf(repo),
+  sk: String(number).padStart(10, '0'),
+}));
+export const readThread = (store: Store, repo: string, number: number) =>
+  threads.readOr(store, { repo, number }, Thread.parse({ number }));

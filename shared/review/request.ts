@@ -1,0 +1,67 @@
+import { digest } from '../ids.ts';
+import type { Services } from '../services.ts';
+import { putLarge } from '../store/large.ts';
+import { lanesOf, type ReviewPolicy } from '../task/policy.ts';
+import { expectWork, wake } from '../worker/workers.ts';
+import { endReview } from './end.ts';
+import { type Review, readThread, reviewPartition, reviews, type Target } from './records.ts';
+
+export interface ReviewRequest extends Pick<Review, 'owner' | 'task' | 'sessionBase' | 'renewKey'> {
+  target: Target;
+  policy: ReviewPolicy;
+  goal: string;
+}
+
+export const reopened = (review: Review): Review => ({
+  ...review,
+  status: 'running',
+  verdict: undefined,
+  reason: undefined,
+  stuck: undefined,
+  settled: undefined,
+  changedAt: Date.now(),
+});
+
+/** The same question always has the same id, so a repeated request adopts the review that is running or done. */
+export async function requestReview(
+  services: Services,
+  { target, policy, goal, ...asked }: ReviewRequest,
+): Promise<Review> {
+  const { repo, pull, head, baseBranch, mergeBase, whole } = target;
+  const lanes = lanesOf(policy);
+  const tool = lanes.includes('tool') ? policy.review_tool : undefined;
+  const id = `rev_${digest(repo, pull ?? target.branch, head, baseBranch, mergeBase, whole, lanes.toSorted(), tool, policy.review_ignore, asked.task).slice(0, 16)}`;
+  const subject = { kind: 'review', repo, id } as const;
+  const thread = pull ? await readThread(services, repo, pull) : undefined;
+
+  await expectWork(services, subject);
+  const doc = await reviews.create(services, subject, {
+    ...asked,
+    id,
+    target,
+    lanes,
+    tool,
+    ignore: policy.review_ignore,
+    goal: await putLarge(services, reviewPartition(subject), goal),
+    previous: thread?.value.judged,
+    renew: asked.renewKey !== undefined,
+    status: 'running',
+    changedAt: Date.now(),
+  });
+  await doc.update((review) => {
+    if (asked.renewKey && asked.renewKey !== review.renewKey)
+      return { ...reopened(review), renewKey: asked.renewKey, renew: true };
+    return review.status === 'stale' || review.status === 'cancelled' ? reopened(review) : undefined;
+  });
+
+  // A pull request has one live review.
+  let replaced: string | undefined;
+  await thread?.update((value) => {
+    replaced = value.review;
+    return replaced === id && !value.passed ? undefined : { ...value, review: id, passed: undefined };
+  });
+  if (replaced && replaced !== id)
+    await endReview(services, { repo, id: replaced }, 'cancelled', 'A newer review took its place.');
+  if (!doc.value.settled) await wake(services, subject);
+  return doc.value;
+}

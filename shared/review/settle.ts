@@ -1,0 +1,24 @@
+import { ServiceError } from '../errors.ts';
+import { publishPull } from '../publish/publish.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { DAY, since } from '../time.ts';
+import { wake } from '../worker/workers.ts';
+import type { Review } from './records.ts';
+
+/** The Publish step. The verdict is stored already, so nothing here can change it. A task publishes for its own review. */
+export async function settleReview(services: Services, doc: Doc<Review>): Promise<undefined> {
+  const review = doc.value;
+  const { repo, pull } = review.target;
+  if (review.task) {
+    await wake(services, { kind: 'task', repo, id: review.task });
+  } else if (pull) {
+    try {
+      if (!(await publishPull(services, repo, pull)).settled) return;
+    } catch (error) {
+      if (!(error instanceof ServiceError && (error.permanent || since(review.changedAt) > DAY))) throw error;
+      services.log('warn', `The review was not published. ${error.message}`, { repo, review: review.id });
+    }
+  }
+  await doc.save({ ...review, settled: true });
+}

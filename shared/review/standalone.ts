@@ -1,0 +1,53 @@
+import { failedWith } from '../errors.ts';
+import type { Services } from '../services.ts';
+import { command } from '../task/command.ts';
+import { lanesOf, type ReviewPolicy } from '../task/policy.ts';
+import { reviewAgain } from '../task/review.ts';
+import { hasEnded } from '../task/status.ts';
+import { tasks } from '../task/task.ts';
+import { endReview } from './end.ts';
+import { isJulesLane, readLanes } from './lane.ts';
+import { abandonLane } from './lane-poll.ts';
+import { type Review, type ReviewRef, readThread, reviews } from './records.ts';
+import { requestReview } from './request.ts';
+import { type Named, resolveTarget } from './target.ts';
+
+/** The task that a pull request or an issue belongs to. */
+export async function taskOfThread(services: Services, repo: string, number: number) {
+  const { task } = (await readThread(services, repo, number)).value;
+  return task ? tasks.read(services, { repo, id: task }) : undefined;
+}
+
+/** Reviews code that anybody pushed. With no `key` it is a trigger's request, which never repeats a lane. */
+export async function reviewStandalone(
+  services: Services,
+  repo: string,
+  named: Named,
+  asker: { by: string; key?: string; policy: ReviewPolicy },
+): Promise<Review> {
+  const { by, key, policy } = asker;
+  const { target, goal } = await resolveTarget(services.github(repo), repo, named);
+  // A pull request has one live review, and a task's pull request has the task's.
+  const task = target.pull ? await taskOfThread(services, repo, target.pull) : undefined;
+  if (task && key && !hasEnded(task.value.status))
+    return command(services, task, () => reviewAgain(services, task, by, key, policy));
+
+  if (lanesOf(policy).some(isJulesLane)) {
+    await services.jules.requireSource(repo).catch((error: unknown) => {
+      if (!failedWith(error, 'unavailable', 'rate_limit')) throw error;
+    });
+  }
+  return requestReview(services, { target, policy, goal, owner: by, renewKey: key });
+}
+
+/** Archives the sessions before it returns, because a CI job that is being cancelled takes the embedded host with it. */
+export async function cancelReview(services: Services, ref: ReviewRef, by: string): Promise<void> {
+  await endReview(services, ref, 'cancelled', `Cancelled by ${by}.`);
+  const review = (await reviews.read(services, ref))?.value;
+  if (review?.status !== 'cancelled') return;
+  const ours = (await readLanes(services, review)).filter(
+    ({ value }) => value.review === review.id && !value.end && isJulesLane(value.name),
+  );
+  // The worker does the same, and finishes whatever fails or loses a race here.
+  await Promise.allSettled(ours.map((lane) => abandonLane(services, review, lane)));
+}

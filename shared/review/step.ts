@@ -1,0 +1,97 @@
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { LaneName } from '../task/policy.ts';
+import { fallbackSeconds, patienceFor, runStep, type StepResult } from '../worker/run-step.ts';
+import type { Assignment, LaneStep, Progress, ReviewStep } from '../worker/steps.ts';
+import { wake } from '../worker/workers.ts';
+import { newAttempt, noteProgress, readLane, readLanes, routeLane } from './lane.ts';
+import { type Lane, type Review, reviews } from './records.ts';
+
+export type ReviewOperation = (services: Services, doc: Doc<Review>) => Promise<undefined>;
+export type LaneOperation = (services: Services, review: Review, doc: Doc<Lane>) => Promise<void>;
+
+export async function routeReview(
+  services: Services,
+  review: Review,
+): Promise<{ next: ReviewStep | 'done'; lanes: Lane[] }> {
+  if (review.settled) return { next: 'done', lanes: [] };
+  if (review.status === 'running' && (!review.dossier || review.renew)) return { next: 'pin', lanes: [] };
+  const lanes = (await readLanes(services, review))
+    .map(({ value }) => value)
+    .filter((lane) => routeLane(review, lane) !== 'done');
+  return { next: lanes.length > 0 ? 'lanes' : review.status === 'running' ? 'gate' : 'publish', lanes };
+}
+
+/** Runs `operation` if the review still needs that step. `pin` is every execution's first step, and so its resume. */
+export const reviewStep =
+  (step: ReviewStep, operation: ReviewOperation) => async (services: Services, assignment: Assignment) => {
+    let open: Progress<LaneStep>[] = [];
+    const progress = await runStep(services, assignment, async (): Promise<StepResult<ReviewStep>> => {
+      const doc = await reviews.read(services, assignment.subject);
+      if (!doc) return { next: 'done', status: 'deleted' };
+      const worked = (await routeReview(services, doc.value)).next === step;
+      let seconds = services.settings.poll_seconds;
+      let reason: string | undefined;
+      try {
+        if (worked) await operation(services, doc);
+      } catch (error) {
+        const patience = patienceFor(services, error);
+        ({ seconds, reason } = patience);
+        if (doc.value.status === 'running' && doc.value.reason !== reason)
+          await doc.save({ ...doc.value, reason, stuck: patience.needsPerson });
+      }
+      if (!reason && worked && doc.value.status === 'running' && doc.value.reason)
+        await doc.save({ ...doc.value, reason: undefined, stuck: undefined });
+
+      const review = doc.value;
+      const { next, lanes } = await routeReview(services, review);
+      const common = { ...assignment, wait: 'none', waitSeconds: 0, wakeSeq: 0, reason: '' } as const;
+      open = lanes.map((lane) => ({
+        ...common,
+        lane: lane.name,
+        next: routeLane(review, lane),
+        status: lane.progress,
+      }));
+      return {
+        next,
+        worked,
+        reason,
+        status: review.verdict ?? review.status,
+        ...(next === step && { wait: { kind: 'timer', seconds } }),
+      };
+    });
+    return progress.next === 'lanes' ? { ...progress, lanes: open } : progress;
+  };
+
+/** The same for one lane. `lane-abandon` runs whatever the lane was doing. */
+export const laneStep =
+  (step: LaneStep | 'lane-abandon', operation: LaneOperation) => (services: Services, assignment: Assignment) =>
+    runStep(services, assignment, async (): Promise<StepResult<LaneStep>> => {
+      const review = (await reviews.read(services, assignment.subject))?.value;
+      if (!review?.laneKey) return { next: 'done', status: 'deleted' };
+      const doc = await readLane(services, review, LaneName.parse(assignment.lane));
+      const due = routeLane(review, doc.value);
+      const worked = due === step || (step === 'lane-abandon' && due !== 'done');
+      const wasStuck = doc.value.stuck;
+      let seconds: number | undefined;
+      try {
+        if (worked && (doc.value.end || !doc.isStored))
+          await doc.save(doc.value.end ? newAttempt(doc.value, review) : doc.value);
+        if (worked) await operation(services, review, doc);
+      } catch (error) {
+        const patience = patienceFor(services, error);
+        seconds = patience.seconds;
+        await noteProgress(doc, patience.reason, patience.needsPerson || undefined);
+      }
+      if (review.task && doc.value.stuck !== wasStuck)
+        await wake(services, { kind: 'task', repo: review.target.repo, id: review.task });
+
+      const next = routeLane(review, doc.value);
+      seconds ??= doc.value.stuck ? fallbackSeconds(services) : services.settings.poll_seconds;
+      return {
+        next,
+        worked,
+        status: doc.value.end?.outcome ?? doc.value.progress,
+        ...(next === step && { wait: { kind: 'timer', seconds } }),
+      };
+    });

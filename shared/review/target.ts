@@ -1,0 +1,87 @@
+import { UserError } from '../errors.ts';
+import type { PullRequest, Repository } from '../github/github.ts';
+import { shortSha } from '../text.ts';
+import type { Target } from './records.ts';
+
+export const pullTarget = (repo: string, pull: PullRequest, mergeBase: string): Target => ({
+  repo,
+  pull: pull.number,
+  head: pull.head,
+  branch: pull.fromFork ? undefined : pull.headBranch,
+  baseBranch: pull.baseBranch,
+  mergeBase,
+});
+
+export interface Named {
+  pull_request?: number;
+  branch?: string;
+  commit?: string;
+  base?: string;
+  whole?: boolean;
+}
+
+const refuse = (message: string) => new UserError('bad_request', message);
+
+/** Turns what a person named into a commit and its base, and says what the change is meant to do. */
+export async function resolveTarget(
+  github: Repository,
+  repo: string,
+  named: Named,
+): Promise<{ target: Target; goal: string }> {
+  if ([named.pull_request, named.branch, named.commit].filter(Boolean).length !== 1)
+    throw refuse('Name exactly one of a pull request, a branch and a commit.');
+  const pull = named.pull_request ? await github.pull(named.pull_request) : undefined;
+  if (pull && pull.state !== 'open')
+    throw refuse(`${pull.url} is ${pull.state}. To review it all the same, name its head with --commit.`);
+
+  const found = pull ? pullTarget(repo, pull, '') : { repo, ...(await findCommit(github, repo, named)) };
+  const baseBranch = named.base ?? pull?.baseBranch ?? (await github.describe()).defaultBranch;
+  const goal = pull ? `${pull.title}\n\n${pull.body}` : '';
+  // A review of anything but the pull request's own change must not stand as its verdict.
+  const target = { ...found, baseBranch, ...((named.whole || baseBranch !== pull?.baseBranch) && { pull: undefined }) };
+  if (named.whole) {
+    if (!target.branch)
+      throw refuse("Jules can only check out a branch's head, so --whole needs one. Push a branch at that commit.");
+    return { target: { ...target, baseBranch: target.branch, mergeBase: target.head, whole: true }, goal };
+  }
+
+  const { mergeBase, files } = await github.compare(baseBranch, target.head);
+  if (files.length === 0)
+    throw refuse(
+      `${shortSha(target.head)} has no changes against ${baseBranch}. Name another --base, or review the tree with --whole.`,
+    );
+  return { target: { ...target, mergeBase }, goal };
+}
+
+async function findCommit(github: Repository, repo: string, { branch, commit = '' }: Named) {
+  const head = await (branch ? github.branchHead(branch) : github.resolveCommit(commit));
+  if (!head)
+    throw new UserError(
+      'not_found',
+      `${repo} has no ${branch ? `branch ${branch}` : `commit ${commit}`} on GitHub. Push it first.`,
+    );
+  return { head, branch: branch ?? (await github.branchesAt(head))[0] };
+}
+
+export interface Outdated {
+  status: 'stale' | 'cancelled';
+  reason: string;
+}
+
+/** Whether the commit is still the one that matters. GitHub updates a pull request after its branch, so `exact` reads both. */
+export async function outdated(github: Repository, target: Target, exact: boolean): Promise<Outdated | undefined> {
+  if (target.pull) {
+    const pull = await github.pull(target.pull);
+    if (pull.state !== 'open') return { status: 'cancelled', reason: `The pull request is ${pull.state}.` };
+    if (pull.head !== target.head)
+      return { status: 'stale', reason: `The pull request moved on to ${shortSha(pull.head)}. Review it again.` };
+    if (pull.baseBranch !== target.baseBranch)
+      return { status: 'stale', reason: `The pull request now goes into ${pull.baseBranch}. Review it again.` };
+  }
+  if (exact && target.branch && (await github.branchHead(target.branch)) !== target.head) {
+    return {
+      status: 'stale',
+      reason: `The branch ${target.branch} is no longer at ${shortSha(target.head)}. Review it again.`,
+    };
+  }
+}
