@@ -20,8 +20,11 @@ export class Events extends Construct {
       deadLetterQueue: { queue: deadLetters, maxReceiveCount: 5 },
     });
 
-    functions.webhook.addEnvironment(ENV.queue, queue.queueUrl);
-    queue.grant(functions.webhook, 'sqs:SendMessage');
+    // `events` puts a hint back, with a delay, when it has to wait.
+    for (const sender of [functions.webhook, functions.events]) {
+      sender.addEnvironment(ENV.queue, queue.queueUrl);
+      queue.grant(sender, 'sqs:SendMessage');
+    }
     functions.events.addEventSource(new SqsEventSource(queue, { batchSize: 10, reportBatchItemFailures: true }));
     alarms.add(
       'DeadLetters',

@@ -99,6 +99,7 @@ export const ReviewView = z.object({
   ),
   awaits_tool: z.boolean().describe('The `tool` lane waits for a report from a backend tool'),
   tool: maybeText.describe('The backend tool that the review names'),
+  settled: z.boolean().describe('It has ended, its sessions are archived and its result is published'),
   result: ReviewResult.nullable(),
 });
 export type ReviewView = z.infer<typeof ReviewView>;

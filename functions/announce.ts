@@ -1,0 +1,5 @@
+import { announce } from '../shared/task/announce.ts';
+import { taskStep } from '../shared/task/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, taskStep('announce', announce));

@@ -1,0 +1,5 @@
+import { advise } from '../shared/task/advise.ts';
+import { taskStep } from '../shared/task/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, taskStep('decide-plan', advise));

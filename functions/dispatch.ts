@@ -1,0 +1,5 @@
+import { dispatch } from '../shared/task/dispatch.ts';
+import { taskStep } from '../shared/task/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, taskStep('dispatch', dispatch));

@@ -1,0 +1,5 @@
+import { pollLane } from '../shared/review/lane-poll.ts';
+import { laneStep } from '../shared/review/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, laneStep('lane-poll', pollLane));

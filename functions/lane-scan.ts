@@ -1,0 +1,5 @@
+import { scanLane } from '../shared/review/lane-scan.ts';
+import { laneStep } from '../shared/review/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, laneStep('lane-scan', scanLane));

@@ -1,0 +1,5 @@
+import { startLane } from '../shared/review/lane-start.ts';
+import { laneStep } from '../shared/review/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, laneStep('lane-start', startLane));

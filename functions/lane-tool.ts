@@ -1,0 +1,5 @@
+import { toolLane } from '../shared/review/lane-tool.ts';
+import { laneStep } from '../shared/review/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, laneStep('lane-tool', toolLane));

@@ -1,0 +1,5 @@
+import { mergeStep } from '../shared/task/merge.ts';
+import { taskStep } from '../shared/task/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, taskStep('merge', mergeStep));

@@ -1,0 +1,5 @@
+import { planWithModel } from '../shared/task/plan-with-model.ts';
+import { taskStep } from '../shared/task/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, taskStep('plan', planWithModel));

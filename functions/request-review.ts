@@ -1,0 +1,5 @@
+import { followReview } from '../shared/task/review.ts';
+import { taskStep } from '../shared/task/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, taskStep('request-review', followReview));

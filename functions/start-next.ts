@@ -1,0 +1,5 @@
+import { startNext } from '../shared/task/start-next.ts';
+import { taskStep } from '../shared/task/step.ts';
+import { Assignment, lambda } from './support/lambda.ts';
+
+export const handler = lambda(Assignment, taskStep('start-next', startNext));

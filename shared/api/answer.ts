@@ -1,0 +1,106 @@
+import { z } from 'zod';
+import { ServiceError, UserError } from '../errors.ts';
+import { LIMITS } from '../limits.ts';
+import type { Services } from '../services.ts';
+import { allowsRepo, RepoName } from '../settings.ts';
+import { cut } from '../text.ts';
+import { HANDLERS, type Handler } from './handlers.ts';
+import { API_VERSION, ROUTES, type RouteKey } from './routes.ts';
+
+export interface Request {
+  route: string;
+  params: Record<string, string>;
+  query: Record<string, string>;
+  body: string;
+  /** The caller's IAM identity, and the API version of its CLI. */
+  arn: string;
+  apiVersion?: string;
+}
+
+export interface Reply {
+  status: number;
+  body: unknown;
+}
+
+const Id = z.string().regex(/^#?[\w.:-]{1,140}$/, 'expected an id');
+const Params = z.object({ run: Id.optional(), task: Id.optional(), review: Id.optional() });
+
+export const failure = (status: number, code: string, message: string): Reply => ({
+  status,
+  body: { error: { code, message } },
+});
+
+const isRoute = (key: string): key is RouteKey => Object.hasOwn(ROUTES, key);
+
+/** A role's session name is the person, for people who sign in through one role. */
+const callerOf = (arn: string) => arn.replace(/^arn:[^/]*\//, '');
+
+/** Validates a request, runs its route, and turns whatever went wrong into the error body. */
+export async function answer(services: Services, request: Request): Promise<Reply> {
+  const { route, apiVersion } = request;
+  if (apiVersion && apiVersion !== String(API_VERSION)) {
+    const next =
+      Number(apiVersion) > API_VERSION ? 'Upgrade the deployment with `jules-agent deploy`.' : 'Upgrade the CLI.';
+    return failure(
+      400,
+      'version_mismatch',
+      `The CLI speaks API version ${cut(apiVersion, 20)}, and the service ${API_VERSION}. ${next}`,
+    );
+  }
+  if (!isRoute(route)) return failure(404, 'not_found', 'There is no such route. docs/openapi.json lists them.');
+  try {
+    return { status: 200, body: await run(services, route, request) };
+  } catch (error) {
+    if (error instanceof UserError) return failure(error.httpStatus, error.code, error.message);
+    if (error instanceof ServiceError) {
+      if (error.failure === 'refused_key') services.count('RefusedKeys');
+      const ours = error.permanent || error.failure === 'no_key' || error.failure === 'refused_key';
+      return failure(ours ? 400 : 502, error.failure, error.message);
+    }
+    services.log('error', 'A request failed', {
+      route,
+      ...request.params,
+      error: error instanceof Error ? error.stack : String(error),
+    });
+    return failure(500, 'internal', 'The service failed on that request. Try again; its log has the error.');
+  }
+}
+
+function run<K extends RouteKey>(services: Services, route: K, { params, query, body, arn }: Request) {
+  const repo =
+    params.owner === undefined ? '' : valid(RepoName, `${params.owner}/${params.name}`, 'repository').toLowerCase();
+  if (repo && !allowsRepo(services.settings, repo))
+    throw new UserError(
+      'forbidden',
+      `This service does not work on ${repo}. Its operator can add it to \`repositories\`.`,
+    );
+  const call = {
+    services,
+    repo,
+    by: callerOf(arn),
+    override: route.includes('/v1/overrides/'),
+    params: valid(Params, params, 'path'),
+  };
+  const schema: z.ZodType = ROUTES[route].input;
+  const input = route.startsWith('POST') ? valid(schema, readJson(body), 'body') : valid(schema, query, 'query');
+  return HANDLERS[route](call, input as Parameters<Handler<K>>[1]);
+}
+
+function readJson(body: string): unknown {
+  if (Buffer.byteLength(body) > LIMITS.bodyBytes)
+    throw new UserError('too_large', `The body is over ${LIMITS.bodyBytes} bytes. Send less at once.`);
+  try {
+    return JSON.parse(body || '{}');
+  } catch {
+    throw new UserError('bad_request', 'The body is not JSON.');
+  }
+}
+
+function valid<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const faults = error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => cut(`${path.length > 0 ? `${path.join('.')}: ` : ''}${message}`, 200));
+  throw new UserError('bad_request', `The ${part} is not valid. ${faults.join('; ')}`);
+}

@@ -1,0 +1,69 @@
+import { ServiceError } from '../errors.ts';
+import type { KeyName } from '../keys.ts';
+import type { Services } from '../services.ts';
+import { allowsRepo } from '../settings.ts';
+import { startingWith } from '../store/table.ts';
+import { OPEN_WORK, workers } from '../worker/workers.ts';
+import type { Checkup } from './views.ts';
+
+const MODEL_KEYS: Record<string, KeyName> = {
+  anthropic: 'anthropic_api_key',
+  openai: 'openai_api_key',
+  google: 'google_api_key',
+};
+
+const problem = (message: string) => new ServiceError('rejected', message);
+
+/** What `doctor` asks the service to try. Each check answers with what it found, or throws with how to fix it. */
+export function runChecks(services: Services, repo?: string): Promise<Checkup[]> {
+  const { jules, keys, settings } = services;
+  const checks: Record<string, () => Promise<string>> = {
+    async Table() {
+      const open = await workers.list(services, startingWith(OPEN_WORK, ''));
+      const overdue = open.filter(({ value }) => value.restarts > 1).length;
+      if (overdue)
+        throw problem(`${overdue} workers keep being restarted. \`jules-agent status\` says which, and the log why.`);
+      return 'It can be read, and no worker keeps failing.';
+    },
+    'Jules key': () => jules.ping().then(() => 'Jules accepts it.'),
+  };
+  const modelKey = MODEL_KEYS[settings.model?.split(':')[0] ?? ''];
+  if (modelKey) {
+    checks['Model key'] = async () => {
+      if (!(await keys.read())[modelKey]) throw problem(`${settings.model} has no key. ${keys.howToSet(modelKey)}`);
+      return 'It is set. Only a worker calls the model, so it was not tried.';
+    };
+  }
+  if (repo) Object.assign(checks, repositoryChecks(services, repo));
+
+  return Promise.all(
+    Object.entries(checks).map(([name, check]) =>
+      check().then(
+        (detail) => ({ name, ok: true, detail }),
+        (error: Error) => ({ name, ok: false, detail: error.message }),
+      ),
+    ),
+  );
+}
+
+function repositoryChecks(services: Services, repo: string): Record<string, () => Promise<string>> {
+  if (!allowsRepo(services.settings, repo))
+    return {
+      'Allow-list': () => Promise.reject(problem(`\`repositories\` does not list ${repo}. Add it, and deploy again.`)),
+    };
+  const github = services.github(repo);
+  return {
+    'Repository in Jules': () => services.jules.requireSource(repo).then(() => `Jules can see ${repo}.`),
+    async 'GitHub credential'() {
+      if (!(await github.describe()).canWrite)
+        throw problem(`It can only read ${repo}. Give it write access to contents and pull requests.`);
+      return `It acts as ${await github.self()}, and can write to ${repo}.`;
+    },
+    async 'GitHub checks'() {
+      const head = await github.branchHead((await github.describe()).defaultBranch);
+      if (head && !(await github.checks(head)))
+        throw problem('It cannot read CI results. Give it read access to checks and commit statuses.');
+      return 'It can read CI results.';
+    },
+  };
+}

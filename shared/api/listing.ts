@@ -1,0 +1,109 @@
+import pMap, { pMapSkip } from 'p-map';
+import { UserError } from '../errors.ts';
+import { sortable } from '../ids.ts';
+import type { Services } from '../services.ts';
+import { startingWith } from '../store/table.ts';
+import { type RunRef, runs, tasks, tasksOfRun } from '../task/task.ts';
+import { SECOND, since } from '../time.ts';
+import type { Subject } from '../worker/steps.ts';
+import { OPEN_WORK, workers } from '../worker/workers.ts';
+import { requestOf, runView } from './present.ts';
+
+const RUNS_A_PAGE = 100;
+const WORK_A_PAGE = 250;
+/** API Gateway allows 30 s, and what has started must be able to finish. */
+const START_NONE_AFTER_MS = 15 * SECOND;
+
+export async function readRun(services: Services, ref: RunRef) {
+  const [run, its] = await Promise.all([runs.read(services, ref), tasksOfRun(services, ref)]);
+  if (!run)
+    throw new UserError('not_found', `${ref.repo} has no run ${ref.runId}. \`jules-agent status --all\` lists them.`);
+  return {
+    ...runView(
+      run.value,
+      its.map(({ value }) => value),
+    ),
+    original_task: await requestOf(services, run.value),
+  };
+}
+
+/** Newest first. A cursor is the sort key of the last run that was given. */
+export async function allRuns(services: Services, repo: string, cursor?: string) {
+  const range = startingWith(`runs#${repo}`, '');
+  const found = await runs.list(services, {
+    ...range,
+    to: cursor ?? range.to,
+    descending: true,
+    limit: RUNS_A_PAGE + 1,
+  });
+  const page = found.filter(({ key }) => key.sk !== cursor).slice(0, RUNS_A_PAGE);
+  const [newest, oldest] = [page[0]?.key.sk, page.at(-1)?.key.sk];
+  const theirs = oldest
+    ? await tasks.list(services, { pk: `tasks#${repo}`, from: `${oldest}#`, to: `${newest}#~` })
+    : [];
+  const stored = theirs.map(({ value }) => value);
+  return {
+    runs: page.map(({ value: run }) =>
+      runView(
+        run,
+        stored.filter(({ runId }) => runId === run.id),
+      ),
+    ),
+    cursor: found.length > RUNS_A_PAGE ? (oldest ?? null) : null,
+  };
+}
+
+/** Found through the list of open work, so the finished runs cost nothing however many there are. */
+export async function openRuns(services: Services, repo: string, cursor?: string) {
+  const prefix = `${repo}#task#`;
+  const range = startingWith(OPEN_WORK, prefix);
+  const work = await workers.list(services, {
+    ...range,
+    to: cursor ? prefix + cursor : range.to,
+    descending: true,
+    limit: WORK_A_PAGE,
+  });
+  const ids = [...new Set(work.map(({ value }) => value.subject.id.split(':')[0] ?? ''))];
+  const view = async (runId: string) => {
+    const [run, its] = await Promise.all([runs.read(services, { repo, runId }), tasksOfRun(services, { repo, runId })]);
+    const shown =
+      run &&
+      runView(
+        run.value,
+        its.map(({ value }) => value),
+      );
+    return shown?.status === 'running' || shown?.status === 'planned' ? shown : pMapSkip;
+  };
+  return {
+    runs: await pMap(ids, view, { concurrency: 16 }),
+    cursor: work.length === WORK_A_PAGE ? sortable(ids.at(-1) ?? '') : null,
+  };
+}
+
+/** Visits a page of the repository's open tasks or reviews, oldest first, and stops starting visits when time runs short. */
+export async function visitOpenWork<T>(
+  services: Services,
+  { repo, kind, cursor, concurrency }: { repo: string; kind?: Subject['kind']; cursor?: string; concurrency: number },
+  visit: (subject: Subject) => Promise<T | undefined>,
+): Promise<{ results: T[]; cursor: string | null }> {
+  const began = Date.now();
+  const prefix = `${repo}#${kind ? `${kind}#` : ''}`;
+  const range = startingWith(OPEN_WORK, prefix);
+  const work = await workers.list(services, {
+    ...range,
+    from: cursor ? `${prefix}${cursor}!` : range.from,
+    limit: WORK_A_PAGE,
+  });
+  let started = 0;
+  const results = await pMap(
+    work,
+    async ({ value }, index) => {
+      if (index !== started || (index > 0 && since(began) > START_NONE_AFTER_MS)) return pMapSkip;
+      started++;
+      return (await visit(value.subject)) ?? pMapSkip;
+    },
+    { concurrency },
+  );
+  const more = started < work.length || work.length === WORK_A_PAGE;
+  return { results, cursor: (more && work[started - 1]?.key.sk.slice(prefix.length)) || null };
+}

@@ -1,0 +1,141 @@
+import { z } from 'zod';
+import { readLanes } from '../review/lane.ts';
+import { awaitsBackend } from '../review/lane-tool.ts';
+import { type Review, resultOf } from '../review/records.ts';
+import type { Services } from '../services.ts';
+import { getLarge } from '../store/large.ts';
+import { currentReview } from '../task/review.ts';
+import { waitsForApproval } from '../task/session-status.ts';
+import { runStatus } from '../task/status.ts';
+import { briefOf, type Run, runPartition, subjectOf, type Task } from '../task/task.ts';
+import { asked, waitOf } from '../task/waiting.ts';
+import { sessionUrl } from '../worker/jules-calls.ts';
+import { executionName, workers } from '../worker/workers.ts';
+import type { ReviewView, RunView, TaskDetail, TaskView } from './views.ts';
+
+export function taskView(task: Task): TaskView {
+  const { session, pull, review, passed, history, summaryComment } = task;
+  const { reason, command } = waitOf(task);
+  const reviewed = review || passed || summaryComment || history.length > 0;
+  return {
+    id: task.id,
+    run_id: task.runId,
+    title: task.title,
+    status: task.status,
+    reason,
+    next_command: command,
+    jules: session
+      ? {
+          session_id: session.id,
+          session_name: `sessions/${session.id}`,
+          session_url: session.url,
+          state: session.state,
+          create_time: session.createTime ?? null,
+          update_time: session.updateTime ?? null,
+        }
+      : null,
+    pull_request: pull
+      ? {
+          url: pull.url,
+          number: pull.number,
+          title: pull.title ?? null,
+          description: pull.description ?? null,
+          head_sha: pull.head ?? null,
+          head_branch: pull.headBranch ?? null,
+          base_branch: pull.baseBranch ?? null,
+        }
+      : null,
+    review: reviewed
+      ? {
+          id: review?.id ?? null,
+          verdict: review?.verdict ?? null,
+          passed_head_sha: passed?.head ?? null,
+          passed_by: passed?.by ?? null,
+          sticky_comment_id: summaryComment?.id ?? null,
+          sticky_comment_url: summaryComment
+            ? (summaryComment.url ?? `${pull?.url}#issuecomment-${summaryComment.id}`)
+            : null,
+          attempts: history,
+        }
+      : null,
+    attempts: task.attempts,
+    max_attempts: task.policy.max_attempts,
+    created_at: task.createdAt,
+    updated_at: task.updatedAt,
+  };
+}
+
+export function runView(run: Run, tasks: Task[]): RunView {
+  const [first] = tasks;
+  return {
+    id: run.id,
+    repo: run.repo,
+    original_task: run.excerpt,
+    strategy: run.strategy,
+    status: runStatus(tasks.map(({ status }) => status)),
+    owner: run.owner,
+    automation_mode: first?.policy.automation_mode ?? 'AUTO_CREATE_PR',
+    require_plan_approval: first !== undefined && waitsForApproval(first),
+    created_at: run.createdAt,
+    updated_at:
+      tasks
+        .map(({ updatedAt }) => updatedAt)
+        .sort()
+        .at(-1) ?? run.createdAt,
+    tasks: tasks.map(taskView),
+  };
+}
+
+export const requestOf = (services: Services, run: Run) =>
+  getLarge(services, runPartition({ repo: run.repo, runId: run.id }), run.request, z.string());
+
+export async function reviewView(services: Services, review: Review): Promise<ReviewView> {
+  const lanes = (await readLanes(services, review)).map(({ value }) => value);
+  const { repo, pull, head, baseBranch, mergeBase } = review.target;
+  return {
+    id: review.id,
+    repo,
+    status: review.status,
+    reason: review.reason ?? null,
+    pull_request: pull ?? null,
+    task: review.task ?? null,
+    head_sha: head,
+    base_branch: baseBranch,
+    merge_base: mergeBase,
+    lanes: review.lanes.map((name) => {
+      const lane = lanes.find((one) => one.name === name);
+      return {
+        name,
+        progress: lane?.progress ?? 'Not started.',
+        outcome: lane?.end?.outcome ?? null,
+        session_url: lane?.session ? sessionUrl(lane.session) : null,
+      };
+    }),
+    awaits_tool: awaitsBackend(services, review, lanes),
+    tool: review.tool ?? null,
+    settled: review.settled ?? false,
+    result: (review.status === 'done' && (await resultOf(services, review))) || null,
+  };
+}
+
+export async function taskDetail(services: Services, task: Task): Promise<TaskDetail> {
+  const [brief, review, worker] = await Promise.all([
+    briefOf(services, task),
+    currentReview(services, task),
+    workers.read(services, subjectOf(task)),
+  ]);
+  const open = asked(task);
+  const ifAsked = (kind: string) => (open?.kind === kind ? { id: open.id, text: open.text } : null);
+  const execution = worker?.value.generation ? executionName(worker.value) : undefined;
+  return {
+    ...taskView(task),
+    ...brief,
+    description: brief.description ?? null,
+    base: task.base ?? null,
+    policy: task.policy,
+    plan: ifAsked('plan'),
+    question: ifAsked('question'),
+    latest_review: review ? await reviewView(services, review) : null,
+    execution_url: services.embedded ? null : services.workflows.consoleUrl(execution),
+  };
+}

@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
+import { testWorld } from '../support/test-world.ts';
+
+test('a request becomes two merged pull requests, one of them after a fix, with no webhook at all', async () => {
+  const world = await testWorld();
+  world.jules.script = async (session) => {
+    if (!session.lane) return codingScript(session);
+    await agreePlan(session);
+    const file = `notes/${world.codingSessions()[0].id}.md`;
+    const buggy = session.repo.read(session.commit, file) === 'First version.\n' && session.lane === 'correctness';
+    session.report({
+      findings: buggy ? [{ file, line: 1, severity: 'high', title: 'Says nothing', quote: 'First version.' }] : [],
+    });
+  };
+
+  const plan = { strategy: 'sequential_subtasks', tasks: [{ title: 'First' }, { title: 'Second' }] };
+  const first = await world.run({ auto_merge: true, review_lanes: undefined }, { plan });
+  const second = await world.reaches(first.replace('TASK-001', 'TASK-002'), 'merged');
+  await world.idle();
+
+  const task = await world.task(first);
+  expect(task.review.attempts.map(({ status }) => status)).toEqual(['changes_requested', 'pass']);
+  expect(world.repo.pulls.map(({ head }) => head.sha)).toEqual([
+    task.review.passed_head_sha,
+    second.review.passed_head_sha,
+  ]);
+  expect(world.codingSessions().map(({ messages }) => messages.length)).toEqual([1, 0]);
+  expect(world.laneSessions()).toHaveLength(9);
+  expect(world.repo.comments(1)).toHaveLength(1);
+  expect(world.errors()).toEqual([]);
+});
