@@ -1,13 +1,9 @@
-import { Agent, type IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
-import { join } from 'node:path';
-import { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import { socketPathOf } from './folder.ts';
-import type { Counts } from './options.ts';
-import { closeServer, listenOnSocket, sendJson } from './serving.ts';
-import { discardTable, ensureTable, openTable, writeUnitsOf } from './table.ts';
+import { once } from 'node:events';
+import { createServer, type RequestListener, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { toUtf8 } from '@smithy/core/serde';
+import { closeServer, listenOnSocket } from './serving.ts';
 import { REGION } from './template.ts';
-import type { Wiring } from './wiring.ts';
 
 /** A refusal, which the SDK turns into the exception of that name. */
 export class AwsError extends Error {
@@ -19,79 +15,72 @@ export class AwsError extends Error {
   }
 }
 
-interface AwsParts {
-  folder: string;
-  table: Wiring['table'];
-  counts: Counts;
-  sqs: RequestListener;
-  /** The calls that no engine answers, by the name of the action. */
-  actions: Record<string, (input: unknown) => object>;
+type Actions = Record<string, (input: unknown) => object>;
+
+interface SdkRequest {
+  headers: Record<string, string>;
+  body: string | Uint8Array;
 }
 
-const MOST_CONNECTIONS = 64;
+const isForSqs = (target: unknown) => String(target).startsWith('AmazonSQS.');
 
-/** One private socket for every AWS service, and the options that point an SDK client at it. */
-export async function startAws(
-  parts: AwsParts,
-): Promise<{ options: object; socketPath: string; close(): Promise<void> }> {
-  const { folder, table, counts, sqs, actions } = parts;
-  const tablePath = join(folder, 'table');
-  // dynalite closes its database only through its own server, so that one does the listening.
-  const server = openTable(tablePath);
-  const [dynamodb] = server.listeners('request');
-
-  async function route(request: IncomingMessage, response: ServerResponse) {
-    const [service = '', action = ''] = String(request.headers['x-amz-target']).split('.');
-    if (service === 'AmazonSQS') return sqs(request, response);
-
-    const body = await buffer(request);
-    if (!service.startsWith('DynamoDB')) {
-      const act = actions[action];
-      if (!act) throw new AwsError('UnknownOperationException', `The embedded host has no ${service}.${action}.`);
-      return sendJson(response, 200, act(JSON.parse(body.toString())));
-    }
-    if (action === 'GetItem' || action === 'Query') counts.reads++;
-    if (action === 'DeleteItem') counts.writeUnits++;
-    if (action === 'PutItem') counts.writeUnits += writeUnitsOf(JSON.parse(body.toString()).Item, table);
-    // dynalite throws when a caller hangs up in mid-request, so it only ever sees whole ones.
-    const { method, url, headers } = request;
-    dynamodb?.(Object.assign(Readable.from([body]), { method, url, headers }), response);
+async function answer(actions: Actions, target: unknown, json: string) {
+  const reply = (statusCode: number, body: object) => ({
+    statusCode,
+    headers: { 'content-type': 'application/x-amz-json-1.0' },
+    body: Buffer.from(JSON.stringify(body)),
+  });
+  try {
+    const act = actions[String(target).split('.')[1] ?? ''];
+    if (!act) throw new AwsError('UnknownOperationException', `The embedded host has no ${target}.`);
+    return reply(200, await act(JSON.parse(json)));
+  } catch (error) {
+    const { name, message } = Object(error);
+    return reply(400, { __type: name, message });
   }
+}
 
-  server
-    .removeAllListeners('request')
-    .on('request', (request, response) =>
-      route(request, response).catch(({ name, message }) => sendJson(response, 400, { __type: name, message })),
-    );
+/** Serves every AWS service on one private socket, and gives the options that point an SDK client in this process at them. */
+export async function startAws(socketPath: string, actions: Actions, sqs: RequestListener) {
+  const server = createServer(async (incoming, response) => {
+    const target = incoming.headers['x-amz-target'];
+    if (isForSqs(target)) return sqs(incoming, response);
+    // A caller that hangs up in mid-request has asked for nothing.
+    const { statusCode, headers, body } = await answer(actions, target, await text(incoming).catch(() => ''));
+    response.writeHead(statusCode, headers).end(body);
+  });
   // A connection that the server dropped just as a client reused it would make a write's result unclear.
   server.keepAliveTimeout = 0;
-  const socketPath = socketPathOf(folder, 'aws');
   await listenOnSocket(server, socketPath);
 
-  const socket: object = { socketPath };
-  const httpAgent = new Agent({ ...socket, keepAlive: true, maxSockets: MOST_CONNECTIONS });
+  /** The socket would triple the cost of a call, so only SQS, whose engine speaks nothing but HTTP, is reached over it. */
+  async function handle({ headers, body }: SdkRequest) {
+    const target = headers['x-amz-target'];
+    if (!isForSqs(target)) return { response: await answer(actions, target, toUtf8(body)) };
+    const [incoming] = await once(request({ socketPath, agent: false, method: 'POST', headers }).end(body), 'response');
+    return { response: { statusCode: incoming.statusCode, headers: incoming.headers, body: incoming } };
+  }
+
   const options = {
+    requestHandler: { handle },
+    cacheMiddleware: true,
+    // Nothing here checks a signature or reads a user agent.
+    credentials: { accessKeyId: 'embedded', secretAccessKey: 'embedded' },
+    signer: { sign: async (unsigned: SdkRequest) => unsigned },
+    defaultUserAgentProvider: async () => [],
     endpoint: 'http://localhost',
     region: REGION,
-    credentials: { accessKeyId: 'embedded', secretAccessKey: 'embedded' },
     // The user's own AWS configuration is about their real account.
     useFipsEndpoint: false,
     useDualstackEndpoint: false,
     defaultsMode: 'legacy',
+    retryMode: 'standard',
+    maxAttempts: 3,
+    accountIdEndpointMode: 'disabled',
+    authSchemePreference: [],
+    userAgentAppId: 'embedded',
+    ignoreConfiguredEndpointUrls: true,
     useQueueUrlAsEndpoint: false,
-    requestHandler: { httpAgent, socketAcquisitionWarningTimeout: 60_000 },
   };
-  const close = () => {
-    httpAgent.destroy();
-    return closeServer(server);
-  };
-
-  const usable = await ensureTable(options, table).catch(async (error) => {
-    await close();
-    throw error;
-  });
-  if (usable) return { options, socketPath, close };
-  await close();
-  discardTable(tablePath);
-  return startAws(parts);
+  return { options, close: () => closeServer(server) };
 }

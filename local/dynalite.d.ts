@@ -1,8 +1,17 @@
-declare module 'dynalite' {
-  export default function dynalite(options: { path: string; createTableMs: number }): import('node:http').Server;
+declare module 'dynalite/db/index.js' {
+  interface Store {
+    db: { open(): Promise<void> };
+    getTable(name: string, done: (error: null, table: object) => void): void;
+    lifecycleManager: { gracefulClose(done: (error?: Error) => void): void };
+  }
+  const db: { create(options: { path: string }): Store; itemSize(item: object): number };
+  export default db;
 }
 
-declare module 'dynalite/db/index.js' {
-  const db: { itemSize(item: object): number };
-  export default db;
+declare module 'dynalite/validations/index.js' {
+  const validations: {
+    checkTypes(input: unknown, types: object): { Item?: object };
+    checkValidations(input: object, types: object, custom: unknown, store: object): void;
+  };
+  export default validations;
 }

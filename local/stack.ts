@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { type Keys, redact } from '../shared/keys.ts';
 import { ENV } from '../shared/runtime.ts';
 import { AwsError, startAws } from './aws.ts';
 import { createExecutions } from './executions.ts';
+import { socketPathOf } from './folder.ts';
 import { createLambdas, type Invoke } from './lambdas.ts';
 import { logToFile } from './log.ts';
 import type { Counts, HostOptions, LogError } from './options.ts';
 import { createQueues } from './queues.ts';
+import { openTable } from './table.ts';
 import { readBuiltTemplate } from './template.ts';
 import { readWiring } from './wiring.ts';
 
@@ -37,8 +40,10 @@ export async function startStack(options: HostOptions) {
   const invoke: Invoke = (name, event) => lambdas.invoke(name, event);
   const executions = createExecutions(wiring.machines, options, { invoke, counts, logError });
   const queues = createQueues(wiring, secondMs, invoke, logError);
-  const actions = { ...executions.actions, GetSecretValue };
-  const aws = await startAws({ folder, table: wiring.table, counts, sqs: queues.listener, actions });
+  const table = await openTable(join(folder, 'table'), wiring.table, counts);
+  const awsSocketPath = socketPathOf(folder, 'aws');
+  const actions = { ...table.actions, ...executions.actions, GetSecretValue };
+  const aws = await startAws(awsSocketPath, actions, queues.listener);
   const lambdas = createLambdas(wiring.functions, options, { counts, aws: aws.options, writeLog });
 
   const timers = wiring.schedules.map(({ seconds, target, input }) =>
@@ -49,7 +54,7 @@ export async function startStack(options: HostOptions) {
 
   return {
     routes: wiring.routes,
-    awsSocketPath: aws.socketPath,
+    awsSocketPath,
     counts,
     keys,
     invoke,
@@ -66,6 +71,7 @@ export async function startStack(options: HostOptions) {
       queues.close();
       await lambdas.drain();
       await aws.close();
+      await table.close();
     },
   };
 }

@@ -1,46 +1,54 @@
 /// <reference path="./dynalite.d.ts" />
-import { rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  CreateTableCommand,
-  DescribeTableCommand,
-  DynamoDBClient,
-  ResourceInUseException,
-} from '@aws-sdk/client-dynamodb';
-import dynalite from 'dynalite';
+import { promisify } from 'node:util';
 import db from 'dynalite/db/index.js';
+import validations from 'dynalite/validations/index.js';
+import { AwsError } from './aws.ts';
+import type { Counts } from './options.ts';
 import { TABLE_NAME } from './template.ts';
 import type { Wiring } from './wiring.ts';
 
+const load = createRequire(import.meta.url);
+
 // dynalite ends each query with the iterator's `return`, which Level calls `close`. Without this every query
 // would keep an iterator and a snapshot of the database for good. It is required, so that a bundle patches dynalite's copy.
-const { AbstractValueIterator }: typeof import('abstract-level') = createRequire(import.meta.url)('abstract-level');
+const { AbstractValueIterator }: typeof import('abstract-level') = load('abstract-level');
 Object.assign(AbstractValueIterator.prototype, { return: AbstractValueIterator.prototype.close });
 
-export const openTable = (path: string) => dynalite({ path, createTableMs: 0 });
+/** dynalite's checks and actions over a database on disk, without its HTTP server. */
+export async function openTable(path: string, definition: Wiring['table'], counts: Counts) {
+  const store = db.create({ path });
+  await store.db.open();
+  // The template defines the table, so there is none to create, or to look up for each call.
+  store.getTable = (_name, done) => done(null, { ...definition, TableName: TABLE_NAME });
 
-/** False means that a host died while it made the table, which is therefore empty and will never be usable. */
-export async function ensureTable(aws: object, table: Wiring['table']): Promise<boolean> {
-  const client = new DynamoDBClient(aws);
-  const isReady = async () =>
-    (await client.send(new DescribeTableCommand({ TableName: TABLE_NAME }))).Table?.TableStatus === 'ACTIVE';
-  try {
-    await client.send(new CreateTableCommand({ ...table, TableName: TABLE_NAME, BillingMode: 'PAY_PER_REQUEST' }));
-  } catch (error) {
-    if (error instanceof ResourceInUseException) return isReady();
-    throw error;
+  function action(name: string, count: (item?: object) => void) {
+    const { types, custom } = load(`dynalite/validations/${name}.js`);
+    const act = promisify(load(`dynalite/actions/${name}.js`));
+    return async (request: unknown): Promise<object> => {
+      try {
+        const input = validations.checkTypes(request, types);
+        validations.checkValidations(input, types, custom, store);
+        count(input.Item);
+        return await act(store, input);
+      } catch (error) {
+        const { body } = Object(error);
+        throw body ? new AwsError(body.__type, body.message) : error;
+      }
+    };
   }
-  while (!(await isReady())) await sleep(5);
-  return true;
-}
+  const countRead = () => counts.reads++;
 
-export const discardTable = (path: string): void => rmSync(path, { recursive: true });
-
-/** What AWS would bill at most: each index that holds the item counts as if the item had moved in it. */
-export function writeUnitsOf(item: Record<string, unknown>, table: Wiring['table']): number {
-  const units = Math.ceil(db.itemSize(item) / 1024);
-  return (table.GlobalSecondaryIndexes ?? [])
-    .filter(({ KeySchema }) => KeySchema.every(({ AttributeName }) => AttributeName in item))
-    .reduce((sum, { Projection }) => sum + 2 * (Projection.ProjectionType === 'ALL' ? units : 1), units);
+  return {
+    actions: {
+      GetItem: action('getItem', countRead),
+      Query: action('query', countRead),
+      Scan: action('scan', countRead),
+      DeleteItem: action('deleteItem', () => counts.writeUnits++),
+      PutItem: action('putItem', (item = {}) => {
+        counts.writeUnits += Math.ceil(db.itemSize(item) / 1024);
+      }),
+    },
+    close: promisify(store.lifecycleManager.gracefulClose),
+  };
 }

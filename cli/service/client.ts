@@ -57,7 +57,8 @@ function toRequest(key: RouteKey, params: Record<string, string | undefined>, in
     const value = params[name] ?? '';
     // An empty or dotted segment would name another route.
     if (/^\.{0,2}$/.test(value)) throw new ApiError(400, 'bad_request', `"${value}" is not a valid ${name}.`);
-    return encodeURIComponent(value);
+    // An HTTP API decodes the path. Sent as it is, a colon has the same signature before and after that.
+    return encodeURIComponent(value).replaceAll('%3A', ':');
   });
   const headers = { 'x-jules-agent-api': String(apiVersion), 'x-jules-agent-version': manifest.version };
   if (method === 'POST') {
