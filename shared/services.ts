@@ -63,7 +63,10 @@ function createServices({ env, aws, embedded, writeLog }: Runtime): Services {
 
   const keysSecret = secret(ENV.keys);
   const keys: KeyRing = {
-    read: async () => parseKeys(await keysSecret()),
+    read: () =>
+      keysSecret().then(parseKeys, (error: Error) => {
+        throw new ServiceError('unavailable', `The keys could not be read from Secrets Manager (${error.name}).`);
+      }),
     howToSet: (name: KeyName) =>
       `Set ${KEY_VARIABLES[name]} and ${embedded ? 'run the command again' : 'run `jules-agent setup`'}.`,
   };

@@ -77,7 +77,10 @@ export async function createRun(
   if (plan === 'model' && !services.settings.model)
     throw new UserError('bad_request', 'The service has no `model` to plan with. Set one, or send a plan.');
   const base = await preflight(services, repo, asked.base);
-  const run = { repo, runId: await runIdFor(services, repo, key, issue ? '' : digest(request, plan, policy)) };
+  const run = {
+    repo,
+    runId: await runIdFor(services, repo, key, issue ? '' : digest(request, plan, policy, asked.base)),
+  };
   if (!(await runs.read(services, run))) {
     const { strategy, tasks: planned } = typeof plan === 'object' ? plan : singleTask(request);
     await addPlanned(services, { ...run, owner: by, base, policy, issue, needsPlan: plan === 'model' }, planned, 0);

@@ -1,6 +1,7 @@
 import { failedWith } from '../errors.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
+import { SECOND, since } from '../time.ts';
 import { once, type Settlement, settle } from '../worker/intent.ts';
 import { creating, findSession, hopeless, sessionUrl } from '../worker/jules-calls.ts';
 import { noSlotReason, takeSlot } from '../worker/slots.ts';
@@ -9,6 +10,8 @@ import { waitsForApproval } from './session-status.ts';
 import type { TaskOperation } from './step.ts';
 import { briefOf, createCause, fullId, links, type Task } from './task.ts';
 
+/** While `run` still waits, a refused key fails the task, so that running it again makes no twin. Later it only makes it wait. */
+const ASKER_WAITS_MS = 30 * SECOND;
 const UNCLEAR = 'Jules may have accepted the session, but has not said so. Looking for it.';
 const LOST =
   'Jules never answered the request for a session, and does not list one. `retry` looks once more before it asks again.';
@@ -36,7 +39,8 @@ export const dispatch: TaskOperation = async (services, doc) => {
   } catch (error) {
     // While an intent is open the session may exist, so nothing but a look may fail the task.
     if (!stillOurs() || doc.value.intents[createCause(task)]) throw error;
-    const reason = failedWith(error, 'refused_key') ? error.message : hopeless(error, task.quotaRefusedAt);
+    const refusedAtOnce = failedWith(error, 'refused_key') && since(Date.parse(task.createdAt)) < ASKER_WAITS_MS;
+    const reason = refusedAtOnce ? error.message : hopeless(error, task.quotaRefusedAt);
     if (reason) await saveTask(services, doc, { status: 'failed', reason });
     else if (failedWith(error, 'quota'))
       await saveTask(services, doc, { quotaRefusedAt: task.quotaRefusedAt ?? Date.now() });

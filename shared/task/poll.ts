@@ -59,7 +59,7 @@ export async function readSession(
   const moved = state !== before.state;
   const seemsStalled = quietFor(before, session) > services.settings.quiet_minutes * MINUTE;
   const needsActivities = isBusy(state)
-    ? seemsStalled && !glance
+    ? seemsStalled
     : moved || !glance || before.awaited || updateTime !== before.updateTime;
 
   const talk = needsActivities

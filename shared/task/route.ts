@@ -10,10 +10,10 @@ const WATCH_MS = 7 * DAY;
 
 /** The step that a task needs next, from what is stored alone. That is why an execution can start at any point. */
 export function route(task: Task, { model }: Pick<Settings, 'model'>): TaskStep | 'done' {
-  if (task.cancelledBy || leftSessionRunning(task)) return 'cancel';
-  const step = lifecycleStep(task, model !== undefined);
-  if (step === 'decide-plan' || step === 'answer-question')
-    return task.trouble?.needsPerson && hasNews(task) ? 'announce' : step;
+  const step = task.cancelledBy || leftSessionRunning(task) ? 'cancel' : lifecycleStep(task, model !== undefined);
+  // Nobody need hear of a wait that this step is about to end.
+  const endsTheWait = step === 'cancel' || step === 'decide-plan' || step === 'answer-question';
+  if (endsTheWait && !task.trouble?.needsPerson) return step;
   if (hasNews(task)) return 'announce';
   // GitHub's trouble with a comment holds nothing else up.
   return step === 'done' && needsPublishing(task) ? 'announce' : step;

@@ -27,7 +27,14 @@ const FROM_SESSION = [
   'needs_fix',
   'waiting_human_review',
 ] as const;
-const FROM_PULL_REQUEST = [...CLOSED, 'pr_created', 'review_passed', 'in_progress'] as const;
+const FROM_PULL_REQUEST = [
+  ...CLOSED,
+  'pr_created',
+  'review_passed',
+  'needs_fix',
+  'waiting_human_review',
+  'in_progress',
+] as const;
 
 const TRANSITIONS: Record<TaskStatus, readonly TaskStatus[]> = {
   planned: ['dispatching', 'cancelled'],
@@ -38,11 +45,11 @@ const TRANSITIONS: Record<TaskStatus, readonly TaskStatus[]> = {
   plan_approved: FROM_SESSION,
   in_progress: FROM_SESSION,
   awaiting_user_feedback: FROM_SESSION,
-  paused: FROM_SESSION,
+  paused: [...FROM_SESSION, 'dispatching'],
   completed: FROM_SESSION,
-  pr_created: [...FROM_PULL_REQUEST, 'reviewing', 'waiting_human_review'],
-  reviewing: [...FROM_PULL_REQUEST, 'needs_fix', 'waiting_human_review'],
-  review_passed: [...FROM_PULL_REQUEST, 'needs_fix', 'waiting_human_review'],
+  pr_created: [...FROM_PULL_REQUEST, 'reviewing'],
+  reviewing: FROM_PULL_REQUEST,
+  review_passed: FROM_PULL_REQUEST,
   needs_fix: FROM_SESSION,
   waiting_human_review: FROM_PULL_REQUEST,
   merged: [],

@@ -26,7 +26,8 @@ export const taskStep =
       const next = route(task, services.settings);
       const result = { next, worked, status: task.status, reason: waitOf(task).reason ?? '' };
       if (next !== stage) return result;
-      if (pace === 'merge') return { ...result, next: 'merge' };
+      // An open gate is only half the step: were it to count, a merge that keeps crashing would be restarted for ever.
+      if (pace === 'merge') return { ...result, next: 'merge', worked: false };
       const kind = next === 'poll' && isWorking(task.status) ? 'timer' : 'wake';
       return {
         ...result,

@@ -3,6 +3,7 @@ import { reviewNeedsWorker, reviews } from '../review/records.ts';
 import type { Services } from '../services.ts';
 import { Conflict, type Doc } from '../store/doc.ts';
 import { startingWith } from '../store/table.ts';
+import { announce } from '../task/announce.ts';
 import { isWatched, route } from '../task/route.ts';
 import { saveTask } from '../task/save.ts';
 import { startIfDue } from '../task/start-next.ts';
@@ -25,12 +26,14 @@ export const hasActiveWork = async (services: Services) =>
 export async function sweep(services: Services, { restart }: { restart?: boolean }): Promise<void> {
   await freeLeakedSlots(services);
   const due = (await openWork(services)).filter(({ value }) => restart || value.nextCheckAt <= Date.now());
+  const failures: unknown[] = [];
   const look = (doc: Doc<Worker>) =>
     revive(services, doc, restart).catch((error: unknown) => {
-      // Whoever changed it is alive.
-      if (!(error instanceof Conflict)) throw error;
+      // After a conflict, whoever changed the item is alive.
+      if (!(error instanceof Conflict)) failures.push(error);
     });
-  await pMap(due, look, { concurrency: 16, stopOnError: false });
+  await pMap(due, look, { concurrency: 16 });
+  if (failures.length > 0) throw failures[0];
 }
 
 async function revive(services: Services, doc: Doc<Worker>, restart = false): Promise<void> {
@@ -69,7 +72,9 @@ async function reviewNeed(services: Services, subject: Subject): Promise<Need> {
 async function showGivingUp(services: Services, subject: Subject): Promise<void> {
   if (subject.kind === 'task') {
     const doc = await tasks.read(services, subject);
-    if (doc) await saveTask(services, doc, { trouble: { reason: GAVE_UP, needsPerson: true } });
+    if (!doc) return;
+    await saveTask(services, doc, { trouble: { reason: GAVE_UP, needsPerson: true } });
+    await announce(services, doc);
     return;
   }
   const doc = await reviews.read(services, subject);

@@ -1,0 +1,21 @@
+import { availableParallelism } from 'node:os';
+import { parseArgs } from 'node:util';
+import { simulate } from './run.ts';
+
+const text = (fallback) => ({ type: 'string', default: fallback });
+const { values } = parseArgs({
+  options: { count: text('10000'), first: text('0'), seed: text(), threads: text(String(availableParallelism())) },
+});
+
+const { totals, failures, lines } = await simulate(
+  values.seed
+    ? { first: Number(values.seed), count: 1, trace: true }
+    : { first: Number(values.first), count: Number(values.count), threads: Number(values.threads), mostFailures: 20 },
+);
+for (const line of lines) console.log(line);
+console.log(totals);
+for (const { seed, broken } of failures) console.log(`Seed ${seed} broke ${broken}`);
+if (failures.length > 0) {
+  console.log('Replay one, step by step, with: npm run soak -- --seed SEED');
+  process.exitCode = 1;
+}
