@@ -1,6 +1,8 @@
+import type { z } from 'zod';
+
 const MB = 1024 * 1024;
 
-/** Every size that the product refuses to go past. docs/reliability.md lists them for users. */
+/** Every size that the product refuses to go past. docs/limits.md lists them for users. */
 export const LIMITS = {
   /** Lambda takes at most 6 MB in one request. */
   bodyBytes: 5 * MB,
@@ -16,6 +18,8 @@ export const LIMITS = {
   findingsPerLane: 20_000,
   sarifBytes: 64 * MB,
   fileBytes: 2 * MB,
+  /** The built-in rules parse a file in one go, which holds up the embedded host. */
+  parsedFileBytes: MB / 4,
   archiveBytes: 100 * MB,
   /** The embedded host keeps two log files of this size. */
   logBytes: 5 * MB,
@@ -24,3 +28,8 @@ export const LIMITS = {
   responseBytes: 64 * MB,
   semgrepSeconds: 240,
 } as const;
+
+/** Options for validating outside JSON. Zod keeps every fault, and a million fill the heap, so a long text gets only its first. */
+export const boundedFaults = (json: string): z.core.ParseContextInternal<z.core.$ZodIssue> => ({
+  abortEarly: json.length > 100_000,
+});
