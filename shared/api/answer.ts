@@ -4,7 +4,8 @@ import { LIMITS } from '../limits.ts';
 import type { Services } from '../services.ts';
 import { allowsRepo, RepoName } from '../settings.ts';
 import { cut } from '../text.ts';
-import { HANDLERS, type Handler } from './handlers.ts';
+import type { Handler } from './handlers/call.ts';
+import { HANDLERS } from './handlers/index.ts';
 import { API_VERSION, ROUTES, type RouteKey } from './routes.ts';
 
 export interface Request {

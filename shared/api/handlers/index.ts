@@ -1,0 +1,32 @@
+import packageJson from '../../../package.json' with { type: 'json' };
+import { preflight } from '../../task/create-run.ts';
+import { runChecks } from '../checks.ts';
+import { API_VERSION } from '../routes.ts';
+import type { Handlers } from './call.ts';
+import { OPEN_WORK_HANDLERS } from './open-work.ts';
+import { REVIEW_HANDLERS } from './reviews.ts';
+import { RUN_HANDLERS } from './runs.ts';
+import { TASK_HANDLERS } from './tasks.ts';
+
+/** Each route finds what it is about, calls one operation, and presents the result. */
+export const HANDLERS: Handlers = {
+  'GET /v1/service': async ({ services: { embedded, settings }, by }) => ({
+    version: packageJson.version,
+    api_version: API_VERSION,
+    embedded,
+    caller: by,
+    model: settings.model ?? null,
+    poll_seconds: settings.poll_seconds,
+  }),
+  'GET /v1/service/checks': async ({ services }, { repo }) => ({
+    checks: await runChecks(services, repo?.toLowerCase()),
+  }),
+  'GET /v1/repos/{owner}/{name}': async ({ services, repo }, { base }) => ({
+    repo,
+    base: (await preflight(services, repo, base)) ?? null,
+  }),
+  ...RUN_HANDLERS,
+  ...TASK_HANDLERS,
+  ...OPEN_WORK_HANDLERS,
+  ...REVIEW_HANDLERS,
+};
