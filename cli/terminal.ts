@@ -1,4 +1,4 @@
-import { oneLine, printable } from '../shared/text.ts';
+import { oneLine, printable, printableJson } from '../shared/text.ts';
 import { Cancelled } from './failures.ts';
 import { listChoices, type Ui } from './ui.ts';
 
@@ -10,11 +10,7 @@ export function print(text: string): void {
   process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
 }
 
-/** JSON leaves C1 controls and bidirectional marks as they are, so they are escaped here. */
-export function printJson(value: object): void {
-  const escaped = (mark: string) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  print(JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, escaped));
-}
+export const printJson = (value: object): void => print(printableJson(JSON.stringify(value)));
 
 function answered<T>(answer: T | symbol): T {
   if (typeof answer === 'symbol') throw new Cancelled();

@@ -23,3 +23,7 @@ export const printable = (text: string): string =>
   stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, '');
 
 export const oneLine = (text: string): string => printable(text).replace(/\s+/g, ' ').trim();
+
+/** `JSON.stringify` leaves the upper control characters and bidirectional marks as they are, so they are escaped here. */
+export const printableJson = (json: string): string =>
+  json.replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);

@@ -1,5 +1,7 @@
-import type { Need, TaskDetail, TaskView } from '../../shared/api/views.ts';
-import { shortSha } from '../../shared/text.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import type { Action, Need, ReviewView, TaskDetail, TaskView } from '../../shared/api/views.ts';
+import { count, shortSha } from '../../shared/text.ts';
 import { advisorFor, hasBackend } from '../advisors.ts';
 import { allPages, type Context, readTask, scopeOf } from '../context.ts';
 import { refOf, taskLabel } from '../describe.ts';
@@ -10,8 +12,11 @@ import { type Answer, advise, askPerson, deliver, phaseOf } from './answer.ts';
 import { mergeTask } from './merge.ts';
 import { exitCodeOf, jsonReport, NO_TASK, type Outcome, outcomeText } from './outcomes.ts';
 import { repeat } from './repeat.ts';
-import { answerToolLane, readReview } from './review.ts';
+import { answerToolLane, awaitEffect, readReview } from './review.ts';
 import { refresh } from './sync.ts';
+
+/** Enough for the time that CI is given to appear, at the default `poll_seconds`. */
+const LONGEST_STAY_SECONDS = 150;
 
 export const cron = (ctx: Context) => once(ctx, false);
 
@@ -64,14 +69,31 @@ async function* steps(ctx: Context, asking: boolean): AsyncGenerator<Outcome> {
     if (outcome) yield outcome;
   }
 
-  const pages = await allPages((cursor) =>
-    ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/advance`, {}, { ...advanceInput(ctx), cursor }),
-  );
-  for (const action of pages.flatMap((page) => page.actions)) {
+  for await (const action of advanceAll(ctx)) {
     const offered = asking && action.action === 'manual_merge_required';
     const ref = `${action.run_id}:${action.task_id}`;
     yield (offered && (await attempt(ctx, ref, (task) => task && offerMerge(ctx, task)))) || action;
   }
+}
+
+/** The flags end with this call, so it stays for a merge that only time holds up, as on a repository with no CI. */
+async function* advanceAll(ctx: Context): AsyncGenerator<Action> {
+  async function advanceOnce(): Promise<Action[]> {
+    const pages = await allPages((cursor) =>
+      ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/advance`, {}, { ...advanceInput(ctx), cursor }),
+    );
+    return pages.flatMap((page) => page.actions);
+  }
+  const actions = await advanceOnce();
+  const held = actions.filter(({ retry_seconds }) => retry_seconds && retry_seconds <= LONGEST_STAY_SECONDS);
+  if (held.length === 0 || ctx.flags.watch) return yield* actions;
+
+  const others = actions.filter((action) => !held.includes(action));
+  yield* others;
+  const seconds = Math.max(...held.map(({ retry_seconds }) => retry_seconds ?? 0));
+  ctx.ui.note(`Waiting ${seconds} s to merge ${count(held.length, 'task')}. ${held[0]?.reason}`);
+  await sleep(seconds * 1000);
+  yield* (await advanceOnce()).filter((action) => !others.some((told) => isDeepStrictEqual(told, action)));
 }
 
 const SWITCHES = { approve: 'auto_plan_approval', feedback: 'auto_feedback' } as const;
@@ -122,10 +144,7 @@ async function meet(
   task: TaskDetail | undefined,
   asking: boolean,
 ): Promise<Done | undefined> {
-  if (need.kind === 'review') {
-    const tool = await answerToolLane(ctx, await readReview(ctx, need.review));
-    return { action: 'reviewed', reason: `Handed in the report of ${tool} for review ${need.review}.` };
-  }
+  if (need.kind === 'review') return reviewHere(ctx, await readReview(ctx, need.review));
   if (!task || (task.plan ?? task.question)?.id !== need.id) return undefined;
   const phase = phaseOf(task);
   const automatic = !need.capped && (ctx.flags[SWITCHES[phase]] ?? (need.automatic || allows(ctx, phase)));
@@ -137,6 +156,15 @@ async function meet(
     reason: answer.message ? `Sent: ${answer.message}` : 'Approved the plan.',
     after,
   };
+}
+
+/** Stays for a verdict that is moments away, so that a pass can merge in the same call. */
+async function reviewHere(ctx: Context, review: ReviewView): Promise<Done> {
+  const tool = await answerToolLane(ctx, review);
+  const slow = review.lanes.some(({ name, outcome }) => !outcome && name !== 'tool' && name !== 'scanner');
+  if (!slow) await awaitEffect(ctx, review);
+  const after = review.task ? await readTask(ctx, review.task) : undefined;
+  return { action: 'reviewed', reason: `${tool} reviewed ${shortSha(review.head_sha)}.`, after };
 }
 
 async function askAdvisor(ctx: Context, task: TaskDetail): Promise<Answer | undefined> {

@@ -4,7 +4,7 @@ import { indent, whyLines } from '../describe.ts';
 /** What `advance` and `cron` report. */
 
 /** An action of the service or of the CLI. It has no task when it concerns a sync or a standalone review. */
-export type Outcome = Pick<Action, 'action'> & { [Field in Exclude<keyof Action, 'action'>]: Action[Field] | null };
+export type Outcome = Pick<Action, 'action'> & { [Field in keyof Omit<Action, 'action'>]: Action[Field] | null };
 
 export const NO_TASK = { run_id: null, task_id: null, previous_status: null, next_status: null, next_command: null };
 

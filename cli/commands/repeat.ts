@@ -2,6 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../context.ts';
 import { messageOf } from '../failures.ts';
 
+/** Reads until `isDone` holds or the time is up, and returns the last reading. */
+export async function readUntil<T>(
+  { pollMs }: Context,
+  mostMs: number,
+  read: () => Promise<T>,
+  isDone: (value: T) => boolean,
+): Promise<T> {
+  for (const deadline = Date.now() + mostMs; ; await sleep(pollMs)) {
+    const value = await read();
+    if (isDone(value) || Date.now() >= deadline) return value;
+  }
+}
+
 /** The loop behind `--watch`. Only a failure of the first round ends it, since that one is likely a wrong set-up. */
 export async function repeat({ ui }: Context, everyMs: number, round: () => Promise<void>): Promise<void> {
   await round();

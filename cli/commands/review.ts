@@ -7,13 +7,16 @@ import { lanesOf } from '../../shared/task/policy.ts';
 import { backendOptions } from '../advisors.ts';
 import { isInstalled, reviewWith } from '../backends/index.ts';
 import { BACKENDS } from '../backends/names.ts';
-import type { Context } from '../context.ts';
+import { type Context, readTask } from '../context.ts';
 import { laneLine, reviewLine, reviewSummary } from '../describe.ts';
 import { answeredWith, messageOf, UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { printJson } from '../terminal.ts';
 import { hasOpenPullRequest, pickTask } from './pick.ts';
+import { readUntil } from './repeat.ts';
 import { printResult } from './verdict.ts';
+
+const EFFECT_WAIT_MS = 60_000;
 
 export const readReview = (ctx: Context, review: string) =>
   ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}', { review }, {});
@@ -32,6 +35,7 @@ export async function review(ctx: Context, task?: string): Promise<void> {
   const started = await starting;
   const view = waiting || started.awaits_tool || started.tool ? await follow(ctx, started) : started;
 
+  if (view.status !== 'running' && (view.task || view.pull_request)) await awaitEffect(ctx, view);
   if (view.status === 'done' && view.result && (waiting || !flags.json)) {
     printResult(view.result, flags, view.id);
     if (waiting) process.exitCode = VERDICT_EXIT_CODES[view.result.verdict];
@@ -102,6 +106,18 @@ export async function follow(ctx: Context, started: ReviewView): Promise<ReviewV
     view = await readReview(ctx, view.id);
   }
   return view;
+}
+
+/** The verdict comes first. A script's next line needs the task to have taken it, and a CI job's end needs it published. */
+export async function awaitEffect(ctx: Context, { id, task }: ReviewView): Promise<void> {
+  async function hasEffect(): Promise<boolean> {
+    if (!task) return (await readReview(ctx, id)).settled;
+    const { status, review } = await readTask(ctx, task);
+    return status !== 'reviewing' || review?.id !== id;
+  }
+  if (!(await readUntil(ctx, EFFECT_WAIT_MS, hasEffect, Boolean))) {
+    ctx.ui.note(`warning: The result of ${id} is not published yet. The service keeps trying for as long as it runs.`);
+  }
 }
 
 /** Returns the name of the backend that reviewed. */

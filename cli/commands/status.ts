@@ -59,7 +59,7 @@ function render(ctx: Context, runs: Run[]): string {
     : `No planned or running runs in ${ctx.repo}. For the others: jules-agent status --all`;
 }
 
-export function statusText(runs: Run[], color: boolean): string {
+function statusText(runs: Run[], color: boolean): string {
   const taskLines = (task: Task) => {
     const state = color ? styleText(colorOf(task), task.status) : task.status;
     const session = task.jules ? ` (${oneLine(task.jules.session_url)})` : '';

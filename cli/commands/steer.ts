@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { TaskView } from '../../shared/api/views.ts';
 import { hasEnded } from '../../shared/task/status.ts';
 import { shortSha } from '../../shared/text.ts';
@@ -7,6 +6,7 @@ import { type Context, readTask } from '../context.ts';
 import { refOf, taskSummary } from '../describe.ts';
 import { UsageError } from '../failures.ts';
 import { hasOpenPullRequest, pickTask } from './pick.ts';
+import { readUntil } from './repeat.ts';
 
 const CANCEL_WAIT_MS = 15_000;
 
@@ -44,13 +44,11 @@ export async function reviewPass(ctx: Context, named?: string, head_sha?: string
 
 export async function cancel(ctx: Context, named?: string): Promise<void> {
   const ref = named ?? (await pickTask(ctx, 'to cancel', (task) => !hasEnded(task.status)));
-  let task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/cancel', { task: ref }, {});
-  const settled = () => task.status === 'cancelled' || task.status === 'merged';
-  for (const deadline = Date.now() + CANCEL_WAIT_MS; !settled() && Date.now() < deadline; ) {
-    await sleep(ctx.pollMs);
-    task = await readTask(ctx, refOf(task));
-  }
+  await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/cancel', { task: ref }, {});
+  const settled = ({ status }: TaskView) => status === 'cancelled' || status === 'merged';
+  const task = await readUntil(ctx, CANCEL_WAIT_MS, () => readTask(ctx, ref), settled);
   ctx.ui.say(taskSummary(task));
   if (task.status === 'merged') ctx.ui.note('The pull request was merged before the task could be cancelled.');
-  if (!settled()) ctx.ui.note(`The service is still cancelling it. To follow that: jules-agent wait ${refOf(task)}`);
+  if (!settled(task))
+    ctx.ui.note(`The service is still cancelling it. To follow that: jules-agent wait ${refOf(task)}`);
 }

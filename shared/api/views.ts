@@ -147,6 +147,7 @@ export const Action = z.object({
   ]),
   reason: maybeText,
   next_command: maybeText,
+  retry_seconds: z.int().optional().describe('Only time holds the merge up: ask again after this long'),
 });
 export type Action = z.infer<typeof Action>;
 

@@ -58,7 +58,7 @@ export interface Flags {
   merge_method?: MergeMethod;
 }
 
-type Done = { action: Action['action']; reason?: string } | undefined;
+type Done = (Pick<Action, 'action' | 'retry_seconds'> & { reason?: string }) | undefined;
 
 /** `advance` for one task. Undefined when it is getting on by itself. */
 export async function advanceTask(services: Services, doc: Doc<Task>, flags: Flags): Promise<Action | undefined> {
@@ -68,9 +68,7 @@ export async function advanceTask(services: Services, doc: Doc<Task>, flags: Fla
   );
   await doc.reload();
   const { reason, command } = waitOf(doc.value);
-  return (
-    done && { ...about(before, doc.value), action: done.action, reason: done.reason ?? reason, next_command: command }
-  );
+  return done && { ...about(before, doc.value), ...done, reason: done.reason ?? reason, next_command: command };
 }
 
 async function act(services: Services, doc: Doc<Task>, flags: Flags): Promise<Done> {
@@ -119,5 +117,6 @@ async function merge(services: Services, doc: Doc<Task>, flags: Flags): Promise<
     patiently(services, () => mergeAutomatically(services, doc, order)),
   );
   if (!obstacle) return { action: 'merged' };
-  return { action: obstacle.needsPerson ? 'merge_failed' : 'skipped', reason: obstacle.reason };
+  const { needsPerson, reason, seconds } = obstacle;
+  return { action: needsPerson ? 'merge_failed' : 'skipped', reason, retry_seconds: seconds && Math.ceil(seconds) };
 }
