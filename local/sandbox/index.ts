@@ -5,6 +5,7 @@ import { GitHub } from './github/github.ts';
 import { type Exchange, type Fault, type Network, serve } from './http.ts';
 import { Jules } from './jules/jules.ts';
 import { handleJules } from './jules/routes.ts';
+import { keepRecord } from './record.ts';
 
 export { LOGINS } from './github/model.ts';
 export type { Repo } from './github/repo.ts';
@@ -38,6 +39,7 @@ export async function startSandbox(options: { latencyMs?: number; onExchange?: (
     record(exchange) {
       requests.push(exchange);
       options.onExchange?.(exchange);
+      if (exchange.service === 'github') keepRecord(exchange);
     },
   };
   const github = new GitHub(dir);

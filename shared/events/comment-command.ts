@@ -1,5 +1,8 @@
+import { cut } from '../text.ts';
+
 export type CommentCommand =
-  | { verb: 'review' | 'approve' | 'retry' | 'cancel' | 'help' }
+  | { verb: 'help' }
+  | { verb: 'review' | 'approve' | 'retry' | 'cancel' }
   | { verb: 'pass' | 'merge'; head?: string }
   | { verb: 'send'; message: string }
   | { verb: 'dismiss'; finding: string; reason: string };
@@ -22,23 +25,24 @@ export function readCommand(comment: string): CommentCommand | undefined {
     case 'approve':
     case 'retry':
     case 'cancel':
-      return { verb: sameLine ? 'help' : verb };
+      return sameLine ? { verb: 'help' } : { verb };
     case 'pass':
     case 'merge':
       return /^([0-9a-f]{7,64})?$/i.test(sameLine) ? { verb, head: sameLine || undefined } : { verb: 'help' };
     case 'send':
       return after.trim() ? { verb, message: after.trim() } : { verb: 'help' };
     case 'dismiss': {
-      const [finding = ''] = sameLine.split(/\s/, 1);
-      const reason = after
-        .trim()
-        .slice(finding.length)
-        .trim()
-        .replace(/^--reason[= ]?/, '')
-        .slice(0, 500);
-      return finding && reason ? { verb, finding: finding.replaceAll('`', ''), reason } : { verb: 'help' };
+      const [, finding, reason] = /^[ \t]+`?([\w-]{1,64})`?\s+(?:--reason\b=?)?(.*)$/s.exec(after) ?? [];
+      return finding && reason?.trim() ? { verb, finding, reason: cut(reason.trim(), 500) } : { verb: 'help' };
     }
     default:
       return { verb: 'help' };
   }
 }
+
+/** Rewrites the CLI's commands for a task as the comments that do the same. */
+export const asComments = (text: string): string =>
+  text.replace(
+    /jules-agent (review-pass|review|approve|send|merge|retry|cancel)(?: --skip-review)? [\w-]+:TASK-\d+(?: "(MESSAGE)")?/g,
+    (_, verb: string, message?: string) => `/jules-agent ${verb.replace('review-', '')}${message ? ` ${message}` : ''}`,
+  );

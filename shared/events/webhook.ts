@@ -47,7 +47,7 @@ function subjectOf(event: string | undefined, payload: z.infer<typeof Payload>, 
       return { kind: 'label', number: issue?.number, sender: payload.sender?.login };
     case 'issue_comment':
       return action === 'created' && readCommand(comment?.body ?? '')
-        ? { kind: 'comment', number: issue?.number, comment: comment?.id }
+        ? { kind: 'comment', number: issue?.number, sender: payload.sender?.login, comment: comment?.id }
         : undefined;
   }
 }

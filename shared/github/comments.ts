@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { unlessMissing } from '../http.ts';
 import { count, shortSha } from '../text.ts';
 import type { Comment, Issue, Repository } from './github.ts';
 import { Login, type Rest, Text } from './rest.ts';
@@ -41,11 +40,10 @@ export function comments(
   rest: Rest,
 ): Pick<
   Repository,
-  'issue' | 'comment' | 'comments' | 'createComment' | 'editComment' | 'inlineComments' | 'createInlineComments'
+  'issue' | 'comments' | 'createComment' | 'editComment' | 'inlineComments' | 'createInlineComments'
 > {
   return {
     issue: (number) => rest.get(`/issues/${number}`, WireIssue),
-    comment: (id) => unlessMissing(rest.get(`/issues/comments/${id}`, WireComment)),
     comments: (number) => rest.list(`/issues/${number}/comments`, z.array(WireComment)),
     createComment: (number, body) => rest.write('POST', `/issues/${number}/comments`, { body }, WireComment),
 

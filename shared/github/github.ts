@@ -111,6 +111,7 @@ export interface Repository {
   codeScanning(target: { commit: string; branch?: string; pull?: number }): Promise<string[]>;
 
   pull(number: number): Promise<PullRequest>;
+  editDescription(number: number, body: string): Promise<void>;
   /** Check runs and commit statuses, ours left out. Undefined when the credential may not read them. */
   checks(commit: string): Promise<Check[] | undefined>;
   /** Each reviewer's latest review, where it asks for changes. */
@@ -119,7 +120,7 @@ export interface Repository {
   merge(number: number, sha: string, method: MergeMethod): Promise<MergeResult>;
 
   issue(number: number): Promise<Issue>;
-  comment(id: number): Promise<Comment | undefined>;
+  /** Oldest first. */
   comments(number: number): Promise<Comment[]>;
   createComment(number: number, body: string): Promise<Comment>;
   editComment(id: number, body: string): Promise<void>;

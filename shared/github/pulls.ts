@@ -61,7 +61,7 @@ const NotMerged = z.object({ merged: z.literal(false), message: Text });
 const Enqueued = z.object({ status: Text, details: z.object({ message: Text, sha: Text, uuid: Text }).prefault({}) });
 const SETTLE_MS = 500;
 
-export function pulls(rest: Rest): Pick<Repository, 'pull' | 'changeRequests' | 'merge'> {
+export function pulls(rest: Rest): Pick<Repository, 'pull' | 'editDescription' | 'changeRequests' | 'merge'> {
   async function enqueue(number: number, sha: string): Promise<MergeResult> {
     try {
       // The queue has its own merge method.
@@ -87,6 +87,10 @@ export function pulls(rest: Rest): Pick<Repository, 'pull' | 'changeRequests' | 
 
   return {
     pull: (number) => rest.get(`/pulls/${number}`, WirePull),
+
+    async editDescription(number, body) {
+      await rest.write('PATCH', `/pulls/${number}`, { body }, z.unknown());
+    },
 
     async changeRequests(number) {
       const reviews = await rest.list(`/pulls/${number}/reviews`, Reviews);

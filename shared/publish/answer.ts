@@ -6,6 +6,10 @@ import { collection, untilUncontested } from '../store/doc.ts';
 import { cut } from '../text.ts';
 import { Intents, once } from '../worker/intent.ts';
 
+/** Escaping makes text at most five times as long, and GitHub refuses 65,536 characters. */
+const MOST_CHARS = 10_000;
+const MOST_POSTS = 3;
+
 const answers = collection(
   z.object({ intents: Intents }),
   ({ repo, number, cause }: { repo: string; number: number; cause: string }) => ({
@@ -14,13 +18,16 @@ const answers = collection(
   }),
 );
 
-/** Anybody can copy a marker, so the author counts too. */
+/** Anybody can copy a marker, and the token's owner can quote one, so its author and its place count too. */
 export async function ourComment(github: Repository, number: number, marker: string) {
   const self = await github.self();
-  return (await github.comments(number)).find(({ author, body }) => author === self && body.includes(marker));
+  return (await github.comments(number)).find(({ author, body }) => author === self && body.startsWith(marker));
 }
 
-/** Comments on an issue or a pull request, once for each cause. False while it is not known whether the comment arrived. */
+/**
+ * Comments on an issue or a pull request, once for each cause. False while it is not known whether the comment arrived.
+ * It is posted again only when a final look has shown that it did not.
+ */
 export function answerOnce(
   services: Services,
   repo: string,
@@ -29,13 +36,18 @@ export function answerOnce(
   text: string,
 ): Promise<boolean> {
   const github = services.github(repo);
-  const body = cut(text, 10_000).split('\n').map(inert).join('\n\n');
+  const body = cut(text, MOST_CHARS).split('\n').map(inert).join('\n\n');
+  const hidden = (marker: string) => `<!-- ${marker} -->`;
   return untilUncontested(services, async () => {
     const doc = await answers.readOr(services, { repo, number, cause }, { intents: {} });
-    const { state } = await once(doc, 'comment', {
-      call: async (marker) => (await github.createComment(number, `<!-- ${marker} -->\n${body}`)).url,
-      find: async (marker) => (await ourComment(github, number, marker))?.url,
-    });
-    return state !== 'open';
+    for (let post = 1; post <= MOST_POSTS; post++) {
+      const { state } = await once(doc, `post:${post}`, {
+        call: async (marker) => (await github.createComment(number, `${hidden(marker)}\n${body}`)).url,
+        find: async (marker) => (await ourComment(github, number, hidden(marker)))?.url,
+      });
+      if (state !== 'lost') return state === 'done';
+    }
+    services.log('warn', `GitHub lost a comment ${MOST_POSTS} times.`, { repo, number, cause });
+    return true;
   });
 }

@@ -5,11 +5,13 @@ import { inlineComments, inlineIdOf, SUMMARY_MARKER } from '../review/format/com
 import { dossierOf, type Review, readThread, resultOf, reviews, type Thread } from '../review/records.ts';
 import type { ReviewResult } from '../review/result.ts';
 import type { Services } from '../services.ts';
+import { listsRepo } from '../settings.ts';
 import { type Doc, untilUncontested } from '../store/doc.ts';
 import { tasks } from '../task/task.ts';
 import { once } from '../worker/intent.ts';
+import { patienceFor } from '../worker/run-step.ts';
 import { ourComment } from './answer.ts';
-import { summarise } from './summary.ts';
+import { type Known, summarise } from './summary.ts';
 
 /**
  * Makes the pull request's summary comment, check and inline comments say what the table says now.
@@ -25,24 +27,19 @@ export function publishPull(
   return untilUncontested(services, async () => {
     for (;;) {
       const thread = await readThread(services, repo, number);
-      const owner = thread.value.task
-        ? (await tasks.read(services, { repo, id: thread.value.task }))?.value
-        : undefined;
-      const review = thread.value.review
-        ? (await reviews.read(services, { repo, id: thread.value.review }))?.value
-        : undefined;
-      const task = owner?.pull?.number === number && (!review || review.task) ? owner : undefined;
-      const result = review && (await resultOf(services, review));
-      const summary = summarise({ thread: thread.value, task, review, result });
+      const known = await gather(services, repo, thread.value);
+      const summary = summarise(known);
       const fingerprint = digest(summary?.body, summary?.status, summary?.judged?.result);
       if (!summary || fingerprint === (written ?? thread.value.published))
         return { settled: true, comment: thread.value.comment };
 
+      // Should this stop halfway, GitHub shows neither the old text nor the new.
+      await thread.update((value) => (value.published ? { ...value, published: undefined } : undefined));
       // Each part is tried whatever became of the others: a credential may be allowed one and not another.
       const parts = [
         () => summary.status && github.setStatus(summary.commit, summary.status),
         () => writeSummary(github, thread, summary.body),
-        () => summary.judged && result && commentInline(services, thread, summary.judged, result),
+        () => summary.judged && known.result && commentInline(services, thread, summary.judged, known.result),
       ];
       for (const part of parts) {
         try {
@@ -62,21 +59,47 @@ export function publishPull(
   });
 }
 
+/** Shows a standalone review as pending. Its verdict is published in any case, so GitHub's trouble holds nothing up. */
+export async function showStart(services: Services, repo: string, number: number): Promise<void> {
+  await publishPull(services, repo, number).catch((error: unknown) =>
+    services.log('warn', `The review's start was not shown. ${patienceFor(services, error).reason}`, {
+      repo,
+      pull: number,
+    }),
+  );
+}
+
+async function gather(services: Services, repo: string, thread: Thread): Promise<Known> {
+  const owner = thread.task ? (await tasks.read(services, { repo, id: thread.task }))?.value : undefined;
+  const review = thread.review ? (await reviews.read(services, { repo, id: thread.review }))?.value : undefined;
+  const takenOver = owner?.status === 'cancelled' && (thread.passed || (review && !review.task));
+  const task = owner?.pull?.number === thread.number && !takenOver ? owner : undefined;
+  return {
+    thread,
+    task,
+    review,
+    pull: task && task.status !== 'merged' ? undefined : await services.github(repo).pull(thread.number),
+    result: review && (await resultOf(services, review)),
+    takesCommands: listsRepo(services.settings.triggers.repositories, repo),
+  };
+}
+
 async function writeSummary(github: Repository, thread: Doc<Thread>, body: string): Promise<'unsettled' | undefined> {
   const { number, lostComments } = thread.value;
-  const giveUpOnComment = async () => {
-    await thread.update((value) => ({ ...value, comment: undefined, lostComments: lostComments + 1 }));
-    return 'unsettled' as const;
+  const replaceComment = async () => {
+    await thread.save({ ...thread.value, comment: undefined, lostComments: lostComments + 1 });
+    return writeSummary(github, thread, body);
   };
   // An earlier host, such as the last CI job's, may have left one.
-  const comment = thread.value.comment ?? (await ourComment(github, number, SUMMARY_MARKER));
+  const known = thread.value.comment;
+  const comment = known ?? (await ourComment(github, number, SUMMARY_MARKER));
   if (comment) {
     const { id, url } = comment;
     try {
       await github.editComment(id, body);
     } catch (error) {
-      if (!failedWith(error, 'not_found')) throw error;
-      return giveUpOnComment();
+      if (!known || !failedWith(error, 'not_found')) throw error;
+      return replaceComment();
     }
     await thread.update((value) => (value.comment?.id === id ? undefined : { ...value, comment: { id, url } }));
     return;
@@ -88,7 +111,7 @@ async function writeSummary(github: Repository, thread: Doc<Thread>, body: strin
     call: async () => String((await github.createComment(number, body)).id),
     find: async () => (await ourComment(github, number, SUMMARY_MARKER))?.id.toString(),
   });
-  if (posted.state !== 'done') return posted.state === 'lost' ? giveUpOnComment() : 'unsettled';
+  if (posted.state !== 'done') return posted.state === 'lost' ? replaceComment() : 'unsettled';
   await thread.update((value) => ({ ...value, comment: { id: Number(posted.result) } }));
   // Somebody else posted it, perhaps with an older text.
   return tried ? writeSummary(github, thread, body) : undefined;

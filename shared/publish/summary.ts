@@ -1,17 +1,22 @@
-import type { ReviewStatus } from '../github/github.ts';
+import { asComments } from '../events/comment-command.ts';
+import type { PullRequest, ReviewStatus } from '../github/github.ts';
 import { summaryComment } from '../review/format/comment.ts';
 import type { Review, Thread } from '../review/records.ts';
 import type { ReviewResult } from '../review/result.ts';
 import { hasPassed, sameRevision, type Task } from '../task/task.ts';
-import { waitOf } from '../task/waiting.ts';
-import { cut } from '../text.ts';
+import { asked, waitOf } from '../task/waiting.ts';
+import { cut, shortSha } from '../text.ts';
 
 export interface Known {
   thread: Thread;
   /** Only while this is its pull request. */
   task?: Task;
+  /** As GitHub shows it now. Not read for a task that is under way, whose own record decides. */
+  pull?: PullRequest;
   review?: Review;
   result?: ReviewResult;
+  /** Whether commands in comments work in this repository. */
+  takesCommands: boolean;
 }
 
 export interface Summary {
@@ -22,66 +27,96 @@ export interface Summary {
   judged?: Review;
 }
 
+/** Where one commit stands. `review` is of that commit and its base. */
+interface Standing {
+  commit: string;
+  review?: Review;
+  passed?: { by: string; byPerson: boolean };
+  merged: boolean;
+  next: string;
+}
+
 const NEXT_FOR_TASK: Partial<Record<Task['status'], string>> = {
   pr_created: 'It is about to be reviewed.',
   reviewing: 'The lanes are at work.',
   needs_fix: 'Jules is fixing it. The next commit gets every lane again.',
   review_passed: 'It merges once CI allows.',
-  merged: 'Nothing: it is merged.',
-};
-const NEXT_FOR_VERDICT = {
-  PASS: 'Nothing: a standalone review never merges.',
-  FAIL: 'Push a fix, or dismiss a finding that is wrong.',
-  INCONCLUSIVE: 'A person decides: review it again, or pass it by hand.',
+  merged: '',
+  cancelled: 'Nothing: the task was cancelled.',
 };
 
 /** What the pull request should show. Undefined when we have had no part in it. */
-export function summarise({ thread, task, ...known }: Known): Summary | undefined {
-  const commit = task?.pull?.head ?? thread.passed?.head ?? known.review?.target.head;
-  const merged = task?.status === 'merged';
-  if (!commit || (!known.review && !task?.passed && !thread.passed && !task?.overrides.length)) return;
+export function summarise(known: Known): Summary | undefined {
+  const { thread, task, pull } = known;
+  const standing = task ? ofTask(task, known) : pull && ofStandalone(pull, known);
+  if (!standing) return;
 
-  const review =
-    known.review && (task ? sameRevision(known.review.target, task.pull) : known.review.target.head === commit)
-      ? known.review
-      : undefined;
+  const { commit, review, passed, merged, next } = standing;
   const result = review?.status === 'done' ? known.result : undefined;
-  const passed = task
-    ? hasPassed(task)
-      ? task.passed
-      : undefined
-    : thread.passed && { ...thread.passed, byPerson: true };
   const passedBy = passed?.byPerson ? passed.by : undefined;
-  const dismissals = Object.entries(thread.dismissals).map(
-    ([id, { by, reason }]) => `${by} dismissed ${id}: ${reason}`,
-  );
-  const receipt = merged
-    ? { merged: commit, passedBy: passed?.by ?? null, overrides: [...task.overrides, ...dismissals] }
-    : undefined;
-  const next = task
-    ? nextForTask(task)
-    : passedBy
-      ? NEXT_FOR_VERDICT.PASS
-      : result
-        ? NEXT_FOR_VERDICT[result.verdict]
-        : (review?.reason ?? 'The lanes are at work.');
-  const body = summaryComment({ commit, lanes: review?.lanes ?? [], result, next, passedBy, receipt });
+  const overrides = [
+    ...(task?.overrides ?? []),
+    ...Object.entries(thread.dismissals).map(([id, { by, reason }]) => `${by} dismissed ${id}: ${reason}`),
+  ];
+  const receipt = merged ? { merged: pull?.mergeCommit ?? commit, passedBy: passed?.by ?? null, overrides } : undefined;
+  const lanes = review?.status === 'running' ? review.lanes : [];
+  const body = summaryComment({ commit, lanes, result, next, passedBy, receipt });
+  if (merged) return { commit, body };
 
-  // A task's own record decides, so that the check never says more than the merge gate would.
-  const green = task ? passed !== undefined : passedBy !== undefined || result?.verdict === 'PASS';
-  const red = result !== undefined && result.verdict !== 'PASS';
-  const title = green
-    ? `Passed${passedBy ? ` by ${passedBy}` : ''}`
-    : red
-      ? cut(`${result.verdict}: ${result.reasons[0] ?? ''}`, 140)
-      : 'Not reviewed yet';
-  const status: ReviewStatus = { state: green ? 'success' : red ? 'failure' : 'pending', title, summary: body };
-  return { commit, body, status: merged ? undefined : status, judged: result && !merged ? review : undefined };
+  let status: Omit<ReviewStatus, 'summary'>;
+  if (passed) status = { state: 'success', title: passedBy ? `Passed by ${passedBy}` : 'Passed' };
+  else if (result && result.verdict !== 'PASS')
+    status = { state: 'failure', title: cut(`${result.verdict}: ${result.reasons[0] ?? ''}`, 140) };
+  else status = { state: 'pending', title: lanes.length > 0 ? 'Review in progress' : 'Not reviewed' };
+  return { commit, body, status: { ...status, summary: body }, judged: result && review };
 }
 
-function nextForTask(task: Task): string {
+/** The task's own record decides, so that the check never says more than the merge gate would. */
+function ofTask(task: Task, { review, takesCommands }: Known): Standing | undefined {
+  const commit = task.pull?.head;
+  if (!commit || !(review || task.issue || task.passed || task.overrides.length > 0)) return;
   const { reason, command } = waitOf({ ...task, trouble: undefined });
-  return [reason ?? NEXT_FOR_TASK[task.status] ?? 'Jules is working on it.', command && `To move it on: ${command}`]
-    .filter(Boolean)
-    .join(' ');
+  const next = [
+    reason ?? NEXT_FOR_TASK[task.status] ?? 'Jules is working on it.',
+    command && `To move it on: ${takesCommands ? asComments(command) : command}`,
+    asked(task) && `· Jules wrote: ${asked(task)?.text}`,
+  ];
+  return {
+    commit,
+    review: sameRevision(review?.target, task.pull) ? review : undefined,
+    passed: hasPassed(task) ? task.passed : undefined,
+    merged: task.status === 'merged',
+    next: next.filter(Boolean).join(' '),
+  };
+}
+
+/** A verdict or a pass holds only for the head and the base branch that it was given for. */
+function ofStandalone(pull: PullRequest, { thread, takesCommands, ...known }: Known): Standing | undefined {
+  const last = thread.passed ?? known.review?.target;
+  if (!last) return;
+  const merged = pull.state === 'merged';
+  // A push leaves the last verdict on show, under its own commit, for whoever is fixing its findings.
+  const commit = merged ? pull.head : last.head;
+  const holds = (given?: { head: string; baseBranch: string }) =>
+    given?.head === commit && given.baseBranch === pull.baseBranch;
+  const review = holds(known.review?.target) ? known.review : undefined;
+  const verdict = review?.status === 'done' ? review.verdict : undefined;
+  const byReview = verdict === 'PASS' ? { by: `the review (${review?.lanes.join(', ')})`, byPerson: false } : undefined;
+  const passed = thread.passed && holds(thread.passed) ? { by: thread.passed.by, byPerson: true } : byReview;
+
+  const again = takesCommands ? '/jules-agent review' : `jules-agent review --pr ${pull.number}`;
+  const next = () => {
+    if (pull.state !== 'open') return merged ? '' : 'Nothing: the pull request is closed.';
+    if (pull.head !== commit) return `The head is now ${shortSha(pull.head)}, which needs its own review: ${again}`;
+    if (passed) return 'Merge it when you are ready. A standalone review never merges.';
+    if (!review) return `It now goes into ${pull.baseBranch}, so it needs a new review: ${again}`;
+    if (review.status === 'running') return 'The lanes are at work.';
+    if (verdict === 'FAIL') {
+      const dismiss = takesCommands ? '/jules-agent dismiss ID REASON' : 'jules-agent dismiss ID --reason REASON';
+      return `Push a fix. If a finding is wrong: ${dismiss}`;
+    }
+    const byHand = takesCommands ? ' · To pass it by hand: /jules-agent pass' : '';
+    return `${review.reason ?? 'A person decides.'} To review it again: ${again}${byHand}`;
+  };
+  return { commit, review, passed, merged, next: next() };
 }

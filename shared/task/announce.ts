@@ -1,4 +1,5 @@
 import { ServiceError } from '../errors.ts';
+import { asComments } from '../events/comment-command.ts';
 import { answerOnce } from '../publish/answer.ts';
 import { publishPull } from '../publish/publish.ts';
 import type { Services } from '../services.ts';
@@ -17,35 +18,64 @@ import { asked, summaryFingerprint, waitOf } from './waiting.ts';
 export const announce: TaskOperation = async (services, doc) => {
   if (needsPublishing(doc.value) && Date.now() >= (doc.value.publishAfter ?? 0)) await publish(services, doc);
   const occasion = untoldOccasion(doc.value);
-  if (occasion) {
-    // A webhook cannot be asked what it has received, so the occasion is marked first: at most one message.
-    await saveTask(services, doc, { notified: [...doc.value.notified.slice(-49), occasion] });
-    await tell(services, doc.value, occasion);
-  }
-  return { seconds: ((doc.value.publishAfter ?? 0) - Date.now()) / SECOND };
+  const seconds = occasion ? await tell(services, doc, occasion) : undefined;
+  return { seconds: seconds ?? ((doc.value.publishAfter ?? 0) - Date.now()) / SECOND };
 };
 
-async function publish(services: Services, doc: Doc<Task>): Promise<void> {
-  const task = doc.value;
-  const done = { published: summaryFingerprint(task), publishAfter: undefined };
-  let seconds = services.settings.poll_seconds;
+const markDone = (services: Services, doc: Doc<Task>, what: string) =>
+  saveTask(services, doc, { notified: [...doc.value.notified.slice(-49), what] });
+
+/** Runs a write to GitHub that says whether it has settled. Returns the seconds until it should be tried again, if it should. */
+async function persist(services: Services, task: Task, write: () => Promise<boolean>): Promise<number | undefined> {
   try {
-    const outcome = await publishPull(services, task.repo, task.pull?.number ?? 0);
-    if (outcome.settled)
-      return await saveTask(services, doc, { ...done, summaryComment: outcome.comment ?? task.summaryComment });
+    return (await write()) ? undefined : services.settings.poll_seconds;
   } catch (error) {
-    const patience = patienceFor(services, error);
+    const { reason, seconds } = patienceFor(services, error);
+    services.log('warn', `GitHub was not updated. ${reason}`, { repo: task.repo, task: fullId(task) });
     const hopeless =
       (error instanceof ServiceError && error.permanent) ||
       (hasEnded(task.status) && since(Date.parse(task.updatedAt)) > DAY);
-    services.log('warn', `The summary was not published. ${patience.reason}`, { repo: task.repo, task: fullId(task) });
-    if (hopeless) return saveTask(services, doc, done);
-    seconds = patience.seconds;
+    return hopeless ? undefined : seconds;
   }
-  await saveTask(services, doc, { publishAfter: Date.now() + seconds * SECOND });
 }
 
-async function tell(services: Services, task: Task, occasion: string): Promise<void> {
+async function publish(services: Services, doc: Doc<Task>): Promise<void> {
+  const task = doc.value;
+  const number = task.pull?.number ?? 0;
+  let { summaryComment } = task;
+  const closing = await persist(services, task, () => closeIssueOnMerge(services, doc, number));
+  const summary = await persist(services, task, async () => {
+    const { settled, comment } = await publishPull(services, task.repo, number);
+    summaryComment = comment ?? summaryComment;
+    return settled;
+  });
+  const seconds = summary ?? closing;
+  await saveTask(
+    services,
+    doc,
+    seconds === undefined
+      ? { summaryComment, published: summaryFingerprint(task), publishAfter: undefined }
+      : { summaryComment, published: undefined, publishAfter: Date.now() + seconds * SECOND },
+  );
+}
+
+/** Jules is asked for the closing line, but may leave it out. It is added once, so a person can still take it away. */
+async function closeIssueOnMerge(services: Services, doc: Doc<Task>, number: number): Promise<true> {
+  const { repo, issue, notified } = doc.value;
+  const mark = `closes:${number}`;
+  if (!issue || notified.includes(mark)) return true;
+  const github = services.github(repo);
+  const { body, state } = await github.pull(number);
+  // GitHub takes no notice of the words in a code span, which is how our prompt shows them.
+  const closes = new RegExp(`(^|\\s)(close[sd]?|fix(e[sd])?|resolve[sd]?):? #${issue}\\b`, 'i');
+  if (state === 'open' && !closes.test(body)) await github.editDescription(number, `Closes #${issue}\n\n${body}`);
+  await markDone(services, doc, mark);
+  return true;
+}
+
+/** Returns the seconds until it should go on, if the comment on the issue has to wait. */
+async function tell(services: Services, doc: Doc<Task>, occasion: string): Promise<number | undefined> {
+  const task = doc.value;
   const { reason, command } = waitOf(task);
   const [metric, news] =
     task.status === 'merged'
@@ -53,21 +83,35 @@ async function tell(services: Services, task: Task, occasion: string): Promise<v
       : hasFailed(task.status)
         ? (['TasksFailed', 'has failed'] as const)
         : (['TasksNeedingPerson', 'needs you'] as const);
-  services.count(metric);
-  const lines = [
-    `${task.repo} ${fullId(task)} ${news}: ${task.title}`,
-    reason,
-    asked(task)?.text,
-    command,
-    task.pull?.url ?? task.session?.url,
-  ];
-  const text = lines.filter(Boolean).join('\n');
-  const deliveries = [services.notify(text)];
+  const text = (move: string | null) =>
+    [
+      `${task.repo} ${fullId(task)} ${news}: ${task.title}`,
+      reason,
+      asked(task)?.text,
+      move,
+      task.pull?.url ?? task.session?.url,
+    ]
+      .filter(Boolean)
+      .join('\n');
   // Until there is a pull request, the issue is the only place where its author can hear from us.
-  if (task.issue && !task.pull)
-    deliveries.push(answerOnce(services, task.repo, task.issue, occasion, text).then(() => undefined));
-  for (const outcome of await Promise.allSettled(deliveries)) {
-    if (outcome.status === 'rejected')
-      await record(services, task, `A notification failed. ${patienceFor(services, outcome.reason).reason}`);
+  const issue = task.pull ? undefined : task.issue;
+
+  // A webhook cannot be asked what it has received, so it is marked first: at most one message.
+  const sent = issue ? `sent:${occasion}` : occasion;
+  if (!task.notified.includes(sent)) {
+    await markDone(services, doc, sent);
+    services.count(metric);
+    await services
+      .notify(text(command))
+      .catch((error: unknown) =>
+        record(services, task, `A notification failed. ${patienceFor(services, error).reason}`),
+      );
   }
+  if (!issue) return;
+
+  const comment = text(command && `To move it on: ${asComments(command)}`);
+  const seconds = await persist(services, task, () => answerOnce(services, task.repo, issue, occasion, comment));
+  // A task in trouble must get back to the step that can end it.
+  if (seconds !== undefined && !task.trouble) return seconds;
+  await markDone(services, doc, occasion);
 }

@@ -39,15 +39,13 @@ export function findingsMessage({ findings }: ReviewResult): string {
   );
 }
 
-export function ciMessage(failed: Check[]): string {
-  const checks = failed.map(({ name, url, output }) => entry(name, url, output));
-  return withPushRules(prompt('fix-ci', { checks: asManyAsFit(checks, ROOM) }));
-}
-
-export const conflictMessage = (baseBranch: string): string =>
-  withPushRules(prompt('fix-conflict', { branch: entry(baseBranch) }));
-
-export function changesMessage(requests: ChangeRequest[]): string {
+/** One message for all that is wrong with a pull request. CI and the reviewers share the room. */
+export function repairMessage(conflictsWith: string | undefined, red: Check[], requests: ChangeRequest[]): string {
+  const checks = red.map(({ name, url, output }) => entry(name, url, output));
   const reviews = requests.map(({ author, text }) => entry(`From ${author}:`, text));
-  return withPushRules(prompt('fix-changes', { reviews: asManyAsFit(reviews, ROOM) }));
+  return withPushRules(
+    conflictsWith ? prompt('fix-conflict', { branch: entry(conflictsWith) }) : '',
+    checks.length > 0 ? prompt('fix-ci', { checks: asManyAsFit(checks, ROOM / 2) }) : '',
+    reviews.length > 0 ? prompt('fix-changes', { reviews: asManyAsFit(reviews, ROOM / 2) }) : '',
+  );
 }

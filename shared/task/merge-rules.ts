@@ -1,7 +1,7 @@
 import type { ChangeRequest, Check, PullRequest } from '../github/github.ts';
 import { shortSha } from '../text.ts';
 import { MINUTE, SECOND, since } from '../time.ts';
-import { changesMessage, ciMessage, conflictMessage } from './fix-message.ts';
+import { repairMessage } from './fix-message.ts';
 import type { Failure } from './fix-round.ts';
 import { fullId, hasPassed, type Task } from './task.ts';
 
@@ -71,7 +71,8 @@ export function softObstacle(
   if (pull.mergeState === 'blocked' || pull.mergeState === 'behind') {
     return {
       reason: `A protection rule on ${pull.baseBranch} holds the merge: GitHub calls it ${pull.mergeState}.`,
-      needsPerson: true,
+      // The rule may only be waiting for our own check, which GitHub has not taken yet.
+      needsPerson: task.publishAfter === undefined,
     };
   }
 }
@@ -80,26 +81,16 @@ export function softObstacle(
 export function repairFor(task: Task, { pull, checks, requests }: Standing): Failure | undefined {
   const red = failing(checks);
   const unsent = requests.filter(({ id }) => !task.failures.includes(`changes:${id}`));
-  const repairs: Failure[] = [];
-  if (pull.mergeable === false) {
-    repairs.push({
-      causes: [`conflict:${pull.head}`],
-      reason: `It conflicts with ${pull.baseBranch}.`,
-      message: conflictMessage(pull.baseBranch),
-    });
-  }
-  if (red.length > 0)
-    repairs.push({ causes: [`ci:${pull.head}`], reason: `CI failed: ${names(red)}.`, message: ciMessage(red) });
-  if (unsent.length > 0)
-    repairs.push({
-      causes: unsent.map(({ id }) => `changes:${id}`),
-      reason: 'A reviewer asked for changes.',
-      message: changesMessage(unsent),
-    });
-  if (repairs.length === 0) return;
+  const conflicts = pull.mergeable === false;
+  const faults = [
+    ...(conflicts ? [{ cause: `conflict:${pull.head}`, reason: `It conflicts with ${pull.baseBranch}.` }] : []),
+    ...(red.length > 0 ? [{ cause: `ci:${pull.head}`, reason: `CI failed: ${names(red)}.` }] : []),
+    ...unsent.map(({ id, author }) => ({ cause: `changes:${id}`, reason: `${author} asked for changes.` })),
+  ];
+  if (faults.length === 0) return;
   return {
-    causes: repairs.flatMap(({ causes }) => causes),
-    reason: repairs.map(({ reason }) => reason).join(' '),
-    message: repairs.map(({ message }) => message).join('\n\n'),
+    causes: faults.map(({ cause }) => cause),
+    reason: faults.map(({ reason }) => reason).join(' '),
+    message: repairMessage(conflicts ? pull.baseBranch : undefined, red, unsent),
   };
 }

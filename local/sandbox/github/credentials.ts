@@ -39,6 +39,8 @@ export function requireAppJwt(authorization: string | undefined) {
 export class Tokens {
   /** The operator's personal token. Assign another to rotate it. */
   personal = `ghp_sandbox${randomBytes(12).toString('hex')}`;
+  /** A workflow's `GITHUB_TOKEN`. */
+  readonly actions = `ghs_sandbox${randomBytes(12).toString('hex')}`;
   readonly #installation = new Map<string, number>();
 
   issue() {
@@ -56,6 +58,7 @@ export class Tokens {
   login(authorization: string | undefined): string {
     const token = bearer(authorization);
     if (token === this.personal) return LOGINS.operator;
+    if (token === this.actions) return LOGINS.ci;
     return (this.#installation.get(token) ?? 0) > Date.now() ? LOGINS.app : refuse(401, 'Bad credentials');
   }
 }

@@ -3,7 +3,7 @@ import type { Files } from '../git.ts';
 import { created, ok, type Reply, type Request, router } from '../http.ts';
 import { type Call, forbid } from './call.ts';
 import { appKeys, requireAppJwt, Tokens } from './credentials.ts';
-import { found, LOGINS, refuse } from './model.ts';
+import { found, refuse } from './model.ts';
 import { Repo } from './repo.ts';
 import { checkRoutes } from './routes/checks.ts';
 import { codeRoutes } from './routes/code.ts';
@@ -63,7 +63,9 @@ export class GitHub {
     },
     'GET /user': (request) => {
       const login = this.#admit(request);
-      return login === LOGINS.app ? refuse(403, 'Resource not accessible by integration') : ok(shapes.profile(login));
+      return login.endsWith('[bot]')
+        ? refuse(403, 'Resource not accessible by integration')
+        : ok(shapes.profile(login));
     },
     // Stands for codeload.github.com, where the link itself is the credential.
     'GET /codeload/([^/]+/[^/]+)/(\\w+)': (_request, name, ref) => {
@@ -76,7 +78,7 @@ export class GitHub {
     '\\w+ /repos/([^/]+/[^/]+)(?:/.*)?': (request, name) => {
       const login = this.#admit(request);
       const repo = found(this.repo(name));
-      const permission = login === LOGINS.app ? 'write' : (repo.permissions[login] ?? 'read');
+      const permission = login.endsWith('[bot]') ? 'write' : (repo.permissions[login] ?? 'read');
       if (permission === 'none') refuse(404, 'Not Found');
       const path = `/${request.path.split('/').slice(4).join('/')}`;
       // Whoever can read may comment and review.

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { created, ok, type Routes } from '../../http.ts';
 import { type Call, input, page } from '../call.ts';
-import { found } from '../model.ts';
 import * as shapes from '../shapes.ts';
 
 export const CommentBody = z.string().min(1).max(65_536, 'Body is too long (maximum is 65536 characters)');
@@ -13,8 +12,6 @@ export const issueRoutes: Routes<Call> = {
     page(call, call.repo.comments(call.repo.issue(Number(number)).number), shapes.comment),
   'POST /issues/(\\d+)/comments': (call, number) =>
     created(shapes.comment(call.repo, call.repo.comment(Number(number), input(call, NewComment).body, call.login))),
-  'GET /issues/comments/(\\d+)': ({ repo }, id) =>
-    ok(shapes.comment(repo, found(repo.allComments.find((comment) => comment.id === Number(id))))),
   'PATCH /issues/comments/(\\d+)': (call, id) =>
     ok(shapes.comment(call.repo, call.repo.editComment(Number(id), input(call, NewComment).body, call.login))),
 };

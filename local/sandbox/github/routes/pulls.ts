@@ -44,6 +44,13 @@ export const pullRoutes: Routes<Call> = {
     const known = pull.state === 'open' && pull.reads++ >= github.unknownMergeableReads;
     return ok({ ...shapes.pull(repo, pull), ...(known && mergeability(repo, pull)) });
   },
+  'PATCH /pulls/(\\d+)': (call, number) => {
+    const { repo, login } = call;
+    const pull = repo.pull(Number(number));
+    const changes = { body: { from: pull.body } };
+    repo.changePull(pull, input(call, z.object({ body: CommentBody })), 'edited', login, { changes });
+    return ok(shapes.pull(repo, pull));
+  },
   'GET /pulls/(\\d+)/reviews': (call, number) => {
     const pull = call.repo.pull(Number(number));
     return page(

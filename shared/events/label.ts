@@ -1,0 +1,52 @@
+import { digest } from '../ids.ts';
+import { LIMITS } from '../limits.ts';
+import { prompt } from '../prompt.ts';
+import { answerOnce } from '../publish/answer.ts';
+import { quoted } from '../quoting.ts';
+import { readThread } from '../review/records.ts';
+import type { Services } from '../services.ts';
+import { createRun, taskId } from '../task/create-run.ts';
+import { PlannedTask } from '../task/plan.ts';
+import { linkPull } from '../task/pull.ts';
+import { type Hint, type Later, onGitHub, refusalOf } from './hint.ts';
+
+/** A writer's label starts one run for an issue, however often it is added. */
+export async function startFromIssue(
+  services: Services,
+  { repo, number, sender }: Hint & { kind: 'label' },
+): Promise<Later> {
+  const { label, policy } = services.settings.triggers;
+  const github = services.github(repo);
+  if (!(await github.hasWriteAccess(sender))) return;
+  const issue = await github.issue(number);
+  if (!issue.open || issue.isPullRequest || !issue.labels.some((name) => name.toLowerCase() === label.toLowerCase()))
+    return;
+
+  // Anybody may have written the issue, so even its title reaches Jules only inside the fence.
+  const text = quoted(`${issue.title}\n\n${issue.body}`, LIMITS.messageChars);
+  const details = prompt('issue-request', { number: String(number), issue: text });
+  const task = PlannedTask.parse({ title: `Resolve issue #${number}`, details });
+  const start = async () => {
+    const run = await createRun(services, {
+      repo,
+      by: onGitHub(sender),
+      key: `issue:${number}`,
+      request: `${task.title}: ${issue.title}`,
+      plan: { strategy: 'single_session', tasks: [task] },
+      policy: { ...policy, automation_mode: 'AUTO_CREATE_PR' },
+      issue: number,
+    });
+    await linkPull(services, { ...run, id: taskId(0) }, number);
+    return run.runId;
+  };
+
+  let answer: [cause: string, text: string];
+  try {
+    const runId = (await readThread(services, repo, number)).value.task?.split(':')[0] ?? (await start());
+    answer = ['started', `Started ${runId}. Jules will open a pull request that closes this issue.`];
+  } catch (error) {
+    const refusal = refusalOf(error);
+    answer = [`refused:${digest(refusal)}`, `Nothing was started. ${refusal} Then add the label again.`];
+  }
+  return (await answerOnce(services, repo, number, ...answer)) ? undefined : services.settings.poll_seconds;
+}
