@@ -13,19 +13,17 @@ interface GateInputs {
   reports: string[];
   sarifs: string[];
   scan: boolean;
+  semgrepConfig?: string;
 }
 
 /** The review's gate over a folder, with each input as a lane. It needs no service and no key. */
-export async function runGate({ dir, reports, sarifs, scan }: GateInputs): Promise<ReviewResult> {
-  if (reports.length + sarifs.length === 0 && !scan) {
-    throw new UserError('bad_request', 'There is nothing to judge. Give --report FILE, --sarif FILE or --scan.');
-  }
+export async function runGate({ dir, reports, sarifs, scan, semgrepConfig }: GateInputs): Promise<ReviewResult> {
   const folder = await Folder.open(dir);
   const given = [
     ...(await pMap(reports.toSorted(), reportLane, { concurrency: 1 })),
     ...(await pMap(sarifs.toSorted(), sarifLane, { concurrency: 1 })),
   ];
-  const lanes = namedApart(scan ? [await scanLane(folder, dir), ...given] : given);
+  const lanes = namedApart(scan ? [await scanLane(folder, dir, semgrepConfig), ...given] : given);
   for (const claim of lanes.flatMap((lane) => lane.findings)) claim.file = folder.localise(claim.file);
 
   const files = new Map<string, string>();
@@ -53,7 +51,7 @@ async function sarifLane(path: string): Promise<LaneResult> {
     : { ...lane, outcome: 'FAILED', reason: sarif.why };
 }
 
-async function scanLane(folder: Folder, dir: string): Promise<LaneResult> {
+async function scanLane(folder: Folder, dir: string, semgrepConfig?: string): Promise<LaneResult> {
   const paths = await folder.list();
   if (paths.length === 0) throw new UserError('bad_request', `${dir} holds no file to scan. Check --dir.`);
   async function* files(): AsyncGenerator<[string, string]> {
@@ -63,7 +61,7 @@ async function scanLane(folder: Folder, dir: string): Promise<LaneResult> {
     }
   }
   const { scanFiles } = await import('../../shared/review/scanner/scan.ts');
-  return scanFiles(files());
+  return scanFiles(files(), { semgrepConfig });
 }
 
 const laneFor = (path: string): LaneResult => ({

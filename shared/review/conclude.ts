@@ -1,11 +1,22 @@
 import { ServiceError } from '../errors.ts';
+import type { Repository } from '../github/github.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { getLarge, putLarge } from '../store/large.ts';
+import { looksBinary } from './file-kinds.ts';
 import { readFiles } from './files.ts';
 import { judge, pathsToRead } from './judge.ts';
 import { readLanes } from './lane.ts';
-import { dossierOf, lanePartition, type Review, readThread, reviewPartition, reviewSubject } from './records.ts';
+import {
+  type Dossier,
+  dossierOf,
+  lanePartition,
+  type Review,
+  readThread,
+  reviewPartition,
+  reviewSubject,
+  type Target,
+} from './records.ts';
 import { LaneResult, type ReviewResult } from './result.ts';
 
 /** The findings that `dismiss` can find without being told the pull request. */
@@ -28,14 +39,13 @@ export async function conclude(services: Services, doc: Doc<Review>): Promise<un
     return;
   }
 
-  const { coverage, earlier, facts, problems } = await dossierOf(services, review);
-  const files = await readFiles(services.github(repo), review.target, pathsToRead(lanes, earlier)).catch(
-    (error: unknown) => {
-      if (!(error instanceof ServiceError && error.permanent)) throw error;
-      problems.push(`The findings could not be verified. ${error.message}`);
-      return new Map<string, string>();
-    },
-  );
+  const dossier = await dossierOf(services, review);
+  const { coverage, earlier, facts, problems } = dossier;
+  const files = await readEvidence(services.github(repo), review.target, lanes, dossier).catch((error: unknown) => {
+    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    problems.push(`The findings could not be verified. ${error.message}`);
+    return new Map<string, string>();
+  });
   const thread = pull ? await readThread(services, repo, pull) : undefined;
   const result = await scored(
     services,
@@ -55,6 +65,15 @@ export async function conclude(services: Services, doc: Doc<Review>): Promise<un
     changedAt: Date.now(),
   });
   services.log('info', `The verdict is ${result.verdict}`, { repo, review: review.id, task: review.task });
+}
+
+/** The files that findings name. If an earlier finding's file is gone, also those that it may have become. */
+async function readEvidence(github: Repository, target: Target, lanes: LaneResult[], { earlier, coverage }: Dossier) {
+  const named = await readFiles(github, target, pathsToRead(lanes, earlier));
+  if (earlier.every(({ file }) => named.has(file))) return named;
+  const changed = [...coverage.files, ...coverage.skipped.map(({ file }) => file)];
+  const others = changed.filter((path) => !named.has(path) && !looksBinary(path));
+  return new Map([...named, ...(await readFiles(github, target, others))]);
 }
 
 async function scored({ keys, settings }: Services, result: ReviewResult): Promise<ReviewResult> {

@@ -8,6 +8,7 @@ import { iso } from '../time.ts';
 import { expectWork, wake } from '../worker/workers.ts';
 import { conclude } from './conclude.ts';
 import {
+  needsPin,
   type Review,
   readThread,
   resultOf,
@@ -61,8 +62,7 @@ export async function dismiss(
   await doc.update((review) => (review.status === 'done' ? reopened(review) : review));
   try {
     await untilUncontested(services, async () => {
-      if ((await doc.reload()) && doc.value.status === 'running' && doc.value.dossier && !doc.value.renew)
-        await conclude(services, doc);
+      if ((await doc.reload()) && doc.value.status === 'running' && !needsPin(doc.value)) await conclude(services, doc);
     });
   } finally {
     await wake(services, reviewSubject(doc.value));

@@ -1,4 +1,5 @@
 import { cleanClaim } from './claim.ts';
+import { conceal } from './conceal.ts';
 import { gate } from './gate.ts';
 import { withIds } from './ids.ts';
 import { normalise, type Sighting } from './normalise.ts';
@@ -14,11 +15,9 @@ import {
   type ReviewResult,
   STALE_PUSH,
 } from './result.ts';
-import { type Earlier, stateOf } from './rounds.ts';
+import { type Earlier, followRenames, stateOf } from './rounds.ts';
 import { Source } from './source.ts';
 import { type Checked, verify } from './verify.ts';
-
-export { carryOver } from './rounds.ts';
 
 export interface Judging {
   commit?: string;
@@ -46,7 +45,8 @@ export function judge(input: Judging): ReviewResult {
   const { commit, files, coverage, facts, problems = [] } = input;
   const lanes = input.lanes.toSorted((a, b) => compareText(a.name, b.name));
   const dismissals = new Map(Object.entries(input.dismissals ?? {}));
-  const olds = (input.earlier ?? [])
+  const existing = new Set(coverage?.files);
+  const olds = followRenames(input.earlier ?? [], files, existing)
     .map((old) => dismiss(old, dismissals.get(old.id)))
     .sort((a, b) => compareText(a.id, b.id));
   const claims = [
@@ -56,7 +56,6 @@ export function judge(input: Judging): ReviewResult {
   const claimsByFile = groupBy(claims, ({ claim }) => claim.file);
   const oldsByFile = groupBy(olds, ({ file }) => file);
   const added = coverage?.lines && new Map(coverage.lines.map((lines) => [lines.file, lines.added]));
-  const existing = new Set(coverage?.files);
   const taken = new Set(olds.map(({ id }) => id));
 
   const findings: Finding[] = [];
@@ -73,8 +72,9 @@ export function judge(input: Judging): ReviewResult {
       return { lane: lane.name, claim: checked, inScope: !isScanner(lane) || isScannersToRaise(checked, added) };
     });
 
+    const defects = normalise(text && sightings.length > 0 ? conceal(sightings, file, text) : sightings);
     const found = new Map<string, Finding>();
-    for (const { id, severe, finding: defect } of withIds(normalise(sightings), oldsByFile.get(file) ?? [], taken)) {
+    for (const { id, severe, finding: defect } of withIds(defects, oldsByFile.get(file) ?? [], taken)) {
       const inCode = defect.verification !== 'unverified';
       const finding = dismiss({ id, ...defect, blocks: severe && inCode }, dismissals.get(id));
       if (severe && !inCode && !finding.dismissed) unverified.push(finding);

@@ -2,6 +2,7 @@ import { ServiceError } from '../errors.ts';
 import { readFiles } from './files.ts';
 import { endLane } from './lane.ts';
 import { dossierOf } from './records.ts';
+import { needsCover } from './scanner/cover.ts';
 import { scanFiles } from './scanner/scan.ts';
 import type { LaneOperation } from './step.ts';
 
@@ -17,7 +18,7 @@ export const scanLane: LaneOperation = async (services, review, doc) => {
     const scan = await scanFiles(files, { semgrepConfig: services.settings.semgrep_config, sarifs });
     await endLane(services, review, doc, {
       ...scan,
-      uncovered: [...(scan.uncovered ?? []), ...paths.filter((path) => !files.has(path))],
+      uncovered: [...(scan.uncovered ?? []), ...paths.filter((path) => !files.has(path) && needsCover(path, ''))],
     });
   } catch (error) {
     if (!(error instanceof ServiceError && error.permanent)) throw error;

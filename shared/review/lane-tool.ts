@@ -5,7 +5,7 @@ import { untilUncontested } from '../store/doc.ts';
 import { MINUTE, since } from '../time.ts';
 import { wake } from '../worker/workers.ts';
 import { type Ending, endLane, noteProgress, promptOf, readLane } from './lane.ts';
-import { type Lane, type Review, reviewSubject } from './records.ts';
+import { type Lane, needsPin, type Review, reviewSubject } from './records.ts';
 import { readReport } from './report.ts';
 import type { LaneOperation } from './step.ts';
 
@@ -15,7 +15,7 @@ export const needsBackend = ({ settings }: Services, review: Review) =>
 
 export const awaitsBackend = (services: Services, review: Review, lanes: Lane[]) =>
   review.status === 'running' &&
-  !review.renew &&
+  !needsPin(review) &&
   needsBackend(services, review) &&
   lanes.some(({ name, end }) => name === 'tool' && !end);
 

@@ -21,7 +21,6 @@ type Group = [Entry, ...Entry[]];
 
 /** Sorting puts the sightings of one defect close together, so each is compared with only this many before it. */
 const NEIGHBOURS = 24;
-const SECRET_RULE = /secret|credential|password|(api|private).?key/i;
 const VERIFICATIONS = Finding.shape.verification.options;
 
 /** Joins the sightings in one file into defects, in line order. The order of the input makes no difference. */
@@ -33,17 +32,8 @@ export function normalise(sightings: Sighting[]): Defect[] {
     if (group) group.push(entry);
     else groups.push([entry]);
   }
-  const secretLines = new Set(
-    entries.filter(({ claim }) => SECRET_RULE.test(claim.rule ?? '')).flatMap(({ claim }) => linesShown(claim)),
-  );
-  const defects = groups.map(join);
-  // The code goes into comments, logs and Jev's requests, where a committed secret would spread further.
-  for (const { finding } of defects)
-    if (linesShown(finding).some((line) => secretLines.has(line))) finding.code = undefined;
-  return defects;
+  return groups.map(join);
 }
-
-const linesShown = ({ line, code }: Checked) => (line && code ? code.split('\n').map((_, n) => line + n) : []);
 
 const canonically = (a: Entry, b: Entry) =>
   byPlace(a.claim, b.claim) ||

@@ -2,45 +2,53 @@ import { ServiceError } from '../errors.ts';
 import type { ChangedFile, Repository } from '../github/github.ts';
 import { digest } from '../ids.ts';
 import { LIMITS } from '../limits.ts';
+import { showStart } from '../publish/publish.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
 import { describeChange, describeTree } from './change.ts';
-import { carryOver } from './judge.ts';
 import { isJulesLane, newAttempt, readLanes } from './lane.ts';
-import { type Dossier, type Review, resultOf, reviewPartition, reviewSubject, reviews } from './records.ts';
+import { type Dossier, type Review, readThread, resultOf, reviewPartition, reviewSubject, reviews } from './records.ts';
 import { RULE_FILES, readRepoRules } from './repo-rules.ts';
+import type { Finding } from './result.ts';
+import { carryAgain, carryOver } from './rounds.ts';
 import { stalePushes } from './stale-push.ts';
 
 /** The Pin step: fixes what the lanes will be shown, and gives new attempts to the lanes that a person has asked for again. */
 export async function pin(services: Services, doc: Doc<Review>): Promise<undefined> {
-  let review = doc.value;
-  if (!review.dossier) {
-    const dossier = await compileDossier(services, review);
-    const { repo, head, baseBranch, mergeBase, whole } = review.target;
-    review = {
-      ...review,
-      dossier: await putLarge(services, reviewPartition(reviewSubject(review)), dossier),
-      // The diff is part of the key: a lane that was shown less must not vouch for more.
-      laneKey:
-        dossier.problems.length > 0
-          ? undefined
-          : digest(repo, head, baseBranch, mergeBase, whole, dossier.diff, dossier.coverage.files),
-    };
-  }
+  const { task, target, dossier, repin } = doc.value;
+  if (!task && target.pull) await showStart(services, target.repo, target.pull);
+  const review = dossier && !repin ? doc.value : await withDossier(services, doc.value);
   for (const lane of review.renew ? await readLanes(services, review) : []) {
     if (lane.value.end && lane.value.end.outcome !== 'COMPLETED') await lane.save(newAttempt(lane.value, review));
   }
-  await doc.save({ ...review, renew: undefined });
+  await doc.save({ ...review, renew: undefined, repin: undefined });
 }
 
-async function compileDossier(services: Services, review: Review): Promise<Dossier> {
-  const { repo } = review.target;
-  const previous = review.previous && (await reviews.read(services, { repo, id: review.previous }))?.value;
-  const lastResult = previous && (await resultOf(services, previous));
-  const earlier = lastResult ? carryOver(lastResult) : [];
+async function withDossier(services: Services, review: Review): Promise<Review> {
+  const { repo, pull, head, baseBranch, mergeBase, whole } = review.target;
+  // The last review with a verdict: one that was cancelled in between must not break the chain.
+  const judged = pull && (await readThread(services, repo, pull)).value.judged;
+  const previous = (judged && (await reviews.read(services, { repo, id: judged }))?.value) || review;
+  const result = await resultOf(services, previous);
+  const earlier = !result ? [] : previous.id === review.id ? carryAgain(result) : carryOver(result);
+  // Jules does not always say where a session began. The first merge base that we saw is the next best.
+  const sessionBase = review.task && (review.sessionBase ?? previous.sessionBase ?? mergeBase);
+
+  const dossier = await compileDossier(services.github(repo), { ...review, sessionBase }, earlier);
+  // The diff is part of the key: a lane that was shown less must not vouch for more.
+  const laneKey = digest(repo, head, baseBranch, mergeBase, whole, dossier.diff, dossier.coverage.files);
+  return {
+    ...review,
+    sessionBase,
+    dossier: await putLarge(services, reviewPartition(reviewSubject(review)), dossier),
+    laneKey: dossier.problems.length > 0 ? undefined : laneKey,
+  };
+}
+
+async function compileDossier(github: Repository, review: Review, earlier: Finding[]): Promise<Dossier> {
   try {
-    return { earlier, ...(await readChange(services.github(repo), review)) };
+    return { earlier, ...(await readChange(github, review)) };
   } catch (error) {
     if (!(error instanceof ServiceError && error.permanent)) throw error;
     return {

@@ -38,8 +38,8 @@ const Review = z.object({
   ignore: z.array(text),
   /** What its lanes' keys begin with. Reviews that would ask the same question share their lanes. */
   laneKey: maybeText,
-  /** The pull request's last judged review before this one. */
-  previous: maybeText,
+  /** It was asked for again after it ended, and the rules or the earlier findings may have changed since. */
+  repin: z.boolean().optional(),
 
   status: z.enum(['running', 'done', 'stale', 'cancelled']),
   verdict: Verdict.optional(),
@@ -59,6 +59,7 @@ export type ReviewRef = Omit<Subject, 'kind'>;
 export const reviewPartition = ({ repo, id }: ReviewRef) => `review#${repo}#${id}`;
 export const reviews = collection(Review, (ref: ReviewRef) => ({ pk: reviewPartition(ref), sk: 'review' }));
 export const reviewSubject = ({ target, id }: Review): Subject => ({ kind: 'review', repo: target.repo, id });
+export const needsPin = ({ dossier, repin, renew }: Review) => !dossier || repin || renew;
 export const reviewNeedsWorker = (review: Review) => !review.settled;
 
 /** Everything that the lanes are shown and the gate needs, fixed when the review is pinned. */

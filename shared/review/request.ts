@@ -43,15 +43,16 @@ export async function requestReview(
     tool,
     ignore: policy.review_ignore,
     goal: await putLarge(services, reviewPartition(subject), goal),
-    previous: thread?.value.judged,
     renew: asked.renewKey !== undefined,
     status: 'running',
     changedAt: Date.now(),
   });
   await doc.update((review) => {
-    if (asked.renewKey && asked.renewKey !== review.renewKey)
-      return { ...reopened(review), renewKey: asked.renewKey, renew: true };
-    return review.status === 'stale' || review.status === 'cancelled' ? reopened(review) : undefined;
+    const renewal = asked.renewKey && asked.renewKey !== review.renewKey && { renewKey: asked.renewKey, renew: true };
+    const overtaken = (thread?.value.judged ?? id) !== id;
+    const stands = review.status === 'running' || (review.status === 'done' && !overtaken);
+    if (stands && !renewal) return undefined;
+    return { ...reopened(review), ...renewal, repin: review.repin || review.status !== 'running' };
   });
 
   // A pull request has one live review.

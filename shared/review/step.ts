@@ -5,7 +5,7 @@ import { fallbackSeconds, patienceFor, runStep, type StepResult } from '../worke
 import type { Assignment, LaneStep, Progress, ReviewStep } from '../worker/steps.ts';
 import { wake } from '../worker/workers.ts';
 import { newAttempt, noteProgress, readLane, readLanes, routeLane } from './lane.ts';
-import { type Lane, type Review, reviews } from './records.ts';
+import { type Lane, needsPin, type Review, reviews } from './records.ts';
 
 export type ReviewOperation = (services: Services, doc: Doc<Review>) => Promise<undefined>;
 export type LaneOperation = (services: Services, review: Review, doc: Doc<Lane>) => Promise<void>;
@@ -15,7 +15,7 @@ export async function routeReview(
   review: Review,
 ): Promise<{ next: ReviewStep | 'done'; lanes: Lane[] }> {
   if (review.settled) return { next: 'done', lanes: [] };
-  if (review.status === 'running' && (!review.dossier || review.renew)) return { next: 'pin', lanes: [] };
+  if (review.status === 'running' && needsPin(review)) return { next: 'pin', lanes: [] };
   const lanes = (await readLanes(services, review))
     .map(({ value }) => value)
     .filter((lane) => routeLane(review, lane) !== 'done');

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { carryOver, pathsToRead } from '../../shared/review/judge.ts';
+import { pathsToRead } from '../../shared/review/judge.ts';
 import { Outcome, ReviewResult, SEVERITIES } from '../../shared/review/result.ts';
+import { carryOver } from '../../shared/review/rounds.ts';
 import { Source, squeeze } from '../../shared/review/source.ts';
 import { CODE, claim, coverage, DISMISSAL, diff, lane, review, scanner, tree } from './builders.ts';
 

@@ -65,7 +65,6 @@ it.each(
 it('names what is wrong with its arguments', async () => {
   const refusal = (words) => ({ name: 'UserError', message: expect.stringContaining(words) });
   mkdirSync(join(home, 'empty'));
-  await expect(gate({})).rejects.toMatchObject(refusal('--report'));
   await expect(gate({ sarifs: [join(home, 'gone')] })).rejects.toMatchObject(refusal('no such file'));
   await expect(gate({ dir: join(home, 'gone'), scan: true })).rejects.toMatchObject(refusal('not a folder'));
   await expect(gate({ dir: join(home, 'empty'), scan: true })).rejects.toMatchObject(refusal('no file to scan'));

@@ -9,6 +9,7 @@ export const SUMMARY_MARKER = '<!-- jules-agent:summary -->';
 
 export interface Summary {
   commit: string;
+  /** Empty when no review is running. */
   lanes: string[];
   /** Absent while the review runs. */
   result?: ReviewResult;
@@ -34,17 +35,18 @@ export function summaryComment(summary: Summary): string {
     `Commit ${line(commit, 64)}${result ? ` · Review: **${result.verdict}** · ${tally(result)}` : ''}`,
     receipt && `Merged as ${line(receipt.merged, 64)}. ${whoPassed(receipt.passedBy ?? passedBy, result)}`,
     receipt && bullets(receipt.overrides.map((override) => `Override: ${override}`)),
-    ...(result ? details(result) : [!passedBy && !receipt && `Lanes: ${line(lanes.join(', '))}`]),
+    ...(result ? details(result) : [!passedBy && !receipt && lanes.length > 0 && `Lanes: ${line(lanes.join(', '))}`]),
     next && `**Next:** ${line(next, 800)}`,
   ]
     .filter(Boolean)
     .join('\n\n');
 }
 
-function headline({ result, passedBy, receipt }: Summary): string {
+function headline({ lanes, result, passedBy, receipt }: Summary): string {
   if (receipt) return 'Merged';
   if (passedBy) return `${BADGES.PASS} Passed by ${line(passedBy, 200)}`;
-  return result ? `${BADGES[result.verdict]} ${result.verdict}` : '⏳ Review in progress';
+  if (result) return `${BADGES[result.verdict]} ${result.verdict}`;
+  return lanes.length > 0 ? '⏳ Review in progress' : 'Not reviewed';
 }
 
 function whoPassed(by: string | undefined, result: ReviewResult | undefined): string {

@@ -22,7 +22,7 @@ type Judgement = { severity: Severity; evidence: string };
 /** Runs the rules of a file's language. `covered` is false if there are none, or if part of it could not be read. */
 export async function scanCode(rules: Rules, path: string, text: string): Promise<{ hits: Hit[]; covered: boolean }> {
   const grammar = EXTENSIONS.find(([pattern]) => pattern.test(extname(path)))?.[1];
-  if (!grammar || Buffer.byteLength(text) > LIMITS.fileBytes) return { hits: [], covered: false };
+  if (!grammar || Buffer.byteLength(text) > LIMITS.parsedFileBytes) return { hits: [], covered: false };
   const language = rules.languages[grammar === 'typescript' || grammar === 'tsx' ? 'javascript' : grammar];
 
   // A sink matches only text that the file holds, so a file with none of it need not be parsed.

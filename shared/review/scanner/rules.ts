@@ -78,9 +78,10 @@ export const loadRules = () => ({
     go: load('go', Language),
   },
   messages: load('messages', z.record(z.string(), Message)),
-  ...load('secrets', Secrets),
 });
 export type Rules = ReturnType<typeof loadRules>;
+
+export const loadSecretRules = () => load('secrets', Secrets);
 
 /** What a built-in rule found. */
 export interface Hit {

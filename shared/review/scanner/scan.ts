@@ -39,7 +39,7 @@ export async function scanFiles(
     for await (const [file, saved] of files) {
       const text = saved.replace(/^\ufeff/, '');
       const code = await attempt(`The built-in rules failed on ${file}`, scanCode(rules, file, text));
-      const secrets = findSecrets(rules, file, text);
+      const secrets = findSecrets(file, text);
       for (const hit of [...(code?.hits ?? []), ...secrets]) hits.push({ ...hit, file });
       if (!code?.covered && needsCover(file, text)) uncovered.add(file);
       notes.set(file, { secrets, suppressed: suppressedLines(text) });

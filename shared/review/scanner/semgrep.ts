@@ -14,6 +14,7 @@ const PROGRAMS = {
 /** The registry's general set. `auto` would need metrics to be on. */
 const DEFAULT_CONFIG = 'p/default';
 const REGISTRY_CONFIG = /^([prs]\/|https:\/\/)/;
+const OFFLINE_HINT = ' They are downloaded: with no network, set semgrep_config to a local rules file.';
 const ENVIRONMENT = ['HOME', 'LANG', 'LC_ALL', 'SSL_CERT_FILE', 'REQUESTS_CA_BUNDLE', 'SYSTEMROOT'];
 const IGNORE_FILE = /^\.(semgrep|git)ignore$/i;
 /** Generic rules make it list every file as scanned, so only languages with security rules of their own count. */
@@ -86,8 +87,11 @@ export class Semgrep {
     const name = basename(this.program);
     if (ran.timedOut) throw new Error(`${name} did not finish within ${LIMITS.semgrepSeconds} seconds.`);
     if (ran.failed) {
+      const hint = REGISTRY_CONFIG.test(config) ? OFFLINE_HINT : '';
       const said = cut(oneLine(ran.stderr.slice(-300)), 300);
-      throw new Error(`${name} failed (${ran.exitCode ?? ran.signal ?? ran.code}) with the rules ${config}. ${said}`);
+      throw new Error(
+        `${name} failed (${ran.exitCode ?? ran.signal ?? ran.code}) with the rules ${config}.${hint} ${said}`,
+      );
     }
     const sarif = await readFile(output, 'utf8').catch((cause) => {
       throw new Error(`${name} wrote no SARIF.`, { cause });

@@ -10,7 +10,7 @@ samplePaths: '(^|/)(tests?|__tests__|spec|fixtures|testdata|examples?|docs?)/|[.
 
 secrets:
   - kind: a private key
-    pattern: '-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|["''+,]){1,40}([A-Za-z0-9+/]{40})'
+    pattern: '-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|["''+,]){1,40}([A-Za-z0-9+/]{40})[A-Za-z0-9+/=\s]{0,8000}'
     severity: critical
   - kind: an AWS access key
     pattern: '\b((?:AKIA|ASIA)[A-Z0-9]{16})\b'
