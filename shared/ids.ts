@@ -1,6 +1,6 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 
-export const randomId = (): string => randomBytes(8).toString('hex');
+export const randomId = (): string => randomUUID().replaceAll('-', '').slice(-15);
 
 /** The same parts always give the same 24 hex digits. */
 export const digest = (...parts: unknown[]): string =>

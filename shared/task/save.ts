@@ -11,7 +11,13 @@ import { record } from './timeline.ts';
 
 export const holderOf = (task: Task): Holder => ({ subject: subjectOf(task), turn: task.round });
 
-const asStored = (task: Task): unknown => JSON.parse(JSON.stringify(task));
+/** Storing drops what is undefined, and reading puts the keys in another order. */
+const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify([value]));
+const changesNothing = (task: Task, changes: Partial<Task>) =>
+  Object.entries(changes).every(([key, value]) => {
+    const stored: unknown = Reflect.get(task, key);
+    return value === stored || isDeepStrictEqual(asStored(value), asStored(stored));
+  });
 
 /** A new status ends whatever belonged to the old one. */
 function changed(task: Task, changes: Partial<Task>): Task {
@@ -50,9 +56,9 @@ export async function saveTask(
   note?: { text: string; by?: string },
 ): Promise<void> {
   const before = doc.value;
-  const task = changed(before, changes);
-  task.reason &&= cut(task.reason, 2000);
-  if (!note && isDeepStrictEqual(asStored(task), asStored(before))) return;
+  const fitted = changes.reason ? { ...changes, reason: cut(changes.reason, 2000) } : changes;
+  if (!note && changesNothing(before, fitted)) return;
+  const task = changed(before, fitted);
   await doc.save(task);
 
   const news = task.trouble?.reason ?? task.reason;

@@ -40,6 +40,7 @@ export function simulatedGitHub(sim, watch, emit) {
     branchHead: (name) => pulls.find(({ headBranch }) => headBranch === name)?.head ?? mergeBaseOf(name),
     traceOfSession: () => undefined,
     changeRequests: () => [],
+    blobs: (sha) => new Map([[FILE, sha]]),
     readFile: (sha, path) => (path === FILE ? codeOf(sha) : undefined),
     compare(base, head) {
       const mergeBase = base.length === 40 ? base : mergeBaseOf(base);
