@@ -3,7 +3,7 @@ import { JulesAgent } from './index.ts';
 import { readContext, SettingsError } from './settings.ts';
 
 function addStack(app: App): void {
-  const { stackName, props } = readContext(app.node.getAllContext());
+  const { stackName, props, stackJson } = readContext(app.node.getAllContext());
   const stack = new Stack(app, stackName, { description: 'jules-agent: from a request to a reviewed, merged change' });
   // The CDK leaves the id `Default` out of the names that it generates.
   const agent = new JulesAgent(stack, 'Default', props);
@@ -17,6 +17,8 @@ function addStack(app: App): void {
     OverridePolicyArn: agent.overridePolicy.managedPolicyArn,
     TableName: agent.table.tableName,
     LogGroupName: agent.logs.logGroupName,
+    // `jules-agent deploy` starts from these, since forgetting `table_name` would make a new, empty table.
+    StackSettings: stackJson,
     NextCommand: `jules-agent setup --stack ${stackName}`,
   };
   for (const [name, value] of Object.entries(outputs)) new CfnOutput(stack, name, { value });

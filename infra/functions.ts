@@ -32,7 +32,7 @@ const FUNCTIONS = {
   pin: { ...SLOW, description: 'Pins the commit under review and lists its lanes' },
   'lane-start': { ...QUICK, description: "Takes a slot and creates a lane's Jules session" },
   'lane-poll': { ...QUICK, description: "Reads a lane's Jules session and, at its end, the report" },
-  'lane-scan': { ...SLOW, description: 'Scans the pinned commit' },
+  'lane-scan': { ...SLOW, memorySize: 2048, description: 'Scans the pinned commit' },
   'lane-tool': { ...SLOW, description: 'Has an advisor review the change' },
   'lane-abandon': { ...QUICK, description: 'Records that a lane has failed, and frees its slot' },
   gate: { ...SLOW, description: 'Verifies the findings against the commit and gives the verdict' },
@@ -41,7 +41,7 @@ const FUNCTIONS = {
   api: { seconds: 29, memorySize: 1024, description: 'Serves the routes under /v1' },
   webhook: { seconds: 9, memorySize: 512, description: "Verifies GitHub's deliveries and queues their ids" },
   events: { ...QUICK, description: 'Wakes or starts the work that a GitHub event names' },
-  advance: { ...SLOW, description: 'Restarts overdue work and frees leaked slots' },
+  advance: { ...QUICK, memorySize: 1024, description: 'Restarts overdue work and frees leaked slots' },
 };
 
 export type FunctionName = keyof typeof FUNCTIONS;

@@ -29,7 +29,7 @@ export class Keys extends Construct {
       reason: 'Other services issue or share these values, so Secrets Manager cannot rotate them by itself.',
     });
 
-    for (const lambda of allBut(functions, 'resume', 'park', 'start-next', 'advance', 'webhook')) {
+    for (const lambda of allBut(functions, 'resume', 'park', 'start-next', 'webhook')) {
       share(this.keys, ENV.keys, lambda);
     }
     share(this.webhookSecret, ENV.webhookSecret, functions.webhook);

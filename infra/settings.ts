@@ -35,9 +35,12 @@ export class SettingsError extends Error {
   }
 }
 
+const isForService = (key: string) => Object.hasOwn(Settings.shape, key);
+const jsonOf = (given: object, wanted: (key: string) => boolean) =>
+  JSON.stringify(Object.fromEntries(Object.entries(given).filter(([key]) => wanted(key))));
+
 /** Only what was given, so that the defaults live in the code and take none of the environment's room. */
-const serviceJson = (given: object) =>
-  JSON.stringify(Object.fromEntries(Object.entries(given).filter(([key]) => Object.hasOwn(Settings.shape, key))));
+const serviceJson = (given: object) => jsonOf(given, isForService);
 
 function check<T>(schema: z.ZodType<T>, given: object, earlier: string[] = []): T {
   const { data, error } = schema.safeParse(given);
@@ -71,7 +74,7 @@ function fromText(schema: z.ZodType | undefined, value: unknown): unknown {
   }
 }
 
-/** Reads the settings from CDK context: the object under `settings`, and single keys, which win over it. */
+/** Reads the settings from CDK context: the object under `settings`, and single keys, which win over it. An empty one unsets. */
 export function readContext({ settings = {}, ...context }: Record<string, unknown>) {
   const Bundle = z.record(z.string(), z.unknown());
   const bundle = Bundle.safeParse(fromText(Bundle, settings));
@@ -79,9 +82,11 @@ export function readContext({ settings = {}, ...context }: Record<string, unknow
   const single = Object.entries(context).filter(([key]) => /^\w+$/.test(key));
   const schemas = new Map<string, z.ZodType>(Object.entries(StackSettings.shape));
   const given = Object.fromEntries(
-    [...Object.entries(bundle.data ?? {}), ...single].map(([key, value]) => [key, fromText(schemas.get(key), value)]),
+    Object.entries({ ...bundle.data, ...Object.fromEntries(single) })
+      .filter(([key, value]) => value !== '' || !schemas.has(key))
+      .map(([key, value]) => [key, fromText(schemas.get(key), value)]),
   );
   const { stack_name } = check(StackSettings, given, bundle.success ? [] : ['settings: expected one JSON object']);
   const { stack_name: _stackOnly, ...props } = given;
-  return { stackName: stack_name, props };
+  return { stackName: stack_name, props, stackJson: jsonOf(props, (key) => !isForService(key)) };
 }

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { execa } from 'execa';
+import { z } from 'zod';
 import { UserError } from '../../shared/errors.ts';
 import { Settings } from '../../shared/settings.ts';
 import { withoutOurKeys } from '../backends/run.ts';
@@ -24,17 +25,23 @@ export interface DeployOptions {
 }
 
 /** Only what the user chose, so that a later version's defaults reach the deployment. */
-function chosenSettings(settings: Settings): string {
+function chosenSettings(settings: Settings): object {
   const defaults: Record<string, unknown> = Settings.parse({});
   const chosen = Object.entries(settings).filter(([name, value]) => !isDeepStrictEqual(value, defaults[name]));
-  return JSON.stringify(Object.fromEntries(chosen));
+  return Object.fromEntries(chosen);
+}
+
+/** The stack's own settings, which no file holds. They stay as they were deployed until `-c` changes them. */
+async function deployedSettings(options: ClientOptions, stack: string): Promise<object> {
+  const json = (await readOutputs(options, stack))?.StackSettings ?? '{}';
+  return z.record(z.string(), z.unknown()).parse(JSON.parse(json));
 }
 
 async function needsBootstrap(options: ClientOptions): Promise<boolean> {
   try {
     return Number((await readOutputs(options, 'CDKToolkit'))?.BootstrapVersion ?? 0) < LEAST_BOOTSTRAP_VERSION;
   } catch (error) {
-    // Someone who may only assume the CDK's roles cannot look, and could not bootstrap either.
+    // Someone who may not look at the CDK's stack could not bootstrap either.
     if (error instanceof UserError && error.code === 'forbidden') return false;
     throw error;
   }
@@ -50,7 +57,8 @@ export async function deploy(config: Config, { stack = DEFAULT_STACK, args, synt
   }
   const account = synth ? undefined : await clientOptions(config);
   const bootstrap = account !== undefined && (await needsBootstrap(account));
-  const settings = chosenSettings(config.settings);
+  const kept = account && (await deployedSettings(account, stack));
+  const settings = JSON.stringify({ ...kept, ...chosenSettings(config.settings) });
   const { resolve } = createRequire(import.meta.url);
   // The CDK obeys a cdk.json in its working folder, and the user's folder may be any repository.
   const cwd = await mkdtemp(join(tmpdir(), 'jules-agent-cdk-'));

@@ -5,16 +5,7 @@ import { jsonAs, pathOf } from '../../shared/http.ts';
 import { KEY_VARIABLES, type Keys } from '../../shared/keys.ts';
 import { messageOf } from '../failures.ts';
 
-const EVENTS = [
-  'push',
-  'pull_request',
-  'pull_request_review',
-  'check_run',
-  'check_suite',
-  'status',
-  'issues',
-  'issue_comment',
-];
+const EVENTS = ['pull_request', 'pull_request_review', 'check_run', 'check_suite', 'status', 'issues', 'issue_comment'];
 const Hook = z.object({ id: z.int(), config: z.object({ url: z.string().optional() }) });
 
 /** Creates the repository's webhook, or brings the one with that address up to date. */

@@ -46,7 +46,7 @@ test.each([
   signer.datetime = headers['x-amz-date'];
   expect(headers.authorization).toBe(signer.authHeader());
   expect(signed).toEqual(expect.arrayContaining(['host', 'x-amz-security-token']));
-  expect(path).toMatch(/^(\/prod)?\/v1\/repos\/octo\/my\.repo\/tasks\/run_20260101_001%3ATASK-001\//);
+  expect(path).toMatch(/^(\/prod)?\/v1\/repos\/octo\/my\.repo\/tasks\/run_20260101_001:TASK-001\//);
   expect(headers['x-jules-agent-api']).toBe(String(API_VERSION));
   expect(JSON.stringify(requests)).not.toContain('planted-key');
 });

@@ -4,30 +4,34 @@ import { deploy } from '../../cli/aws/deploy.ts';
 import { awsAccount, machine, NO_CREDENTIALS } from './stand-ins.ts';
 
 vi.mock('execa', () => ({ execa: vi.fn() }));
-const real = await vi.importActual('execa');
 const commands = () => execa.mock.calls.map(([, args]) => args[1]);
 beforeEach(() => {
   execa.mockReset().mockResolvedValue({ failed: false });
 });
 
-test('the packaged CDK synthesises the stack with its settings, and no account', async () => {
-  const { config } = machine(NO_CREDENTIALS);
-  await awsAccount({});
-  execa.mockImplementation((file, args, options) => real.execa(file, args, { ...options, stdio: 'pipe' }));
+test("a deploy keeps the stack's own settings from the one before, and takes the service's from the file", async () => {
+  const { config } = machine();
+  await awsAccount({ stacks: { Mine: { StackSettings: '{"table_name":"restored"}' } } });
 
-  await deploy(config({ settings: { max_sessions: 7 } }), { stack: 'Mine', synth: true, args: ['--json'] });
+  await deploy(config({ settings: { max_sessions: 7 } }), { stack: 'Mine', args: [] });
 
-  const { Resources, Outputs } = JSON.parse((await execa.mock.results[0].value).stdout);
-  const api = Object.values(Resources).find(({ Properties }) => Properties?.Handler === 'api.handler');
-  expect(api.Properties.Environment.Variables.SETTINGS).toBe('{"max_sessions":7}');
-  expect(Outputs.NextCommand.Value).toContain('--stack Mine');
+  expect(execa.mock.lastCall[1]).toEqual(
+    expect.arrayContaining(['settings={"table_name":"restored","max_sessions":7}', 'stack_name=Mine']),
+  );
+});
+
+test('nothing is deployed by somebody who cannot read those settings', async () => {
+  const { config } = machine();
+  await awsAccount({ refuse: { JulesAgent: 'AccessDenied' } });
+  await expect(deploy(config(), { args: [] })).rejects.toThrow('allowed cloudformation:DescribeStacks');
+  expect(commands()).toEqual([]);
 });
 
 test.each([
   ['a new account', {}, ['bootstrap', 'deploy']],
   ['an old bootstrap', { stacks: { CDKToolkit: { BootstrapVersion: 3 } } }, ['bootstrap', 'deploy']],
   ['a bootstrapped account', { stacks: { CDKToolkit: { BootstrapVersion: 30 } } }, ['deploy']],
-  ['an identity that may not look', { refuse: { DescribeStacks: 'AccessDenied' } }, ['deploy']],
+  ['an identity that may not look', { refuse: { CDKToolkit: 'AccessDenied' } }, ['deploy']],
 ])('deploy bootstraps only where needed: %s', async (_, account, expected) => {
   const { config } = machine({ JULES_API_KEY: 'planted' });
   await awsAccount(account);

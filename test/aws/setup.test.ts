@@ -48,16 +48,7 @@ test('setup merges the keys, saves the url and makes one webhook, however often 
     {
       id: 2,
       active: true,
-      events: [
-        'push',
-        'pull_request',
-        'pull_request_review',
-        'check_run',
-        'check_suite',
-        'status',
-        'issues',
-        'issue_comment',
-      ],
+      events: ['pull_request', 'pull_request_review', 'check_run', 'check_suite', 'status', 'issues', 'issue_comment'],
       config: { url: OUTPUTS.WebhookUrl, secret: 'hmac-planted', content_type: 'json', insecure_ssl: '0' },
     },
   ]);

@@ -69,7 +69,7 @@ export async function loopback(answer) {
   return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
 }
 
-/** CloudFormation and Secrets Manager. `refuse` maps an action to the error that it gets. */
+/** CloudFormation and Secrets Manager. `refuse` maps an action, or a stack's name, to the error that it gets. */
 export async function awsAccount({ stacks = {}, secrets = {}, refuse = {} }) {
   const xmlError = (code, message) => [
     400,
@@ -87,6 +87,7 @@ export async function awsAccount({ stacks = {}, secrets = {}, refuse = {} }) {
     }
     if (refuse[action] || action !== 'DescribeStacks') return xmlError(refuse[action] ?? 'InvalidAction', 'refused');
     const name = new URLSearchParams(body).get('StackName');
+    if (refuse[name]) return xmlError(refuse[name], 'refused');
     if (!stacks[name]) return xmlError('ValidationError', `Stack with id ${name} does not exist`);
     const outputs = Object.entries(stacks[name])
       .map(([key, value]) => `<member><OutputKey>${key}</OutputKey><OutputValue>${value}</OutputValue></member>`)

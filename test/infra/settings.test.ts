@@ -1,31 +1,27 @@
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { execa } from 'execa';
-import { expect, onTestFinished, test } from 'vitest';
-import { readContext } from '../../infra/settings.ts';
-import { functions, resources, stackWith } from './template.ts';
+import { expect, test } from 'vitest';
+import { readContext, readProps } from '../../infra/settings.ts';
+import { functions, resources, synth } from './template.ts';
 
-/** Runs the app as the CDK's CLI does. */
-async function synth(context) {
-  const out = mkdtempSync(join(tmpdir(), 'jules-agent-synth-'));
-  onTestFinished(() => rmSync(out, { recursive: true }));
-  const env = { CDK_OUTDIR: out, CDK_CONTEXT_JSON: JSON.stringify(context), CDK_VALIDATION: 'false' };
-  return { out, ...(await execa({ env, reject: false })`node dist/infra/app.js`) };
-}
-
-test('the functions get the given service settings, and none that are only for the stack', async () => {
-  const { out, exitCode } = await synth({
+test("the functions get the service's settings, and the stack follows and remembers its own", async () => {
+  const { template, exitCode } = await synth({
     settings: JSON.stringify({ stack_name: 'Staging', poll_seconds: 10, dashboard: true, log_retention_days: 7 }),
     max_sessions: '15',
+    table_name: 'restored',
     'aws:cdk:enable-path-metadata': true,
   });
 
   expect(exitCode).toBe(0);
-  const template = JSON.parse(readFileSync(join(out, 'Staging.template.json'), 'utf8'));
+  expect(template.Outputs.NextCommand.Value).toContain('--stack Staging');
   expect(JSON.parse(functions(template).poll.env.SETTINGS)).toEqual({ poll_seconds: 10, max_sessions: 15 });
   expect(resources('CloudWatch::Dashboard', template)).toHaveLength(1);
   expect(resources('Logs::LogGroup', template).map((group) => group.RetentionInDays)).toEqual([7, 7]);
+  expect(resources('DynamoDB::Table', template)).toEqual([]);
+  expect(functions(template).poll).toMatchObject({
+    env: { TABLE_NAME: 'restored' },
+    grants: expect.arrayContaining(['dynamodb:PutItem arn:aws:dynamodb:us-east-1:123456789012:table/restored']),
+  });
+  const remembered = JSON.parse(template.Outputs.StackSettings.Value);
+  expect(remembered).toEqual({ dashboard: true, log_retention_days: 7, table_name: 'restored' });
 });
 
 test('every wrong setting is named at once, with no stack trace', async () => {
@@ -61,7 +57,11 @@ test('a single key wins over the settings object', () => {
   expect(readContext({ settings: { poll_seconds: 10 }, poll_seconds: '20' }).props).toEqual({ poll_seconds: 20 });
 });
 
+test('an empty key unsets what the settings object holds', () => {
+  expect(readContext({ settings: { alarm_email: 'ops@example.com' }, alarm_email: '' }).props).toEqual({});
+});
+
 test("settings that would not fit in a Lambda's environment are refused", () => {
   const repositories = Array.from({ length: 200 }, (_, index) => `acme/repository-${index}`);
-  expect(() => stackWith({ repositories })).toThrow(/bytes.*OWNER\/\*/);
+  expect(() => readProps({ repositories })).toThrow(/bytes.*OWNER\/\*/);
 });

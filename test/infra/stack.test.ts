@@ -1,10 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { App, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { AwsSolutionsChecks } from 'cdk-nag';
+import { JulesAgent } from 'jules-agent';
 import { describe, expect, test } from 'vitest';
 import { ROUTES, WEBHOOK_ROUTE } from '../../shared/api/routes.ts';
-import { builtTemplate, functions, resources, stackWith, templateWith } from './template.ts';
+import { STEP_SECONDS } from '../../shared/worker/steps.ts';
+import { builtTemplate, functions, resources } from './template.ts';
 
 const lambdas = functions();
 const names = Object.keys(lambdas);
@@ -16,7 +19,10 @@ const [taskMachine, reviewMachine] = resources('StepFunctions::StateMachine').ma
   ({ StateMachineName }) => `arn:aws:states:us-east-1:123456789012:stateMachine:${StateMachineName}`,
 );
 const EVERYTHING = { model: 'bedrock:us.anthropic.some-model-v1:0', dashboard: true, alarm_email: 'ops@example.com' };
-const withEverything = templateWith(EVERYTHING);
+const teamStack = new Stack(new App(), 'Team');
+new JulesAgent(teamStack, 'Agent', EVERYTHING);
+new Bucket(teamStack, 'Careless');
+const withEverything = Template.fromStack(teamStack).toJSON();
 
 describe('the functions', () => {
   test('are exactly the bundled handlers', () => {
@@ -35,15 +41,30 @@ describe('the functions', () => {
       [but(), ['states:SendTaskSuccess'], taskMachine],
       [but('park'), ['states:StartExecution'], taskMachine],
       [but('park'), ['states:StartExecution'], reviewMachine],
-      [but('resume', 'park', 'start-next', 'advance'), ['secretsmanager:GetSecretValue'], keys.id],
+      [but('resume', 'park', 'start-next'), ['secretsmanager:GetSecretValue'], keys.id],
       [only('webhook'), ['secretsmanager:GetSecretValue'], webhookSecret.id],
-      [only('webhook'), ['sqs:SendMessage'], queue.id],
+      [only('webhook', 'events'), ['sqs:SendMessage'], queue.id],
       [only('events'), ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:ChangeMessageVisibility'], queue.id],
       [only('events'), ['sqs:GetQueueAttributes', 'sqs:GetQueueUrl'], queue.id],
     ];
     const expected = needs.flatMap(([has, actions, on]) => (has ? actions.map((action) => `${action} ${on}`) : []));
     expect(lambdas[name].grants).toEqual(expected.sort());
   });
+
+  test.each([
+    'dispatch',
+    'message',
+    'merge',
+    'announce',
+    'lane-start',
+    'lane-poll',
+    'publish',
+    'events',
+    'api',
+    'advance',
+  ])('%s holds intents, so it is dead by the time that anybody gives one up', (name) =>
+    expect(lambdas[name].Timeout).toBeLessThanOrEqual(STEP_SECONDS),
+  );
 
   test('share no role, and no role has a managed policy', () => {
     expect(new Set(names.map((name) => lambdas[name].Role)).size).toBe(names.length);
@@ -131,12 +152,11 @@ describe('the stack', () => {
     });
   });
 
-  test('adopts a restored table in place of its own', () => {
-    const template = templateWith({ table_name: 'restored' });
-    const { poll } = functions(template);
-    expect(resources('DynamoDB::Table', template)).toEqual([]);
-    expect(poll.env.TABLE_NAME).toBe('restored');
-    expect(poll.grants).toContain('dynamodb:PutItem arn:aws:dynamodb:us-east-1:123456789012:table/restored');
+  test('keeps the ids of what holds data or is called by a running execution, as a new id would replace it', async () => {
+    const kinds = ['DynamoDB::Table', 'SecretsManager::Secret', 'ApiGatewayV2::Api', 'SQS::Queue', 'Lambda::Function'];
+    const ids = kinds.flatMap((kind) => resources(kind).map(({ id }) => id));
+    const machines = resources('StepFunctions::StateMachine').map((m) => `${m.id} ${m.StateMachineName}`);
+    await expect(`${[...ids, ...machines].sort().join('\n')}\n`).toMatchFileSnapshot('lasting-ids.txt');
   });
 
   test('declares the keys secret the same under any settings, so that a deploy never rewrites it', () => {
@@ -167,9 +187,7 @@ describe('the stack', () => {
   });
 
   test('passes cdk-nag, which still reports a careless resource beside it', () => {
-    const stack = stackWith(EVERYTHING);
-    new Bucket(stack, 'Careless');
-    const { violations } = new AwsSolutionsChecks().validateScope(stack);
+    const { violations } = new AwsSolutionsChecks().validateScope(teamStack);
     const paths = violations.flatMap((v) => v.violatingResources.map((r) => r.constructPath));
     expect([...new Set(paths)]).toEqual(['Team/Careless/Resource']);
   });

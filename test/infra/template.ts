@@ -1,19 +1,20 @@
-import { readFileSync } from 'node:fs';
-import { App, Stack } from 'aws-cdk-lib';
-import { Template } from 'aws-cdk-lib/assertions';
-import { JulesAgent } from 'jules-agent';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
 
 export const builtTemplate = JSON.parse(readFileSync('dist/template.json', 'utf8'));
 
-/** The package's construct inside somebody else's app. */
-export function stackWith(props) {
-  const stack = new Stack(new App(), 'Team');
-  new JulesAgent(stack, 'Agent', props);
-  return stack;
+/** Runs the app as the CDK's CLI does. */
+export async function synth(context) {
+  const out = mkdtempSync(join(tmpdir(), 'jules-agent-synth-'));
+  const env = { CDK_OUTDIR: out, CDK_CONTEXT_JSON: JSON.stringify(context), CDK_VALIDATION: 'false' };
+  const { exitCode, stderr } = await execa({ env, reject: false })`node dist/infra/app.js`;
+  const file = readdirSync(out).find((name) => name.endsWith('.template.json'));
+  const template = file && JSON.parse(readFileSync(join(out, file), 'utf8'));
+  rmSync(out, { recursive: true });
+  return { exitCode, stderr, template };
 }
-
-/** `Template.fromStack` throws on a dependency cycle. */
-export const templateWith = (props) => Template.fromStack(stackWith(props)).toJSON();
 
 const PSEUDO = { 'AWS::Partition': 'aws', 'AWS::Region': 'us-east-1', 'AWS::AccountId': '123456789012' };
 const nameOf = (lambda) => lambda.Properties.Handler.replace('.handler', '');

@@ -1,0 +1,45 @@
+import { expect, test } from 'vitest';
+import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
+import { MINUTE } from '../../shared/time.ts';
+import { testWorld, until } from '../support/test-world.ts';
+
+test('a deploy that breaks every function in mid-task, time and again, loses and repeats nothing', async () => {
+  const breaksAt = ['poll', 'lane-poll', 'message', 'merge'];
+  let broken = false;
+  const running = new Set();
+  const world = await testWorld({
+    secondMs: 5,
+    settings: { poll_seconds: 20 },
+    invoke(name, _event, _context, real) {
+      if (name === breaksAt[0]) broken = true;
+      if (broken && name !== 'api') throw Object.assign(new Error('Mid-update'), { name: 'Lambda.ServiceException' });
+      return real();
+    },
+    onHistory({ type }, { name }) {
+      if (type === 'ExecutionStarted') running.add(name);
+      if (type === 'ExecutionFailed' || type === 'ExecutionSucceeded') running.delete(name);
+    },
+  });
+  world.jules.script = async (session) => {
+    if (!session.lane) return codingScript(session);
+    await agreePlan(session);
+    const file = `notes/${world.codingSessions()[0].id}.md`;
+    const finding = { file, line: 1, severity: 'high', title: 'Says nothing', quote: 'First version.' };
+    session.report({ findings: session.repo.read(session.commit, file).includes(finding.quote) ? [finding] : [] });
+  };
+
+  const id = await world.run({ auto_merge: true });
+  while (breaksAt.length > 0) {
+    await until(() => broken && running.size === 0);
+    breaksAt.shift();
+    broken = false;
+    world.skip(10 * MINUTE);
+    await world.host.invoke('advance', {});
+  }
+  const task = await world.reaches(id, 'merged');
+
+  expect(task.review.attempts.map(({ status }) => status)).toEqual(['changes_requested', 'pass']);
+  expect(world.codingSessions().map(({ messages }) => messages.length)).toEqual([1]);
+  expect(world.laneSessions()).toHaveLength(2);
+  expect(world.repo.comments(1)).toHaveLength(1);
+});
