@@ -46,7 +46,8 @@ export const cancel: TaskOperation = async (services, doc) => {
     }
     await services.jules.archive(known.id);
   }
-  const session = known && (isResting(known) ? known : { ...known, state: 'PAUSED', awaited: undefined });
+  const session =
+    known && (isResting(known) ? known : { ...known, state: 'PAUSED', awaited: undefined, overlapped: undefined });
   const task = doc.value;
   if (!task.cancelledBy || task.status === 'merged') {
     await saveTask(services, doc, { session, cancelledBy: undefined });

@@ -16,6 +16,8 @@ export const Conversation = z.object({
   said: z.object({ id: z.string(), text: z.string(), last: z.boolean() }).optional(),
   /** Our latest message, until Jules has acted on it. `heard`: it shows among the activities. */
   awaited: z.object({ marker: z.string(), heard: z.boolean() }).optional(),
+  /** A message was sent while Jules was still on an earlier turn, so it may yet wake for that one after it has gone idle. */
+  overlapped: z.boolean().optional(),
   failure: z.string().optional(),
   patched: z.boolean().optional(),
   baseCommit: z.string().optional(),

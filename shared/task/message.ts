@@ -11,6 +11,7 @@ import { noSlotReason, takeSlot } from '../worker/slots.ts';
 import { readSession } from './poll.ts';
 import { refreshPull } from './pull.ts';
 import { holderOf, saveTask } from './save.ts';
+import { isBusy } from './session-status.ts';
 import { isWorking, mayBecome } from './status.ts';
 import type { TaskOperation } from './step.ts';
 import { fullId, type Outgoing, type Task, taskPartition } from './task.ts';
@@ -157,7 +158,10 @@ async function markDelivered(services: Services, doc: Doc<Task>, outgoing: Outgo
   const marker = intents[outgoing.cause]?.marker;
   if (!rest || !session || !marker) return;
   const effect = outgoing.text
-    ? { awaited: { marker, heard: false } }
+    ? {
+        awaited: { marker, heard: false },
+        overlapped: session.overlapped || session.awaited !== undefined || isBusy(session.state),
+      }
     : { plan: session.plan && { ...session.plan, approved: true } };
   await saveTask(services, doc, { ...rest, session: { ...session, ...effect, heardAt: Date.now() } });
 }

@@ -53,8 +53,8 @@ export function isWatched({ status, updatedAt }: Task): boolean {
   return status === 'completed' || status === 'pr_closed' ? since(Date.parse(updatedAt)) < WATCH_MS : !hasEnded(status);
 }
 
-export const isResting = ({ state, awaited }: NonNullable<Task['session']>) =>
-  !awaited && ['COMPLETED', 'FAILED', 'PAUSED'].includes(state);
+export const isResting = ({ state, awaited, overlapped }: NonNullable<Task['session']>) =>
+  !awaited && !overlapped && ['COMPLETED', 'FAILED', 'PAUSED'].includes(state);
 
 const leftSessionRunning = ({ status, session, watchOnly }: Task) =>
   hasEnded(status) && !watchOnly && session !== undefined && !isResting(session);
