@@ -1,4 +1,6 @@
 import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { RepoName } from '../shared/settings.ts';
 
 export function git(...args: string[]): { ok: boolean; out: string; problem: string } {
@@ -8,6 +10,12 @@ export function git(...args: string[]): { ok: boolean; out: string; problem: str
     timeout: 120_000,
   });
   return { ok: status === 0, out: status === 0 ? stdout.trim() : '', problem: error?.message ?? stderr.trim() };
+}
+
+/** Outside git, the working directory. Asking git itself would slow every `status`. */
+export function gitRoot(folder = process.cwd()): string {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return dirname(folder) === folder ? process.cwd() : gitRoot(dirname(folder));
 }
 
 /** Reads `https://host/owner/name`, `ssh://git@host:22/owner/name` and `git@host:owner/name`, on any host. */

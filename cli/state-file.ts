@@ -2,7 +2,7 @@ import { parse } from '@humanwhocodes/momoa';
 import { z } from 'zod';
 import { ImportedRun, uniqueIds } from '../shared/api/imported.ts';
 import { UserError } from '../shared/errors.ts';
-import { LIMITS } from '../shared/limits.ts';
+import { boundedFaults, LIMITS } from '../shared/limits.ts';
 import { RepoName } from '../shared/settings.ts';
 import { cut, oneLine } from '../shared/text.ts';
 import { readText } from './config/read.ts';
@@ -53,7 +53,10 @@ export function readStateFile(path: string): { repo: string; runs: ImportedRun[]
   } catch {
     throw damaged(path, [syntaxFault(text)]);
   }
-  const state = StateFile.safeParse(document, { error: ({ input }) => (input === undefined ? 'missing' : undefined) });
+  const state = StateFile.safeParse(document, {
+    ...boundedFaults(text),
+    error: ({ input }) => (input === undefined ? 'missing' : undefined),
+  });
   if (state.success) return { repo: state.data.project.repo, runs: state.data.runs };
 
   const { issues } = state.error;

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Action, Need, ReviewView, TaskDetail, TaskView } from '../../shared/api/views.ts';
+import type { RouteInput } from '../../shared/api/routes.ts';
+import type { Action, TaskDetail } from '../../shared/api/views.ts';
 import { count, shortSha } from '../../shared/text.ts';
-import { advisorFor, hasBackend } from '../advisors.ts';
+import { hasBackend } from '../advisors.ts';
 import { allPages, type Context, readTask, scopeOf } from '../context.ts';
 import { refOf, taskLabel } from '../describe.ts';
 import { answeredWith, Cancelled, messageOf } from '../failures.ts';
 import { printJson } from '../terminal.ts';
 import { confirm } from '../ui.ts';
-import { type Answer, advise, askPerson, deliver, phaseOf } from './answer.ts';
 import { mergeTask } from './merge.ts';
+import { type Done, meet } from './needs.ts';
 import { exitCodeOf, jsonReport, NO_TASK, type Outcome, outcomeText } from './outcomes.ts';
 import { repeat } from './repeat.ts';
-import { answerToolLane, awaitEffect, readReview } from './review.ts';
 import { refresh } from './sync.ts';
 
 /** Enough for the time that CI is given to appear, at the default `poll_seconds`. */
@@ -62,6 +62,9 @@ async function* steps(ctx: Context, asking: boolean): AsyncGenerator<Outcome> {
   if (!ctx.flags.json) for (const change of changes) ctx.ui.say(change);
   if (failure) yield { ...NO_TASK, action: 'error', reason: failure };
 
+  // An answer takes an imported task over, so the service must know by then that its review is skipped.
+  if (ctx.values.skip_review) yield* (await advanceOnce(ctx, { all: ctx.flags.all })).filter(startedTask);
+
   const all = ctx.flags.all ? 'true' : undefined;
   const needs = await allPages((cursor) => ctx.call('GET /v1/repos/{owner}/{name}/needs', {}, { all, cursor }));
   for (const need of needs.flatMap((page) => page.needs)) {
@@ -76,15 +79,19 @@ async function* steps(ctx: Context, asking: boolean): AsyncGenerator<Outcome> {
   }
 }
 
+const startedTask = ({ action }: Action) => action === 'dispatched_planned';
+
+async function advanceOnce(ctx: Context, input: RouteInput<'POST /v1/repos/{owner}/{name}/advance'>) {
+  const pages = await allPages((cursor) =>
+    ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/advance`, {}, { ...input, cursor }),
+  );
+  return pages.flatMap((page) => page.actions);
+}
+
 /** The flags end with this call, so it stays for a merge that only time holds up, as on a repository with no CI. */
 async function* advanceAll(ctx: Context): AsyncGenerator<Action> {
-  async function advanceOnce(): Promise<Action[]> {
-    const pages = await allPages((cursor) =>
-      ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/advance`, {}, { ...advanceInput(ctx), cursor }),
-    );
-    return pages.flatMap((page) => page.actions);
-  }
-  const actions = await advanceOnce();
+  const input = await advanceInput(ctx);
+  const actions = await advanceOnce(ctx, input);
   const held = actions.filter(({ retry_seconds }) => retry_seconds && retry_seconds <= LONGEST_STAY_SECONDS);
   if (held.length === 0 || ctx.flags.watch) return yield* actions;
 
@@ -93,25 +100,21 @@ async function* advanceAll(ctx: Context): AsyncGenerator<Action> {
   const seconds = Math.max(...held.map(({ retry_seconds }) => retry_seconds ?? 0));
   ctx.ui.note(`Waiting ${seconds} s to merge ${count(held.length, 'task')}. ${held[0]?.reason}`);
   await sleep(seconds * 1000);
-  yield* (await advanceOnce()).filter((action) => !others.some((told) => isDeepStrictEqual(told, action)));
+  yield* (await advanceOnce(ctx, input)).filter((action) => !others.some((told) => isDeepStrictEqual(told, action)));
 }
 
-const SWITCHES = { approve: 'auto_plan_approval', feedback: 'auto_feedback' } as const;
-const allows = ({ values }: Context, phase: keyof typeof SWITCHES) => values[SWITCHES[phase]] ?? phase === 'approve';
-
-function advanceInput(ctx: Context) {
-  const { all, auto_merge, merge_method } = ctx.values;
-  const leftToService = (phase: keyof typeof SWITCHES) => (allows(ctx, phase) && !hasBackend(ctx, phase)) || undefined;
+/** What no backend here can answer is left to the service. With no model it approves a plan unread, which must be asked for. */
+async function advanceInput(ctx: Context) {
+  const { model } = await ctx.call('GET /v1/service', {}, {});
+  const { all, auto_merge, merge_method, auto_plan_approval = Boolean(model), auto_feedback } = ctx.values;
   return {
     all,
     auto_merge,
     merge_method,
-    auto_plan_approval: leftToService('approve'),
-    auto_feedback: leftToService('feedback'),
+    auto_plan_approval: auto_plan_approval && !hasBackend(ctx, 'approve'),
+    auto_feedback: auto_feedback && !hasBackend(ctx, 'feedback'),
   };
 }
-
-type Done = Pick<Outcome, 'action' | 'reason'> & { after?: TaskView };
 
 /** Runs one step on a task, and turns its result or its failure into an outcome. */
 async function attempt(
@@ -136,42 +139,6 @@ async function attempt(
     const stale = answeredWith(error, 409) || answeredWith(error, 404);
     return outcome({ action: stale ? 'skipped' : 'error', reason: messageOf(error) });
   }
-}
-
-async function meet(
-  ctx: Context,
-  need: Need,
-  task: TaskDetail | undefined,
-  asking: boolean,
-): Promise<Done | undefined> {
-  if (need.kind === 'review') return reviewHere(ctx, await readReview(ctx, need.review));
-  if (!task || (task.plan ?? task.question)?.id !== need.id) return undefined;
-  const phase = phaseOf(task);
-  const automatic = !need.capped && (ctx.flags[SWITCHES[phase]] ?? (need.automatic || allows(ctx, phase)));
-  const answer = automatic ? await askAdvisor(ctx, task) : asking && (await askPerson(ctx, task));
-  if (!answer) return undefined;
-  const after = await deliver(ctx, task, answer);
-  return {
-    action: 'feedback_provided',
-    reason: answer.message ? `Sent: ${answer.message}` : 'Approved the plan.',
-    after,
-  };
-}
-
-/** Stays for a verdict that is moments away, so that a pass can merge in the same call. */
-async function reviewHere(ctx: Context, review: ReviewView): Promise<Done> {
-  const tool = await answerToolLane(ctx, review);
-  const slow = review.lanes.some(({ name, outcome }) => !outcome && name !== 'tool' && name !== 'scanner');
-  if (!slow) await awaitEffect(ctx, review);
-  const after = review.task ? await readTask(ctx, review.task) : undefined;
-  return { action: 'reviewed', reason: `${tool} reviewed ${shortSha(review.head_sha)}.`, after };
-}
-
-async function askAdvisor(ctx: Context, task: TaskDetail): Promise<Answer | undefined> {
-  const advisor = advisorFor(ctx, phaseOf(task));
-  if (!advisor) return undefined;
-  const { approve, suggestion } = await advise(ctx, advisor, task);
-  return { message: approve ? undefined : suggestion, advisor: advisor.name };
 }
 
 async function offerMerge(ctx: Context, task: TaskDetail): Promise<Done | undefined> {

@@ -50,10 +50,10 @@ export async function askPerson(ctx: Context, task: TaskDetail): Promise<Answer 
       about,
       message: task.plan ? 'Jules waits on this plan.' : 'Reply to Jules?',
       choices: {
-        ...(draft && { y: 'send the draft', e: 'edit it' }),
+        ...(draft && { y: 'send', e: 'edit' }),
         ...(task.plan && { [draft ? 'a' : 'y']: 'approve' }),
-        ...(advisor && { f: 'remark and redraft' }),
-        m: 'my own message',
+        ...(advisor && { f: 'redraft' }),
+        m: 'my own',
         s: 'skip',
       },
     });

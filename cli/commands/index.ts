@@ -184,7 +184,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     ],
     '--scan',
     '--report review.json --sarif codeql.sarif --json',
-  ).action(async () => (await import('./verdict.ts')).gate(flags));
+  ).action(async () => (await import('./verdict.ts')).gate(flags, getConfig));
 
   program.commandsGroup('Set up:');
   define('demo', 'take a request to two merges, against a simulated Jules and GitHub', [], '').action(async () =>

@@ -16,6 +16,8 @@ import { checkedOutBranch } from '../git.ts';
 import { reportDispatch } from './dispatch.ts';
 
 const CLARIFYING_ROUNDS = 5;
+/** A character, or a CRLF, takes up to two UTF-16 units. The rest is room for blank ends. */
+const MOST_READ = 3 * LIMITS.requestChars;
 
 export const policyOf = ({ values }: Context): Policy => z.object(Policy.shape).parse(values);
 
@@ -46,7 +48,7 @@ async function readRequest(argument = '-', file?: string): Promise<string> {
   const request = text.replaceAll('\r\n', '\n').trim();
   if (!request) throw new UsageError('The request is empty. Say what Jules should do.');
   if (request.includes('\0')) throw new Error('The request is not UTF-8 text. Save it as UTF-8.');
-  if (text.length > LIMITS.requestChars) {
+  if (text.length > MOST_READ || [...request].length > LIMITS.requestChars) {
     throw new Error(`The request is over ${LIMITS.requestChars} characters. Commit the detail, and name that file.`);
   }
   return request;
@@ -57,7 +59,7 @@ async function readText(stream: Readable): Promise<string> {
   try {
     for await (const chunk of stream.setEncoding('utf8')) {
       text += chunk;
-      if (text.length > LIMITS.requestChars) break;
+      if (text.length > MOST_READ) break;
     }
   } catch (cause) {
     throw new Error(`The request could not be read (${messageOf(cause)}). Check --file.`, { cause });

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { styleText } from 'node:util';
 import type { ActivityView, RunView, TaskView } from '../../shared/api/views.ts';
 import { oneLine } from '../../shared/text.ts';
 import { type Context, listRuns, readActivities, readRun } from '../context.ts';
 import { activityLine, brief, colorOf, refOf, runLine, whyLines } from '../describe.ts';
 import { answeredWith, messageOf } from '../failures.ts';
-import { git } from '../git.ts';
+import { gitRoot } from '../git.ts';
 import { hasColor, print, printJson } from '../terminal.ts';
 import { repeat } from './repeat.ts';
 
@@ -74,8 +74,7 @@ function statusText(runs: Run[], color: boolean): string {
 }
 
 async function pointToStateFile(ctx: Context): Promise<void> {
-  // `--show-cdup` is the way up to the git root, and empty outside git.
-  const path = join(git('rev-parse', '--show-cdup').out, '.jules-agent', 'state.json');
+  const path = relative('.', join(gitRoot(), '.jules-agent', 'state.json'));
   if (!existsSync(path) || (await isImported(ctx, path))) return;
   ctx.ui.note(`The Python tool's runs are not imported yet: jules-agent import --state ${path}`);
 }

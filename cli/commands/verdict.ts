@@ -1,5 +1,6 @@
 import { formatResult } from '../../shared/review/format/index.ts';
 import { type ReviewResult, VERDICT_EXIT_CODES } from '../../shared/review/result.ts';
+import type { Config } from '../config/load.ts';
 import { UsageError } from '../failures.ts';
 import type { Flags } from '../flags.ts';
 import { showResult } from '../gate/terminal.ts';
@@ -11,13 +12,14 @@ export function printResult(result: ReviewResult, { json, format }: Flags, id?: 
   else print(showResult(result, { color: hasColor(), width: process.stdout.columns || 100 }));
 }
 
-export async function gate(flags: Flags): Promise<void> {
+export async function gate(flags: Flags, getConfig: () => Config): Promise<void> {
   const { dir = '.', report: reports = [], sarif: sarifs = [], scan = false } = flags;
   if (reports.length + sarifs.length === 0 && !scan) {
     throw new UsageError('There is nothing to judge. Give --report FILE, --sarif FILE or --scan.');
   }
   const { runGate } = await import('../gate/run.ts');
-  const result = await runGate({ dir, reports, sarifs, scan });
+  const semgrepConfig = scan ? getConfig().settings.semgrep_config : undefined;
+  const result = await runGate({ dir, reports, sarifs, scan, semgrepConfig });
   printResult(result, flags);
   process.exitCode = VERDICT_EXIT_CODES[result.verdict];
 }

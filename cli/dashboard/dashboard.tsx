@@ -1,5 +1,5 @@
 import { Box, Text, useApp, useInput } from 'ink';
-import { useMemo, useState, useSyncExternalStore } from 'react';
+import { useMemo, useRef, useState, useSyncExternalStore } from 'react';
 import type { RunView } from '../../shared/api/views.ts';
 import { count } from '../../shared/text.ts';
 import { sync } from '../commands/sync.ts';
@@ -31,6 +31,8 @@ export function Dashboard({ ctx, dialog }: { ctx: Context; dialog: Dialog }) {
   const { runs, reload } = useRuns(ctx);
   const [view, setView] = useState<View>('list');
   const [busy, setBusy] = useState<string>();
+  // A key can arrive before the handler of the latest frame is in place, so it cannot go by `busy`.
+  const underWay = useRef<string>(undefined);
   const [selectedRef, select] = useState<string>();
 
   const tasks = useMemo(() => runs?.flatMap((run) => run.tasks) ?? [], [runs]);
@@ -48,9 +50,11 @@ export function Dashboard({ ctx, dialog }: { ctx: Context; dialog: Dialog }) {
 
   /** One at a time, so that two actions never ask at once. */
   async function perform(label: string, action: () => Promise<void>): Promise<void> {
-    if (busy) return ctx.ui.note(`Still busy with: ${busy}`);
+    if (underWay.current) return ctx.ui.note(`Still busy with: ${underWay.current}`);
+    underWay.current = label;
     setBusy(label);
     await action().catch((error) => ctx.ui.note(`${error instanceof Cancelled ? '' : 'error: '}${messageOf(error)}`));
+    underWay.current = undefined;
     setBusy(undefined);
     reload();
   }

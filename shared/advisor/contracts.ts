@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { LIMITS } from '../limits.ts';
 import { Plan } from '../task/plan.ts';
 
@@ -20,7 +21,7 @@ export function jsonSchemaOf(shape: z.ZodType) {
 export const misfit = ({ issues }: z.ZodError): string =>
   issues
     .slice(0, 3)
-    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message))
+    .map(({ path, message }) => (path.length > 0 ? `${toDotPath(path)}: ${message}` : message))
     .join('; ');
 
 export const CLARIFICATION = {

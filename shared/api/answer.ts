@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { ServiceError, UserError } from '../errors.ts';
-import { LIMITS } from '../limits.ts';
+import { boundedFaults, LIMITS } from '../limits.ts';
 import type { Services } from '../services.ts';
 import { allowsRepo, RepoName } from '../settings.ts';
 import { cut } from '../text.ts';
@@ -83,7 +83,9 @@ function run<K extends RouteKey>(services: Services, route: K, { params, query, 
     params: valid(Params, params, 'path'),
   };
   const schema: z.ZodType = ROUTES[route].input;
-  const input = route.startsWith('POST') ? valid(schema, readJson(body), 'body') : valid(schema, query, 'query');
+  const input = route.startsWith('POST')
+    ? valid(schema, readJson(body), 'body', boundedFaults(body))
+    : valid(schema, query, 'query');
   return HANDLERS[route](call, input as Parameters<Handler<K>>[1]);
 }
 
@@ -97,8 +99,8 @@ function readJson(body: string): unknown {
   }
 }
 
-function valid<T>(schema: z.ZodType<T>, value: unknown, part: string): T {
-  const { data, error } = schema.safeParse(value);
+function valid<T>(schema: z.ZodType<T>, value: unknown, part: string, options = {}): T {
+  const { data, error } = schema.safeParse(value, options);
   if (!error) return data;
   const faults = error.issues
     .slice(0, 5)

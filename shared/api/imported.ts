@@ -37,7 +37,7 @@ export const ImportedTask = z.object({
   ),
   pull_request: orEmpty(
     z.object({
-      url: text.regex(/^https?:\/\/.+\/pulls?\/\d+/, 'expected the URL of a pull request'),
+      url: text.regex(/^https?:\/\/.+\/pulls?\/\d{1,9}(?!\d)/, 'expected the URL of a pull request'),
       title: text.nullish(),
       description: text.nullish(),
     }),

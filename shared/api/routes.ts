@@ -79,7 +79,8 @@ const advance = {
 /**
  * Every route under `/v1`. `input` is the query of a GET or DELETE, else the JSON body.
  * `{task}` is `RUN_ID:TASK_ID`, a task id that only one run has, or a pull request's number.
- * Whatever can lift the review gate is under `/v1/overrides`, so that IAM can grant it apart.
+ * Skipping, passing or dismissing by hand is under `/v1/overrides`, so that IAM can grant it apart.
+ * A caller without that grant can still choose weak lanes, or hand in the `tool` lane's report.
  */
 export const ROUTES = {
   'GET /v1/service': {

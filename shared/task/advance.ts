@@ -76,9 +76,8 @@ async function act(services: Services, doc: Doc<Task>, flags: Flags): Promise<Do
   const task = doc.value;
   const skipReview = flags.skipReview || task.policy.skip_review;
   if (task.status === 'planned') {
-    if (await startIfDue(services, task, { only: task.id, by })) return { action: 'dispatched_planned' };
-    await doc.update((stored) => (stored.watchOnly ? { ...stored, watchOnly: undefined } : undefined));
-    return;
+    await doc.update((stored) => (stored.watchOnly ? { ...stored, ...takenOver(flags) } : undefined));
+    return (await startIfDue(services, task, { only: task.id, by })) ? { action: 'dispatched_planned' } : undefined;
   }
   if (flags.auto_merge && isMergeCandidate(task, skipReview)) return merge(services, doc, { ...flags, skipReview });
 
@@ -105,9 +104,11 @@ async function act(services: Services, doc: Doc<Task>, flags: Flags): Promise<Do
 }
 
 /** Somebody who runs an imported task with `--skip-review` wants no Jules sessions spent on reviewing it. The gate itself stays. */
-function takeOver(services: Services, doc: Doc<Task>, { by, skipReview }: Flags): Promise<void> {
-  const changes = { watchOnly: undefined, reviewOnRequest: skipReview || undefined };
-  return command(services, doc, () => saveTask(services, doc, changes, { text: 'Taken over from the import.', by }));
+const takenOver = ({ skipReview }: Flags) => ({ watchOnly: undefined, reviewOnRequest: skipReview || undefined });
+
+function takeOver(services: Services, doc: Doc<Task>, flags: Flags): Promise<void> {
+  const note = { text: 'Taken over from the import.', by: flags.by };
+  return command(services, doc, () => saveTask(services, doc, takenOver(flags), note));
 }
 
 async function merge(services: Services, doc: Doc<Task>, flags: Flags): Promise<Done> {

@@ -17,10 +17,12 @@ export interface Asked {
 }
 
 /** The plan or question that waits for an answer. */
-export function asked({ status, session, policy, automatic, undelivered }: Task): Asked | undefined {
+export function asked({ status, session, policy, automatic, undelivered, intents }: Task): Asked | undefined {
+  // Asking an advisor again about what Jules has not moved on from would go on for ever.
+  const answered = (id: string) => undelivered === id || `reply:${id}` in intents;
   if (status === 'awaiting_plan_approval' && session?.plan) {
     const { id, text } = session.plan;
-    const capped = automatic.objections >= MOST_AUTOMATIC.objections || undelivered === id;
+    const capped = automatic.objections >= MOST_AUTOMATIC.objections || answered(id);
     return { kind: 'plan', id, text, automatic: policy.judge_plans || policy.auto_plan_approval, capped };
   }
   if (status === 'awaiting_user_feedback' && session) {
@@ -33,7 +35,7 @@ export function asked({ status, session, policy, automatic, undelivered }: Task)
       id,
       text,
       automatic: policy.auto_feedback,
-      capped: automatic.replies >= MOST_AUTOMATIC.replies || undelivered === id,
+      capped: automatic.replies >= MOST_AUTOMATIC.replies || answered(id),
     };
   }
 }
