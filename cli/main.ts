@@ -7,6 +7,5 @@ const args = process.argv.slice(2);
 if (args.length === 1 && args[0] === '--version') {
   process.stdout.write(`${manifest.version}\n`);
 } else {
-  const { runProgram } = await import('./program.ts');
-  await runProgram(args, manifest.version);
+  void import('./program.ts').then(({ runProgram }) => runProgram(args, manifest.version));
 }

@@ -1,15 +1,32 @@
 /** Builds `dist/`: the Lambda bundles, the CLI, the CDK app with its types, and the template that the host reads. */
-import { cp, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { execa } from 'execa';
 import { scannerAssets } from '../shared/review/scanner/assets.ts';
+import { packStartUp } from './start-up.ts';
 
 /** Bundled CommonJS, such as undici, calls `require`, which an ES module lacks. */
 const REQUIRE = "import nodeModule from 'node:module'; const require = nodeModule.createRequire(import.meta.url);";
 const CDK = ['aws-cdk', 'aws-cdk-lib', 'constructs'];
 /** Native code, packages that read their own files, and large ones that few commands load. */
 const NOT_IN_CLI = [...CDK, 'dynalite', 'classic-level', 'ink', 'react', 'ai', '@ai-sdk/*'];
+
+/** esbuild keeps all of a namespace that is imported by name, and most of zod's is its translations. */
+const shakeZod: Plugin = {
+  name: 'shake-zod',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /\.tsx?$/ }, async ({ path }) => ({
+      contents: (await readFile(path, 'utf8')).replace("import { z } from 'zod'", "import * as z from 'zod'"),
+      loader: 'default',
+    })),
+};
+
+const packedProgram: Plugin = {
+  name: 'packed-program',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /program\.ts$/ }, () => ({ path: '../program/start-up.cjs', external: true })),
+};
 
 await mkdir('dist', { recursive: true });
 const staging = await mkdtemp('dist/.build-');
@@ -26,7 +43,9 @@ const bundle = (folder: string, options: BuildOptions) =>
     // The AWS SDK's ES modules can be shaken; its CommonJS cannot.
     mainFields: ['module', 'main'],
     logLevel: 'warning',
+    plugins: [shakeZod],
     ...options,
+    metafile: true,
   });
 
 /** The code reads these relative to itself, and all chunks of a bundle share one folder. */
@@ -50,15 +69,25 @@ async function buildLambdas(): Promise<void> {
 }
 
 async function buildCli(): Promise<void> {
-  await bundle('cli', {
-    entryPoints: ['cli/main.ts', 'cli/service/host-main.ts'],
+  const { metafile } = await bundle('program', {
+    entryPoints: ['cli/program.ts', 'cli/service/host-main.ts'],
     external: NOT_IN_CLI,
-    // Node 22 and later can keep compiled code between runs.
-    banner: { js: `${REQUIRE} nodeModule.enableCompileCache?.();` },
+    banner: { js: REQUIRE },
     minify: true,
   });
-  await copyData('cli');
-  await publish('cli');
+  await packStartUp(join(staging, 'program'), metafile, REQUIRE);
+  await copyData('program');
+
+  // The entry is CommonJS, since merely starting Node's loader of ES modules takes a third as long as starting Node.
+  await bundle('cli', {
+    entryPoints: ['cli/main.ts'],
+    format: 'cjs',
+    splitting: false,
+    supported: { 'dynamic-import': false },
+    plugins: [packedProgram],
+  });
+  await writeFile(join(staging, 'cli/package.json'), JSON.stringify({ type: 'commonjs' }));
+  for (const part of ['program', 'cli']) await publish(part);
 }
 
 async function buildStack(): Promise<void> {

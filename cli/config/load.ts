@@ -31,6 +31,9 @@ const VARIABLES = {
   ...Object.fromEntries(KEY_NAMES.map((key) => [tomlNameOf(key), KEY_VARIABLES[key]])),
 };
 
+/** Zod would otherwise compile each schema, which pays only from the second use. */
+const ONCE = { jitless: true };
+
 const userHome = (env: Env) => env.HOME || homedir();
 export const userConfigPath = (env: Env) => join(userHome(env), '.config', 'jules-agent', 'config.toml');
 
@@ -85,8 +88,8 @@ export function loadConfig({ cwd, env, file }: { cwd: string; env: Env; file?: s
   const only = (table: object, names: object) =>
     Object.fromEntries(Object.entries(table).filter(([name]) => name in names));
   return {
-    values: only(Values.parse(merged), merged),
-    settings: Settings.parse(only(merged, Settings.shape)),
+    values: only(Values.parse(merged, ONCE), merged),
+    settings: Settings.parse(only(merged, Settings.shape), ONCE),
     keys: Object.fromEntries(KEY_NAMES.map((key) => [key, secret(tomlNameOf(key))]).filter(([, value]) => value)),
     webhookSecret: secret('github_webhook_secret'),
     home: resolve(cwd, env.JULES_AGENT_HOME || envPaths('jules-agent', { suffix: '' }).data),

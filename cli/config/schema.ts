@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { UserError } from '../../shared/errors.ts';
 import { KEY_VARIABLES, type KeyName } from '../../shared/keys.ts';
 import { RepoName, Settings } from '../../shared/settings.ts';
@@ -82,7 +83,7 @@ export function tidy(table: object, warn: (warning: string) => void, at: string[
 export function check(table: Record<string, unknown>, source: string): void {
   const problems = Object.entries(table).flatMap(([key, value]) =>
     (SCHEMAS[key]?.safeParse(value).error?.issues ?? []).map(
-      ({ path, message }) => `${source}: wrong value for "${z.core.toDotPath([key, ...path])}". ${message}`,
+      ({ path, message }) => `${source}: wrong value for "${toDotPath([key, ...path])}". ${message}`,
     ),
   );
   if (problems.length > 0) throw new UserError('bad_request', problems.slice(0, 20).join('\n'));

@@ -18,7 +18,7 @@ export async function spawnHost({ home, settings, keys, webhookSecret }: Config)
   const env = Object.entries(process.env).filter(
     ([name, value]) => !keyVariables.includes(name) && !secrets.includes(value?.trim()),
   );
-  const child = spawn(process.execPath, [createRequire(import.meta.url).resolve('#dist/cli/host-main.js')], {
+  const child = spawn(process.execPath, [createRequire(import.meta.url).resolve('#dist/program/host-main.js')], {
     cwd: home,
     env: Object.fromEntries(env),
     detached: true,
