@@ -11,10 +11,7 @@ const GRACE_MS = 15_000;
 
 const overTheWire = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
-async function callHandler(name: string, event: unknown, context: LambdaContext): Promise<unknown> {
-  const { handler }: { handler: Handler } = await import(`../functions/${name}.ts`);
-  return handler(event, context);
-}
+const load = (name: string): Promise<{ handler: Handler }> => import(`../functions/${name}.ts`);
 
 /** Runs the handlers in this process, each with its own environment from the template. */
 export function createLambdas(
@@ -51,7 +48,7 @@ export function createLambdas(
       getRemainingTimeInMillis: () => deadline - Date.now(),
       runtime: runtimeOf(name),
     };
-    const real = (given = event, givenContext = context) => callHandler(name, given, givenContext);
+    const real = async (given = event, givenContext = context) => (await load(name)).handler(given, givenContext);
     const call = async () => (wrap ? wrap(name, event, context, real) : real());
     shared.counts.invocations++;
 
@@ -73,6 +70,7 @@ export function createLambdas(
   return {
     invoke,
     runtimeOf,
+    loadAll: () => Promise.all(functions.map(({ name }) => load(name))),
     /** Handlers cache their keys with their runtime, so new runtimes read the secret again. */
     coldStart: () => runtimes.clear(),
     /** Lets the invocations under way finish. */

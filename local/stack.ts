@@ -46,6 +46,9 @@ export async function startStack(options: HostOptions) {
   const aws = await startAws(awsSocketPath, actions, queues.listener);
   const lambdas = createLambdas(wiring.functions, options, { counts, aws: aws.options, writeLog });
 
+  // Now, since an upgrade may replace the files under a running host. With `invoke`, a function may have none.
+  if (!options.invoke) await lambdas.loadAll();
+
   const timers = wiring.schedules.map(({ seconds, target, input }) =>
     setInterval(() => {
       invoke(target, JSON.parse(input)).catch((error) => logError(`The scheduled ${target} failed`, error));
