@@ -3,7 +3,7 @@ import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
 import { testWorld } from '../support/test-world.ts';
 
 test('a request becomes two merged pull requests, one of them after a fix, with no webhook at all', async () => {
-  const world = await testWorld();
+  const world = await testWorld({ settings: { poll_seconds: 4 } });
   world.jules.script = async (session) => {
     if (!session.lane) return codingScript(session);
     await agreePlan(session);
@@ -16,6 +16,8 @@ test('a request becomes two merged pull requests, one of them after a fix, with 
 
   const plan = { strategy: 'sequential_subtasks', tasks: [{ title: 'First' }, { title: 'Second' }] };
   const first = await world.run({ auto_merge: true, review_lanes: undefined }, { plan });
+  await world.reaches(first, ({ attempts }) => attempts === 1);
+  await world.reaches(first, 'merged');
   const second = await world.reaches(first.replace('TASK-001', 'TASK-002'), 'merged');
   await world.idle();
 

@@ -66,6 +66,7 @@ export async function scene({ settings, ...options } = {}) {
     },
     ...options,
   });
+  world.sandbox.github.unknownMergeableReads = 0;
   const codingOf = (title) => world.codingSessions().filter(({ prompt }) => prompt.startsWith(title));
 
   world.jules.script = (session) => {

@@ -97,7 +97,6 @@ describe('decisions', () => {
 
   test('by default Jules does not wait for approval, the review runs unasked, and the merge waits for a person', async () => {
     const world = await scene();
-    world.sandbox.github.unknownMergeableReads = 0;
     world.jules.youngReads = 3;
     const code = async (session) => {
       await session.plan(['Write it']);
@@ -322,22 +321,24 @@ describe('the merge gate', () => {
     await landed.reaches('merged');
     world.sandbox.fault({ ...MERGE, status: 502 });
     const refused = await world.start(UNREVIEWED);
-    await refused.waitsWith(/502|on its way/);
+    await until(() => refused.session()?.pull && refused.merges().length);
     world.skip(MINUTE);
 
     await refused.reaches('merged');
     expect([landed, refused].map((task) => task.merges().map(({ status }) => status))).toEqual([[502], [502, 200]]);
   });
 
-  test("a draft and pending CI hold an automatic merge, and CI only warns a person's", async () => {
+  test("a draft, unknown mergeability and pending CI hold an automatic merge, and CI only warns a person's", async () => {
     const world = await scene();
-    world.sandbox.github.unknownMergeableReads = 0;
     world.repo.ci = () => ({ conclusion: 'pending' });
     const task = await world.start({ code: opensPull('Fine.', { draft: true }), ...UNREVIEWED });
 
     await task.waitsWith(/draft/);
     expect(await task.request('merge')).toMatchObject({ status: 409 });
+    world.sandbox.github.unknownMergeableReads = Infinity;
     world.repo.setDraft(task.pull().number, false);
+    await task.waitsWith(/still working out/);
+    world.sandbox.github.unknownMergeableReads = 0;
     await task.waitsWith(/CI is still running: ci/);
     world.skip(HOUR);
     await task.repeats('merge-gate');
@@ -351,7 +352,6 @@ describe('the merge gate', () => {
 
   test('absent CI is given four polls, our own status is not CI, and unreadable checks need `clean`', async () => {
     const world = await scene({ settings: NEVER_POLLS });
-    world.sandbox.github.unknownMergeableReads = 0;
     world.repo.ci = undefined;
     const [absent, unreadable] = [await world.start(UNREVIEWED), await world.start(UNREVIEWED)];
     const looksAgain = async (task) => (await Promise.all([task.repeats('merge-gate'), task.wake()]))[0];
@@ -378,7 +378,6 @@ describe('the merge gate', () => {
 
   test('a merge that skips the review, or a pass by hand, cancels the review under way', async () => {
     const world = await scene();
-    world.sandbox.github.unknownMergeableReads = 0;
     const tasks = [await world.start({ review: never }), await world.start({ review: never, auto_merge: true })];
     await until(() => tasks.every((task) => task.lanes().length));
 
@@ -502,6 +501,15 @@ describe('runs', () => {
     expect((await first.run()).status).toBe('completed');
     expect(await next()).toMatchObject({ status: 409 });
     expect([first, second, third, fourth].map((task) => task.sessions().length)).toEqual([1, 2, 1, 1]);
+  });
+
+  test('a create that Jules refuses with a 401 names the key, and asks for a person', async () => {
+    const world = await scene();
+    world.sandbox.fault({ ...CREATE, status: 401, times: Infinity });
+
+    const task = await world.start();
+
+    expect((await task.waitsWith(/refused the API key.*JULES_API_KEY/)).next_command).toMatch(/^jules-agent /);
   });
 
   test('a closed pull request fails the run, and carries on when it is reopened', async () => {

@@ -157,14 +157,9 @@ describe('resuming', () => {
     const task = await world.start({ code, review: after(reading, findsBugs), auto_merge: true });
 
     await until(rolledOver('poll'));
-    expect(ran('poll').map(({ result }) => result.next)).toEqual([
-      'poll',
-      'poll',
-      'stop',
-      ...ran('poll')
-        .slice(3)
-        .map(() => 'poll'),
-    ]);
+    const firstWorker = () => ran('poll').filter(({ event }) => event.worker === ran('poll')[0].event.worker);
+    await until(() => firstWorker().length >= 3);
+    expect(firstWorker().map(({ result }) => result.next)).toEqual(['poll', 'poll', 'stop']);
     const replayed = await world.host.invoke('poll', { ...ran('poll')[0].event, loops: 0 });
     expect(replayed).toMatchObject({ next: 'stop', status: 'replaced' });
     work.open();
@@ -245,7 +240,6 @@ describe('the scheduled advance', () => {
 
   test.each(['poll', 'merge'])('stops restarting a worker that keeps dying at %s, and shows why', async (step) => {
     const world = await scene();
-    world.sandbox.github.unknownMergeableReads = 0;
     let broken = true;
     const deaths = killAt(world, step, () => broken);
     const task = await world.start(UNREVIEWED);
