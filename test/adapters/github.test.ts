@@ -3,6 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { pack } from 'tar-stream';
 import { describe, expect, test } from 'vitest';
+import { keepRecord } from '../../local/sandbox/record.ts';
 import { createGitHub } from '../../shared/github/client.ts';
 import { LIMITS } from '../../shared/limits.ts';
 import { failureOf, reply, ring, serve } from './loopback.ts';
@@ -10,6 +11,8 @@ import { failureOf, reply, ring, serve } from './loopback.ts';
 /** Routes are written without the Enterprise prefix and the repository. */
 async function githubWith(routes, keys = { github_token: 'the-token' }) {
   const { url, requests } = await serve((request) => {
+    const [method, path] = request.line.replace('/api/v3', '').split(' ');
+    keepRecord({ method, path, query: request.query, body: request.json, status: 0, reply: undefined, injected: true });
     request.line = request.line.replace(/\/api\/v3(\/repos\/o\/r)?/, '').trim();
     return routes[request.line];
   });

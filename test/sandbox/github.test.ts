@@ -146,11 +146,13 @@ test.each(['token', 'App'])('serves every call of the adapter, with a %s', async
   expect(await client.comments(3)).toHaveLength(101);
   const { id } = await client.createComment(1, 'First');
   await client.editComment(id, 'Second');
-  expect((await client.comments(3)).find((comment) => comment.id === id)).toMatchObject({
+  expect((await client.comments(1))[0]).toMatchObject({
     body: 'Second',
     edited: true,
     author: await client.self(),
   });
+  await client.editDescription(1, 'Closes #3');
+  expect(await client.pull(1)).toMatchObject({ body: 'Closes #3' });
   await client.createInlineComments(1, head, [{ path: 'src/a.txt', line: 2, body: 'Ours' }]);
   expect(await client.inlineComments(1)).toHaveLength(2);
   for (const state of ['pending', 'success']) await client.setStatus(head, { state, title: 'Title', summary: 'Text' });
