@@ -2,7 +2,6 @@ import { ServiceError } from '../errors.ts';
 import type { ChangedFile, Repository } from '../github/github.ts';
 import { digest } from '../ids.ts';
 import { LIMITS } from '../limits.ts';
-import { showStart } from '../publish/publish.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
@@ -16,8 +15,7 @@ import { stalePushes } from './stale-push.ts';
 
 /** The Pin step: fixes what the lanes will be shown, and gives new attempts to the lanes that a person has asked for again. */
 export async function pin(services: Services, doc: Doc<Review>): Promise<undefined> {
-  const { task, target, dossier, repin } = doc.value;
-  if (!task && target.pull) await showStart(services, target.repo, target.pull);
+  const { dossier, repin } = doc.value;
   const review = dossier && !repin ? doc.value : await withDossier(services, doc.value);
   for (const lane of review.renew ? await readLanes(services, review) : []) {
     if (lane.value.end && lane.value.end.outcome !== 'COMPLETED') await lane.save(newAttempt(lane.value, review));

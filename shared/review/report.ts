@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LIMITS } from '../limits.ts';
+import { boundedFaults, LIMITS } from '../limits.ts';
 import { cut, firstLine, oneLine, shortSha } from '../text.ts';
 import { cleanClaim } from './claim.ts';
 import { embeddedJson } from './embedded-json.ts';
@@ -78,7 +78,7 @@ function findReports(message: string): Report[] | Unread {
     const values = [value].flat();
     if (!values.every((one) => typeof one === 'object' && one !== null && 'findings' in one)) continue;
 
-    const parsed = z.array(Report).safeParse(values);
+    const parsed = z.array(Report).safeParse(values, boundedFaults(json));
     if (!parsed.success) return unusable('In the report, "findings" must be a list of objects and "commit" a string.');
     if (parsed.data.every((report) => report.findings.length === 0)) {
       // "With nothing to report I would answer {…}" is talk about a report.

@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { z } from 'zod';
-import { LIMITS } from '../limits.ts';
+import { boundedFaults, LIMITS } from '../limits.ts';
 import { cut, firstLine, oneLine } from '../text.ts';
 import { cleanClaim } from './claim.ts';
 import type { Claim, Severity } from './result.ts';
@@ -74,7 +74,7 @@ export function readSarif(text: string): SarifReading {
   } catch {
     return failed('The SARIF is not valid JSON: it may be empty, cut short or not saved as UTF-8.');
   }
-  const log = Log.safeParse(json);
+  const log = Log.safeParse(json, boundedFaults(text));
   if (!log.success) {
     const [issue] = log.error.issues;
     return failed(

@@ -1,4 +1,5 @@
 import { failedWith } from '../errors.ts';
+import { showStart } from '../publish/publish.ts';
 import type { Services } from '../services.ts';
 import { command } from '../task/command.ts';
 import { lanesOf, type ReviewPolicy } from '../task/policy.ts';
@@ -37,7 +38,9 @@ export async function reviewStandalone(
       if (!failedWith(error, 'unavailable', 'rate_limit')) throw error;
     });
   }
-  return requestReview(services, { target, policy, goal, owner: by, renewKey: key });
+  const review = await requestReview(services, { target, policy, goal, owner: by, renewKey: key });
+  if (target.pull) await showStart(services, repo, target.pull);
+  return review;
 }
 
 /** Archives the sessions before it returns, because a CI job that is being cancelled takes the embedded host with it. */

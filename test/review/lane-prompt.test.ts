@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../shared/limits.ts';
 import { lanePrompt } from '../../shared/review/lane-prompt.ts';
 import { readReport } from '../../shared/review/report.ts';
-import { changesMessage, ciMessage, conflictMessage, findingsMessage } from '../../shared/task/fix-message.ts';
+import { findingsMessage, repairMessage } from '../../shared/task/fix-message.ts';
 import { JULES_LANES } from '../../shared/task/policy.ts';
 
 const commit = 'a'.repeat(40);
@@ -92,9 +92,25 @@ describe('a fix message', () => {
           findings: texts.flatMap((text) => [finding(text), finding(text, { severity: 'low', blocks: false })]),
         }),
     ],
-    ['CI', (texts) => ciMessage(texts.map((output) => ({ name: 'test', output })))],
-    ['requested changes', (texts) => changesMessage(texts.map((text) => ({ author: 'a', text })))],
-    ['a conflict', ([text]) => conflictMessage(text)],
+    [
+      'CI',
+      (texts) =>
+        repairMessage(
+          undefined,
+          texts.map((output) => ({ name: 'test', output })),
+          [],
+        ),
+    ],
+    [
+      'requested changes',
+      (texts) =>
+        repairMessage(
+          undefined,
+          [],
+          texts.map((text) => ({ author: 'a', text })),
+        ),
+    ],
+    ['a conflict', ([text]) => repairMessage(text, [], [])],
   ])('about %s is fenced, and leaves room for a marker', (_, message) => {
     const text = message(Array(500).fill(ESCAPE + 'x'.repeat(900)));
     expect(text).toContain(ESCAPE);

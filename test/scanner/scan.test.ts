@@ -91,8 +91,11 @@ test('input is followed through a thousand variables', async () => {
   expect(findings).toMatchObject([{ line: 1002, severity: 'critical' }]);
 });
 
-test('code too tangled to follow is uncovered', async () => {
-  const lane = await scanFiles([['app.js', `eval(req.query.a${' + b'.repeat(4000)})`]]);
+test.each([
+  ['tangled', `eval(req.query.a${' + b'.repeat(300)});\n`.repeat(5)],
+  ['deeply nested', `eval(req.query.a${' + b'.repeat(20_000)})`],
+])('code too %s to follow is uncovered', async (_, code) => {
+  const lane = await scanFiles([['app.js', code]]);
 
   expect(lane).toMatchObject({ outcome: 'COMPLETED', uncovered: ['app.js'] });
 });
@@ -189,7 +192,11 @@ describe('an installed scanner', () => {
   });
 
   test.each([
-    ['crashes', 'console.error("no such rules"); process.exit(7);', /semgrep failed \(7\).*no such rules/],
+    [
+      'crashes',
+      'console.error("no such rules"); process.exit(7);',
+      /semgrep failed \(7\).*no network, set semgrep_config.*no such rules/,
+    ],
     ['writes nothing', '', /wrote no SARIF/],
     ['writes something else', writes('{}'), /not the SARIF/],
   ])('fails the lane when it %s', async (_, body, reason) => {

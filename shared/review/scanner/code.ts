@@ -33,6 +33,7 @@ export async function scanCode(rules: Rules, path: string, text: string): Promis
   if (sinks.length === 0) return { hits: [], covered: true };
 
   return withSyntax(grammar, text, (syntax) => {
+    if (syntax.isTooDeep) return { hits: [], covered: false };
     const hits: Hit[] = [];
     let covered = !syntax.hasErrors;
     try {

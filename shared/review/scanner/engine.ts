@@ -9,9 +9,16 @@ export type Match = { node: Node; name: Node; value: Node };
 
 export interface Syntax {
   hasErrors: boolean;
+  /** A search takes time by the square of the depth. */
+  isTooDeep: boolean;
   /** Runs an ast-grep rule. A match holds its `$CALL`, `$NAME` and `$VALUE`, or the whole for any that it lacks. */
   find(rule: object): Match[];
 }
+
+const MOST_DEPTH = 400;
+
+const isDeeperThan = (node: Node, depth: number): boolean =>
+  depth === 0 || (node.descendantCount > depth && node.namedChildren.some((child) => isDeeperThan(child, depth - 1)));
 
 // ast-grep never frees the trees that it asks tree-sitter for, so they are noted here and freed after each file.
 const trees: Tree[] = [];
@@ -60,7 +67,11 @@ export async function withSyntax<T>(grammar: Grammar, text: string, read: (synta
   };
 
   try {
-    return read({ hasErrors: rootNode.hasError, find: (rule) => root.findAll({ rule }).map(toMatch) });
+    return read({
+      hasErrors: rootNode.hasError,
+      isTooDeep: isDeeperThan(rootNode, MOST_DEPTH),
+      find: (rule) => root.findAll({ rule }).map(toMatch),
+    });
   } finally {
     root.free();
     parsed.free();

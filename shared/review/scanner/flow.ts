@@ -15,10 +15,11 @@ export interface Step {
   checked?: boolean;
 }
 
-type Binding = { how: string; name: Node; value: Node };
+/** `end` is the value's. Each read of it from the node would be a call into WebAssembly. */
+type Binding = { how: string; name: Node; value: Node; end: number };
 
 /** About a second of work. A file that needs more counts as not covered. */
-const MOST_STEPS = 500_000;
+const MOST_STEPS = 200_000;
 const LONGEST_NAME = 200;
 /** What may open a string whose first value still chooses the host: a quote, and a scheme. */
 const OPENING = /^f?[`'"]?(https?:\/\/)?['"]?[\s+]*$/;
@@ -106,8 +107,8 @@ export class Tracer {
     for (let at = bindings.length - 1; at >= 0; at--) {
       const binding = bindings[at];
       if (!binding) break;
-      const { how, name, value } = binding;
-      if (value.endIndex > use.startIndex && name.id !== use.id) continue;
+      const { how, name, value, end } = binding;
+      if (end > use.startIndex && name.id !== use.id) continue;
       if (!contains(this.#enclosing(name, this.flow.functions), use)) continue;
 
       if (how === 'request' || how === 'parameter') return [...steps, { node: name, origin: how }];
@@ -126,7 +127,9 @@ export class Tracer {
     if (!this.#bindings) {
       this.#bindings = new Map();
       const all = Object.entries(this.flow.bindings).flatMap(([how, rule]) =>
-        this.syntax.find(rule).flatMap(({ name, value }) => this.#namesIn(name).map((name) => ({ how, name, value }))),
+        this.syntax
+          .find(rule)
+          .flatMap(({ name, value }) => this.#namesIn(name).map((name) => ({ how, name, value, end: value.endIndex }))),
       );
       // A parameter that holds request input is found as both, and the later one is read first.
       const order = ({ name, how }: Binding) => name.startIndex * 2 + Number(how === 'request');
