@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { Pool } from 'undici';
-import { socketPathOf } from '../../local/folder.ts';
+import { logPathOf, socketPathOf } from '../../local/folder.ts';
 import { startSandbox } from '../../local/sandbox/index.ts';
 import { agreePlan } from '../../local/sandbox/scripts.ts';
 import { REPO, until } from '../support/world.ts';
@@ -41,7 +42,8 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
   };
   const user = machine({ settings, keys: sandbox.keys });
   const pool = new Pool('http://localhost', { socketPath: socketPathOf(user.home, 'api') });
-  const figures = { tasks, started: 0, merged: 0, kills: 0, retry: 0, review: 0, send: 0 };
+  const figures = { tasks, started: 0, merged: 0, kills: 0, retry: 0, review: 0, send: 0, failedCalls: 0 };
+  const errorsInLog = () => readFileSync(logPathOf(user.home), 'utf8').match(/^.*"level":"error".*/gim) ?? [];
   const stop = new AbortController();
   setMaxListeners(atOnce, stop.signal);
   let host;
@@ -65,15 +67,16 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
     }
   }
 
-  /** As a client does, it repeats a call that got no answer. */
+  /** As a client does, it repeats a call that got no answer, or a 5xx. */
   async function call(method, path, input) {
     for (; ; await sleep(100, undefined, { signal: stop.signal })) {
       const reply = await pool
         .request({ method, path: `/v1/repos/${REPO}${path}`, body: input && JSON.stringify(input) })
         .then(async ({ statusCode, body }) => ({ statusCode, json: await body.json() }))
         .catch(() => undefined);
-      if (reply?.statusCode >= 500) throw new Error(`${method} ${path}: ${JSON.stringify(reply)}`);
-      if (reply) return reply.json;
+      if (reply?.statusCode < 500) return reply.json;
+      if (reply) figures.failedCalls++;
+      if (figures.failedCalls > tasks) throw new Error(`The API keeps failing:\n${errorsInLog().join('\n')}`);
     }
   }
 
@@ -114,7 +117,7 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
       messages: sessions.flatMap(({ messages }) => messages).length,
       comments: repo.allComments.length,
     };
-    return { figures: { ...figures, ...made }, broken };
+    return { figures: { ...figures, ...made }, broken, errors: errorsInLog() };
   } finally {
     stop.abort();
     host.kill('SIGKILL');

@@ -35,16 +35,13 @@ const noteFinding = async (session) => {
   session.report({ findings: [{ file: 'README.md', line: 1, severity: 'low', title: 'Terse', quote: '# Shop' }] });
 };
 
-test.each([
-  ['a personal token', () => ({})],
-  ['a GitHub App', () => ({ ...appKeys(), github_token: undefined })],
-])('with %s, no key shows anywhere, even when every service echoes it', async (_, githubKeys) => {
+test('no key shows anywhere, even when every service echoes it', async () => {
   const advisors = await serve(({ headers }) => reply(400, echoing(headers)));
   const chat = await serve(({ line }) => reply(403, `${ECHO} ${line}`));
   const [history, replies] = [[], []];
   const world = await testWorld({
     settings: { model: 'anthropic:claude-sonnet-4-5', model_base_url: advisors.url, jev_base_url: advisors.url },
-    keys: { ...PLANTED, notify_url: chat.url + NOTIFY_PATH, ...githubKeys() },
+    keys: { ...PLANTED, notify_url: chat.url + NOTIFY_PATH, ...appKeys(), github_token: undefined },
     webhooks: true,
     onHistory: (event) => history.push(event),
     async invoke(_name, _event, _context, real) {
@@ -79,11 +76,19 @@ test.each([
   await world.idle();
   await until(() => chat.requests.length > 0);
 
+  // From here on, a personal token takes the App's place.
+  await world.stopHost();
+  const { github_app_id: _id, github_app_private_key: pem, ...keys } = { ...world.keys, ...sandbox.keys };
+  world.keys = keys;
+  await world.startHost();
+  const withToken = machine(world);
+  onTestFinished(withToken.remove);
+
   for (const status of [401, 403, 429]) {
     const mend = echoAt('GET', /./, status, Number.POSITIVE_INFINITY);
     await world.request('GET', `/v1/service/checks?repo=${REPO}`);
     await world.request('GET', `/tasks/${unmerged}/activities`);
-    if (status === 403) printed.push(await user.cli('--debug', 'doctor'));
+    if (status === 403) printed.push(await withToken.cli('--debug', 'doctor'));
     mend();
   }
 
@@ -98,17 +103,17 @@ test.each([
     notifications: chat.requests.map(({ json }) => json),
     'data folder': filesIn(world.folder),
   };
-  const { github_app_id: _id, github_app_private_key: pem, ...keys } = world.keys;
   const tokens = sandbox.requests.flatMap(({ headers }) => headers.authorization?.split(' ')[1] ?? []);
-  const secrets = [...Object.values(keys), ...new Set(tokens), pem?.split('\n')[5], NOTIFY_PATH, WEBHOOK_SECRET];
+  const secrets = [...Object.values(keys), ...new Set(tokens), pem.split('\n')[5], NOTIFY_PATH, WEBHOOK_SECRET];
   const leaks = Object.entries(places).flatMap(([place, content]) => {
     const text = JSON.stringify(content);
-    return secrets.filter((secret) => secret && text.includes(secret)).map((secret) => `${secret} in the ${place}`);
+    return secrets.filter((secret) => text.includes(secret)).map((secret) => `${secret} in the ${place}`);
   });
   expect(leaks).toEqual([]);
 
   // The search would have found a key: its echo got as far as these.
   for (const place of ['log', 'table', 'history', 'replies', 'printed', 'notifications', 'data folder'])
     expect(JSON.stringify(places[place]).includes(ECHO), place).toBe(true);
+  expect(printed.at(-1).all).toContain(`${ECHO} Bearer [redacted]`);
   expect(JSON.stringify(places.table)).toMatch(/Jev gave no scores[^"]*\[redacted\]/);
 });

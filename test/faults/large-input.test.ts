@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { agreePlan } from '../../local/sandbox/scripts.ts';
 import { LIMITS } from '../../shared/limits.ts';
-import { testWorld } from '../support/test-world.ts';
+import { testWorld, until } from '../support/test-world.ts';
 import { machine, tableItems } from './machine.ts';
 
 const ITEM_BYTES = 400 * 1024;
@@ -13,11 +13,10 @@ const bytesOf = (value) => Buffer.byteLength(JSON.stringify(value));
 const sizeOf = (item) =>
   Object.entries(item).reduce((sum, [name, { S, N }]) => sum + Buffer.byteLength(name + (S ?? N)), 0);
 
-async function measuredWorld(options) {
+async function measuredWorld() {
   let largestPayload = 0;
   let largestReply = 0;
   const world = await testWorld({
-    ...options,
     onHistory({ state }) {
       largestPayload = Math.max(largestPayload, bytesOf(state ?? null));
     },
@@ -60,8 +59,10 @@ test('the longest request, in four-byte characters, and a 1 MB report of 1,000 f
   const file = user.file('request.md', `${request}\n`);
   const ran = await user.cli('run', '--no-confirm', '--no-plan', '--auto-merge', '--file', file);
   expect(ran.exitCode, ran.all).toBe(0);
-  const task = await world.reaches('TASK-001', 'merged');
+  // Reading a task of this size again and again would cost more than the work itself.
+  await until(() => world.repo.pulls[0]?.merge);
   await world.idle();
+  const task = await world.task('TASK-001');
 
   const [coding] = world.codingSessions();
   expect(coding.prompt === request && task.prompt === request).toBe(true);

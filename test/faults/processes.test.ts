@@ -9,9 +9,9 @@ test('kill -9 of the host in mid-task loses nothing and repeats nothing', async 
   const ready = (repo) => repo.allInlineComments.length > 0;
   const moments = [MOMENTS.create, { ...MOMENTS.message, ready }, MOMENTS.merge];
 
-  const { figures, broken } = await chaos({ tasks: 1, atOnce: 1, moments, patienceMs: 100_000 });
+  const { figures, broken, errors } = await chaos({ tasks: 1, atOnce: 1, moments, patienceMs: 100_000 });
 
-  expect(broken).toEqual([]);
+  expect([...broken, ...errors]).toEqual([]);
   expect(figures).toMatchObject({ merged: 1, kills: 3, sessions: 3, messages: 1, retry: 0, review: 0, send: 0 });
 });
 

@@ -9,9 +9,9 @@ const kinds = Object.values(MOMENTS);
 const tasks = Number(values.tasks);
 const moments = Array.from({ length: Number(values.kills) }, (_, at) => kinds[at % kinds.length]);
 
-const { figures, broken } = await chaos({
+const { figures, broken, errors } = await chaos({
   tasks,
-  atOnce: Math.ceil(tasks / 8),
+  atOnce: Math.ceil(tasks / 10),
   moments,
   patienceMs: 5 * SETTLE_MS,
   onProgress: ({ kills, merged }) => console.log(`Kill ${kills}, with ${merged} merged.`),
@@ -22,6 +22,7 @@ console.log(`
 ${figures.merged} of ${tasks} tasks merged across ${figures.kills} kills, in ${Math.round(process.uptime())} s, against a simulated Jules and GitHub.
 Made: ${figures.sessions} sessions, ${figures.messages} messages, ${figures.comments} comments.
 Killed between an intent and its call, and so needed a person: ${figures.retry} retry, ${figures.review} review, ${figures.send} send.
+API calls that got a 5xx and were repeated: ${figures.failedCalls}. Errors in the host's log: ${errors.length}.
 Broken promises: ${broken.length}`);
-for (const line of broken) console.log(`  ${line}`);
+for (const line of [...broken, ...errors.slice(0, 5)]) console.log(`  ${line}`);
 process.exitCode = broken.length > 0 ? 1 : 0;

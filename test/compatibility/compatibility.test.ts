@@ -1,0 +1,74 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { breakingChanges } from './breaking-changes.ts';
+import { openStored, printedShapes, readEverything } from './stored.ts';
+
+const FIXTURES = fileURLToPath(new URL('../fixtures', import.meta.url));
+const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
+const currentApi = () => readJson(new URL('../../docs/openapi.json', import.meta.url));
+
+describe.each(readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name)))('what %s left', (version) => {
+  const fixture = (name = '') => join(FIXTURES, version, name);
+
+  test('its data folder reads as it did, prints the same shapes, and its work goes on', async () => {
+    const stored = await openStored(fixture());
+    onTestFinished(stored.close);
+    const { world } = stored;
+    const replies = readJson(fixture('replies.json'));
+    const runOf = (request) => replies['/runs?all=true'].runs.find((run) => run.original_task === request);
+
+    expect(await readEverything(world)).toMatchObject(replies);
+
+    const shapes = await printedShapes(stored);
+    for (const [command, fields] of Object.entries(readJson(fixture('printed.json'))))
+      expect(
+        fields.filter((field) => !shapes[command].includes(field)),
+        command,
+      ).toEqual([]);
+
+    expect(world.repo.pull(1).merge.head).toBe(runOf('Total').tasks[0].review.passed_head_sha);
+    expect(world.laneSessions().filter(({ branch }) => branch === 'cart')).toEqual([]);
+
+    await stored.resume();
+    await world.reaches(`${runOf('Queue').id}:TASK-002`, 'merged');
+    expect(world.codingSessions().map(({ prompt }) => prompt)).toEqual([
+      expect.stringMatching(/^First.*It works/s),
+      'Then',
+    ]);
+    expect(world.errors()).toEqual([]);
+  });
+
+  test('its API is still served', () => {
+    expect(breakingChanges(readJson(fixture('openapi.json')), currentApi())).toEqual([]);
+  });
+});
+
+describe('the comparison of two APIs', () => {
+  const text = { type: 'string' };
+  const object = (properties, required = []) => ({ type: 'object', properties, required });
+  const json = (schema) => ({ content: { 'application/json': { schema } } });
+  const api = ({ input = object({ a: text }), output = object({ b: text }, ['b']), path = '/x', parameters }) => ({
+    paths: { [path]: { post: { parameters, requestBody: json(input), responses: { 200: json(output) } } } },
+  });
+
+  test('allows additions', () => {
+    const wider = { input: object({ a: text, c: text }), output: object({ b: text, d: text }, ['b', 'd']) };
+    expect(breakingChanges(api({}), api(wider))).toEqual([]);
+  });
+
+  test.each([
+    ['/x is gone', { path: '/y' }],
+    ['a is gone', { input: object({}) }],
+    ['c is now required', { input: object({ a: text, c: text }, ['c']) }],
+    ['q is now required', { parameters: [{ name: 'q', required: true, schema: text }] }],
+    ['a has a tighter maxLength', { input: object({ a: { ...text, maxLength: 9 } }) }],
+    ['a has lost any value', { input: object({ a: { ...text, enum: ['one'] } }) }],
+    ['b may now be absent', { output: object({ b: text }) }],
+    ['b may now be null', { output: object({ b: { anyOf: [text, { type: 'null' }] } }, ['b']) }],
+    ['b has another type', { output: object({ b: { type: 'integer' } }, ['b']) }],
+  ])('notices that %s', (change, changed) => {
+    expect(breakingChanges(api({}), api(changed))).toEqual([expect.stringContaining(change)]);
+  });
+});
