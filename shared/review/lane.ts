@@ -100,7 +100,8 @@ export async function endLane(
     name: lane.name,
     session_url: lane.session && sessionUrl(lane.session),
   };
-  const end = { outcome: result.outcome, abandoned, result: await putLarge(services, lanePartition(lane.key), result) };
+  const stored = await putLarge(services, lanePartition(lane.key), result);
+  const end = { outcome: result.outcome, abandoned, result: stored, at: Date.now() };
   await doc.save({ ...lane, end, progress: abandoned ? 'Abandoned.' : 'Ended.', stuck: undefined });
   services.log('info', `The ${lane.name} lane ended ${abandoned ? 'abandoned' : result.outcome}`, {
     repo: review.target.repo,

@@ -18,7 +18,10 @@ export async function pin(services: Services, doc: Doc<Review>): Promise<undefin
   const { dossier, repin } = doc.value;
   const review = dossier && !repin ? doc.value : await withDossier(services, doc.value);
   for (const lane of review.renew ? await readLanes(services, review) : []) {
-    if (lane.value.end && lane.value.end.outcome !== 'COMPLETED') await lane.save(newAttempt(lane.value, review));
+    const { end } = lane.value;
+    // A lane that was still running when the person asked was adopted, however it has ended since.
+    if (end && end.outcome !== 'COMPLETED' && end.at <= review.changedAt)
+      await lane.save(newAttempt(lane.value, review));
   }
   await doc.save({ ...review, renew: undefined, repin: undefined });
 }

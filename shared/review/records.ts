@@ -98,7 +98,7 @@ const Lane = z.object({
   session: maybeText,
   startedAt: z.number().optional(),
   /** `result` is a large value: `LaneResult`. An abandoned attempt counts for nothing. */
-  end: z.object({ outcome: Outcome, result: text, abandoned: z.boolean() }).optional(),
+  end: z.object({ outcome: Outcome, result: text, abandoned: z.boolean(), at: z.number() }).optional(),
 });
 export type Lane = z.infer<typeof Lane>;
 

@@ -88,10 +88,10 @@ describe('asking again', () => {
     expect((await world.ask(named)).id).toBe(started.id);
     mayReport = true;
     const first = await world.settled(started);
-    const sessions = world.sessionsOn(branch).length;
+    expect(first.result.verdict).toBe('INCONCLUSIVE');
     const repeated = await world.review(named);
     expect(repeated.result).toEqual(first.result);
-    expect(world.sessionsOn(branch)).toHaveLength(sessions);
+    expect(world.sessionsOn(branch)).toHaveLength(2);
 
     expect((await world.review({ branch, lanes: named.lanes })).result.verdict).toBe('PASS');
     expect(
