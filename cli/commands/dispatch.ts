@@ -19,7 +19,7 @@ export async function next(ctx: Context, named?: string): Promise<void> {
 }
 
 export async function retry(ctx: Context, named?: string): Promise<void> {
-  const ref = named ?? (await pickTask(ctx, 'to retry', (task) => hasFailed(task.status)));
+  const ref = named ?? (await pickTask(ctx, 'to retry', ({ status }) => hasFailed(status) || status === 'paused'));
   const { automation_mode } = ctx.flags;
   const task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/retry', { task: ref }, { automation_mode });
   await reportDispatch(ctx, task.run_id, task.id);

@@ -64,8 +64,8 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   define('next [run]', 'dispatch the next task of a run', [MODE_FLAG], 'run_20260105_001').action(async (run) =>
     (await import('./dispatch.ts')).next(context(), run),
   );
-  define('retry [task]', 'give a failed task a fresh session', [MODE_FLAG], 'TASK-002').action(async (task) =>
-    (await import('./dispatch.ts')).retry(context(), task),
+  define('retry [task]', 'give a failed, paused or closed task a fresh session', [MODE_FLAG], 'TASK-002').action(
+    async (task) => (await import('./dispatch.ts')).retry(context(), task),
   );
 
   program.commandsGroup('Follow it:');
@@ -158,7 +158,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
       flag('--reason <text>', 'why it does not hold').makeOptionMandatory(),
       pullRequestFlag('the pull request, when several have that finding'),
     ],
-    '3f9a1c2e --reason "The input is a constant"',
+    'f-3f9a1c2e --reason "The input is a constant"',
   ).action(async (finding) => (await import('./review.ts')).dismiss(context(), finding));
   define(
     'merge [task]',

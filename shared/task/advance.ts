@@ -92,7 +92,9 @@ async function act(services: Services, doc: Doc<Task>, flags: Flags): Promise<Do
     return { action: 'feedback_provided' };
   }
 
-  if ((task.watchOnly || (task.reviewOnRequest && !skipReview)) && isWatched(task))
+  // We cannot tell when the Python tool's fix round is over, and ending it early would let the head that failed merge.
+  const awaitsFix = task.watchOnly && task.status === 'needs_fix';
+  if ((task.watchOnly || (task.reviewOnRequest && !skipReview)) && isWatched(task) && !awaitsFix)
     await takeOver(services, doc, flags);
   else if (task.trouble) await wake(services, subjectOf(task));
   else if (route(task, services.settings) !== 'done') await reviveIfDead(services, subjectOf(task));

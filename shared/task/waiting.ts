@@ -58,8 +58,9 @@ function usualWait(task: Task): Wait {
         : { reason: 'Waiting for the tasks before it.' };
     case 'dispatching':
     case 'reviewing':
-    case 'needs_fix':
       return task.watchOnly ? imported : {};
+    case 'needs_fix':
+      return task.watchOnly ? { reason: 'Imported while waiting for a fix, and none has come yet.', move: 'send' } : {};
     case 'awaiting_plan_approval':
       return { reason: `The plan waits for approval.${usedUp}`, move: 'approve' };
     case 'awaiting_user_feedback':
