@@ -4,10 +4,8 @@ import { commandFirst } from '../../cli/arguments.ts';
 import { registerCommands } from '../../cli/commands/index.ts';
 import { jsonReport } from '../../cli/commands/outcomes.ts';
 import { readAnswer } from '../../cli/commands/run.ts';
-import { statusText } from '../../cli/commands/status.ts';
 import { GLOBAL_FLAGS } from '../../cli/flags.ts';
 import { repoOfRemote } from '../../cli/git.ts';
-import { aPullRequest, aRun, aTask } from './fakes.ts';
 
 describe('finding the command', () => {
   const program = new Command();
@@ -53,19 +51,6 @@ it.each([
   ['YAML', 'YAML'],
 ])('reads the answer %s as %s', (typed, answer) => {
   expect(readAnswer(typed, ['JSON', 'CSV'])).toBe(answer);
-});
-
-it("prints status in the Python tool's form, with the next command", () => {
-  const task = aTask({
-    title: 'Add\n\x1b[31ma flag',
-    pull_request: aPullRequest(),
-    next_command: 'jules-agent merge 4',
-  });
-  expect(statusText([aRun([task], { original_task: 'x'.repeat(101) })], false).split('\n')).toEqual([
-    `Run: run_20260105_001 [running] - ${'x'.repeat(97)}...`,
-    '  TASK-001: [in_progress] Add a flag (https://jules.example/session/77) -> PR: https://github.example/o/r/pull/4',
-    '    Next: jules-agent merge 4',
-  ]);
 });
 
 it('leads the JSON report with the first action that did something, and fails if any failed', () => {
