@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import type { Row } from './rig.ts';
 
 const CHILD = fileURLToPath(new URL('./gate-child.ts', import.meta.url));
 const LANES = 4;
@@ -45,7 +46,7 @@ async function timeGate(findings: number, files: number): Promise<{ ms: number; 
   }
 }
 
-export async function benchGate(): Promise<{ measure: string; result: string; goal: string; ok: boolean }[]> {
+export async function benchGate(): Promise<Row[]> {
   const rows = [];
   for (const [layout, perFile] of [
     ['20 to a file', 20],

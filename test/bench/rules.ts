@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import { LIMITS } from '../../shared/limits.ts';
 import { isBlocking } from '../../shared/review/result.ts';
 import { scanFiles } from '../../shared/review/scanner/scan.ts';
+import type { Row } from './rig.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const LINES_PER_BLOCKER = 20_000;
@@ -14,7 +15,7 @@ async function scan(paths: string[], wanted: (text: string) => boolean) {
   function* files(): Generator<[string, string]> {
     for (const path of paths) {
       const stats = statSync(join(ROOT, path), { throwIfNoEntry: false });
-      if (!stats?.isFile() || stats.size > LIMITS.fileBytes) continue;
+      if (!stats?.isFile() || stats.size > LIMITS.parsedFileBytes) continue;
       const text = readFileSync(join(ROOT, path), 'utf8');
       if (!wanted(text)) continue;
       lines += text.split('\n').length;
@@ -36,7 +37,7 @@ async function scan(paths: string[], wanted: (text: string) => boolean) {
  * and Go file within the size limit, less type declarations, which could only flatter the rate, and minified files:
  * those named `.min.` or with more than 200 characters to the average line.
  */
-export async function benchRules(): Promise<{ measure: string; result: string; goal: string; ok: boolean }[]> {
+export async function benchRules(): Promise<Row[]> {
   const tracked = await execa('git', ['ls-files', '-z'], { cwd: ROOT });
   const own = await scan(tracked.stdout.split('\0'), (text) => !text.includes('\0'));
 
