@@ -2,7 +2,7 @@ declare module 'dynalite/db/index.js' {
   interface Store {
     db: { open(): Promise<void> };
     getTable(name: string, done: (error: null, table: object) => void): void;
-    lifecycleManager: { gracefulClose(done: (error?: Error) => void): void };
+    lifecycleManager: { gracefulClose(): Promise<void> };
   }
   const db: { create(options: { path: string }): Store; itemSize(item: object): number };
   export default db;

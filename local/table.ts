@@ -49,6 +49,6 @@ export async function openTable(path: string, definition: Wiring['table'], count
         counts.writeUnits += Math.ceil(db.itemSize(item) / 1024);
       }),
     },
-    close: promisify(store.lifecycleManager.gracefulClose),
+    close: () => store.lifecycleManager.gracefulClose(),
   };
 }
