@@ -99,10 +99,17 @@ function readJson(body: string): unknown {
   }
 }
 
+/** A union says only "Invalid input", so the faults against its first form are given instead. */
+function opened(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  const inner = issue.code === 'invalid_union' ? issue.errors[0] : undefined;
+  return inner?.map((fault) => ({ ...fault, path: [...issue.path, ...fault.path] })) ?? [issue];
+}
+
 function valid<T>(schema: z.ZodType<T>, value: unknown, part: string, options = {}): T {
   const { data, error } = schema.safeParse(value, options);
   if (!error) return data;
   const faults = error.issues
+    .flatMap(opened)
     .slice(0, 5)
     .map(({ path, message }) => cut(`${path.length > 0 ? `${path.join('.')}: ` : ''}${message}`, 200));
   throw new UserError('bad_request', `The ${part} is not valid. ${faults.join('; ')}`);
