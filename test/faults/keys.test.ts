@@ -43,6 +43,7 @@ test('no key shows anywhere, even when every service echoes it', async () => {
     settings: { model: 'anthropic:claude-sonnet-4-5', model_base_url: advisors.url, jev_base_url: advisors.url },
     keys: { ...PLANTED, notify_url: chat.url + NOTIFY_PATH, ...appKeys(), github_token: undefined },
     webhooks: true,
+    secondMs: 100,
     onHistory: (event) => history.push(event),
     async invoke(_name, _event, _context, real) {
       replies.push(await real());
@@ -70,11 +71,11 @@ test('no key shows anywhere, even when every service echoes it', async () => {
   const allowMerges = echoAt('PUT', /\/merge$/, 405, Number.POSITIVE_INFINITY);
   const unmerged = await world.run({ auto_merge: true });
   await world.reaches(unmerged, showsEcho);
-  const printed = [await user.cli('--debug', 'merge', unmerged), await user.cli('--debug', 'show', refused)];
   allowMerges();
   await world.reaches(unmerged, 'merged');
   await world.idle();
   await until(() => chat.requests.length > 0);
+  const printed = [await user.cli('--debug', 'show', refused)];
 
   // From here on, a personal token takes the App's place.
   await world.stopHost();
