@@ -67,19 +67,17 @@ export function taskGraph(
     usual.reduce((choice, path) => choice.when(...path), new Choice(scope, question)).otherwise(anyWait);
 
   steps.plan.next(choose('Planned?', to('dispatch')));
-  steps.dispatch.next(choose('Dispatched?', toJules));
-  steps.poll.next(
-    choose('What has Jules done?', toJules, to('decide-plan'), to('answer-question'), to('request-review')),
-  );
-  steps['decide-plan'].next(choose('Decided?', toJules));
-  steps['answer-question'].next(choose('Answered?', toJules));
-  steps.message.next(choose('Message sent?', toJules));
-  steps['request-review'].next(choose('Verdict?', toFixes, to('merge-gate')));
-  sendFixes.next(choose('Fixes sent?', toJules));
-  steps['merge-gate'].next(choose('Ready to merge?', to('merge')));
+  steps.dispatch.next(choose('Dispatched?', to('poll')));
+  steps.poll.next(choose('What has Jules done?', toJules, to('decide-plan'), to('answer-question'), to('announce')));
+  steps['decide-plan'].next(choose('Decided?', to('message')));
+  steps['answer-question'].next(choose('Answered?', to('message')));
+  steps.message.next(choose('Message sent?', to('poll')));
+  steps['request-review'].next(choose('Verdict?', to('announce')));
+  sendFixes.next(choose('Fixes sent?', to('poll')));
+  steps['merge-gate'].next(choose('Ready to merge?', to('merge'), to('announce')));
   steps.merge.next(choose('Merged?', to('announce')));
   steps.cancel.next(choose('Cancelled?', to('announce')));
-  steps.announce.next(choose('Task finished?', to('start-next')));
+  steps.announce.next(choose('What follows?', to('request-review'), toFixes, to('merge-gate'), to('start-next')));
   steps['start-next'].next(choose('Anything left?', [finished, end]));
 
   return step(scope, 'Resume', functions.resume).next(choose('New task?', to('plan'), to('dispatch')));

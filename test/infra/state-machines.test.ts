@@ -84,15 +84,21 @@ describe('a task', () => {
   test('reads as its lifecycle, without the general router', async () => {
     const { path } = await run(task, {
       resume: [go('dispatch')],
-      dispatch: [after('timer', 'poll')],
-      poll: [go('request-review'), go('request-review')],
-      'request-review': [go('message', { status: 'needs_fix' }), go('merge-gate')],
-      message: [after('timer', 'poll')],
+      dispatch: [go('poll')],
+      poll: [after('timer', 'poll'), go('announce'), after('timer', 'poll'), go('announce')],
+      'request-review': [go('announce'), go('announce')],
+      message: [go('poll')],
       'merge-gate': [go('merge')],
       merge: [go('announce')],
-      announce: [go('start-next')],
+      announce: [
+        go('request-review'),
+        go('message', { status: 'needs_fix' }),
+        go('request-review'),
+        go('merge-gate'),
+        go('start-next'),
+      ],
     });
-    const round = ['Wait for Jules', 'Poll Jules', 'Review'];
+    const round = ['Poll Jules', 'Wait for Jules', 'Poll Jules', 'Announce', 'Review', 'Announce'];
     const finish = ['Merge gate', 'Merge', 'Announce', 'Start the next task', 'Done'];
     expect(path.filter((name) => !name.endsWith('?'))).toEqual(
       ['Resume', 'Dispatch', round, 'Send fixes', round, finish].flat(),
