@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReviewView } from '../../shared/api/views.ts';
 import { VERDICT_EXIT_CODES } from '../../shared/review/result.ts';
-import { lanesOf } from '../../shared/task/policy.ts';
+import { lanesOf, type ReviewPolicy } from '../../shared/task/policy.ts';
 import { backendOptions } from '../advisors.ts';
 import { isInstalled, reviewWith } from '../backends/index.ts';
 import { BACKENDS } from '../backends/names.ts';
@@ -47,6 +47,9 @@ export async function review(ctx: Context, task?: string): Promise<void> {
   else if (view.status === 'running') ui.note('It goes on by itself. For the verdict, repeat the command with --wait.');
 }
 
+const usesTool = (choice: Omit<ReviewPolicy, 'review_ignore'>) =>
+  choice.review_tool !== undefined && lanesOf({ ...choice, review_ignore: [] }).includes('tool');
+
 /** Only what a flag or a setting says, so that a task otherwise keeps its run's lanes. */
 function choices(ctx: Context) {
   const { flags, values } = ctx;
@@ -54,15 +57,25 @@ function choices(ctx: Context) {
   const review_tool = flagged ?? values.review_tool;
   const listed = flags.lanes ?? values.review_lanes;
   const review_lanes = flagged ? [...new Set(['tool' as const, ...(listed ?? ['scanner' as const])])] : listed;
-  const needed = review_tool && lanesOf({ review_tool, review_lanes, review_ignore: [] }).includes('tool');
-  if (needed && !isInstalled(review_tool, values.tool_bin)) {
+  if (review_tool && usesTool({ review_tool, review_lanes }) && !isInstalled(review_tool, values.tool_bin)) {
     throw new Error(`${values.tool_bin ?? review_tool} was not found. Install it, or give its path in --tool-bin.`);
   }
   return { review_tool, review_lanes };
 }
 
-export const startForTask = (ctx: Context, task: string) =>
-  ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/review', { task }, choices(ctx));
+/** A named backend runs first, so that one that fails leaves the task as it was. */
+export async function startForTask(ctx: Context, task: string): Promise<ReviewView> {
+  const choice = choices(ctx);
+  const preview = () => ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/review-preview', { task }, choice);
+  const brief = usesTool(choice) ? (await preview()).brief : null;
+  const answer = brief && (await runTool(ctx, choice.review_tool, brief));
+  const started = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/review', { task }, choice);
+  if (!answer || started.head_sha !== brief.head_sha || started.merge_base !== brief.merge_base) return started;
+
+  const read = () => readReview(ctx, started.id);
+  const pinned = await readUntil(ctx, EFFECT_WAIT_MS, read, (view) => view.awaits_tool || view.status !== 'running');
+  return pinned.awaits_tool ? handIn(ctx, started.id, answer) : pinned;
+}
 
 function startStandalone(ctx: Context): Promise<ReviewView> {
   const { pr, commit, base, whole, review_ignore } = ctx.values;
@@ -122,19 +135,25 @@ export async function awaitEffect(ctx: Context, { id, task }: ReviewView): Promi
 
 /** Returns the name of the backend that reviewed. */
 export async function answerToolLane(ctx: Context, { id: review, tool }: ReviewView): Promise<string> {
+  const answer = await runTool(
+    ctx,
+    tool,
+    await ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}/tool', { review }, {}),
+  );
+  await handIn(ctx, review, answer);
+  return answer.advisor;
+}
+
+async function runTool(ctx: Context, tool: string | null | undefined, brief: Parameters<typeof reviewWith>[1]) {
   const named = BACKENDS.find((name) => name === tool);
   if (tool && !named) throw new Error(`The review names the unknown backend "${tool}". Review again with --tool.`);
   const options = backendOptions(ctx, 'review', named);
-  const brief = await ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}/tool', { review }, {});
   ctx.ui.note(`Reviewing with ${options.name}…`);
-  const report = await reviewWith(options, brief);
-  await ctx.call(
-    'POST /v1/repos/{owner}/{name}/reviews/{review}/tool',
-    { review },
-    { head_sha: brief.head_sha, advisor: options.name, report },
-  );
-  return options.name;
+  return { head_sha: brief.head_sha, advisor: options.name, report: await reviewWith(options, brief) };
 }
+
+const handIn = (ctx: Context, review: string, answer: Awaited<ReturnType<typeof runTool>>) =>
+  ctx.call('POST /v1/repos/{owner}/{name}/reviews/{review}/tool', { review }, answer);
 
 export async function dismiss(ctx: Context, finding: string): Promise<void> {
   const { reason = '', pr: pull_request } = ctx.flags;

@@ -42,10 +42,12 @@ const sendMessage: Action = async (ctx, task) => {
 
 /** A review takes minutes, so it is followed while other keys work. */
 const review: Action = async (ctx, task) => {
-  follow(ctx, await startForTask(ctx, refOf(task))).then(
-    (ended) => ctx.ui.say(reviewLine(ended)),
-    (error) => ctx.ui.note(`error: ${messageOf(error)}`),
-  );
+  startForTask(ctx, refOf(task))
+    .then((started) => follow(ctx, started))
+    .then(
+      (ended) => ctx.ui.say(reviewLine(ended)),
+      (error) => ctx.ui.note(`error: ${messageOf(error)}`),
+    );
 };
 
 /** What each key does to the selected task. */

@@ -38,6 +38,8 @@ const advisor = z.string().max(200).optional().describe('The advisor that decide
 const page = <T extends z.ZodRawShape>(items: T) => z.object({ ...items, cursor: nextCursor });
 const withMode = z.strictObject({ automation_mode: AutomationMode.optional() });
 
+const ToolBrief = z.object({ prompt: z.string(), task: z.string(), head_sha: z.string(), merge_base: z.string() });
+
 const createRun = {
   input: z.strictObject({
     idempotency_key,
@@ -159,6 +161,12 @@ export const ROUTES = {
     input: Policy.pick({ review_lanes: true, review_tool: true }),
     output: ReviewView,
   },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/review-preview': {
+    summary:
+      'Read what the `tool` lane of such a review would be asked, without starting it; null if it needs no report',
+    input: Policy.pick({ review_lanes: true, review_tool: true }),
+    output: z.object({ brief: ToolBrief.nullable() }),
+  },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/merge': { summary: 'Merge the head that passed', ...merge },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/retry': {
     summary: 'Give a failed task a fresh session',
@@ -206,7 +214,7 @@ export const ROUTES = {
   'GET /v1/repos/{owner}/{name}/reviews/{review}/tool': {
     summary: 'Read what the `tool` lane is to be asked',
     input: none,
-    output: z.object({ prompt: z.string(), task: z.string(), head_sha: z.string(), merge_base: z.string() }),
+    output: ToolBrief,
   },
   'POST /v1/repos/{owner}/{name}/reviews/{review}/tool': {
     summary: "Hand in the `tool` lane's report; 409 if the review no longer waits for one about `head_sha`",

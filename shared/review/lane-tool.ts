@@ -4,9 +4,11 @@ import type { Services } from '../services.ts';
 import { untilUncontested } from '../store/doc.ts';
 import { MINUTE, since } from '../time.ts';
 import { wake } from '../worker/workers.ts';
-import { type Ending, endLane, noteProgress, promptOf, readLane } from './lane.ts';
+import { type Ending, endLane, noteProgress, promptFor, promptOf, readLane } from './lane.ts';
+import { survey } from './pin.ts';
 import { type Lane, needsPin, type Review, reviewSubject } from './records.ts';
 import { readReport } from './report.ts';
+import { draftReview, type ReviewRequest } from './request.ts';
 import type { LaneOperation } from './step.ts';
 
 /** The service never starts a tool. Without a model, or with a tool named, the report must come from a CLI. */
@@ -18,6 +20,15 @@ export const awaitsBackend = (services: Services, review: Review, lanes: Lane[])
   !needsPin(review) &&
   needsBackend(services, review) &&
   lanes.some(({ name, end }) => name === 'tool' && !end);
+
+/** What the `tool` lane would be asked, were this review requested. Undefined if it would need no report. */
+export async function previewToolLane(services: Services, request: ReviewRequest) {
+  const draft = draftReview(request);
+  const { dossier, laneKey } = await survey(services, draft);
+  if (!laneKey || (await readLane(services, { ...draft, laneKey }, 'tool')).value.end?.outcome === 'COMPLETED') return;
+  const { head: head_sha, mergeBase: merge_base } = draft.target;
+  return { prompt: promptFor(draft, 'tool', dossier, request.goal), task: request.goal, head_sha, merge_base };
+}
 
 function endingFor(report: string, review: Review, by: string): Ending {
   const read = readReport(report, review.target.head);

@@ -7,6 +7,7 @@ import { type Holder, releaseSlots } from '../worker/slots.ts';
 import type { LaneStep } from '../worker/steps.ts';
 import { lanePrompt } from './lane-prompt.ts';
 import {
+  type Dossier,
   dossierOf,
   goalOf,
   type Lane,
@@ -59,12 +60,13 @@ export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {
   return lane.session && !lane.end ? 'lane-poll' : 'lane-start';
 }
 
-export async function promptOf(services: Services, review: Review, lane: JulesLane | 'tool'): Promise<string> {
-  const { repo, head, branch, whole = false } = review.target;
-  const [{ diff, instructions, earlier }, task] = await Promise.all([
-    dossierOf(services, review),
-    goalOf(services, review),
-  ]);
+export function promptFor(
+  { target }: Review,
+  lane: JulesLane | 'tool',
+  { diff, instructions, earlier }: Dossier,
+  task: string,
+): string {
+  const { repo, head, branch, whole = false } = target;
   return lanePrompt({
     lane,
     repo,
@@ -77,6 +79,9 @@ export async function promptOf(services: Services, review: Review, lane: JulesLa
     earlier,
   });
 }
+
+export const promptOf = async (services: Services, review: Review, lane: JulesLane | 'tool') =>
+  promptFor(review, lane, await dossierOf(services, review), await goalOf(services, review));
 
 export async function noteProgress(doc: Doc<Lane>, progress: string, stuck?: boolean): Promise<void> {
   if (doc.value.progress !== progress && !doc.value.end) await doc.save({ ...doc.value, progress, stuck });

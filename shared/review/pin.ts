@@ -27,6 +27,12 @@ export async function pin(services: Services, doc: Doc<Review>): Promise<undefin
 }
 
 async function withDossier(services: Services, review: Review): Promise<Review> {
+  const { dossier, ...found } = await survey(services, review);
+  return { ...review, ...found, dossier: await putLarge(services, reviewPartition(reviewSubject(review)), dossier) };
+}
+
+/** Reads all that the lanes would be shown, and stores nothing. */
+export async function survey(services: Services, review: Review) {
   const { repo, pull, head, baseBranch, mergeBase, whole } = review.target;
   // The last review with a verdict: one that was cancelled in between must not break the chain.
   const judged = pull && (await readThread(services, repo, pull)).value.judged;
@@ -39,12 +45,7 @@ async function withDossier(services: Services, review: Review): Promise<Review> 
   const dossier = await compileDossier(services.github(repo), { ...review, sessionBase }, earlier);
   // The diff is part of the key: a lane that was shown less must not vouch for more.
   const laneKey = digest(repo, head, baseBranch, mergeBase, whole, dossier.diff, dossier.coverage.files);
-  return {
-    ...review,
-    sessionBase,
-    dossier: await putLarge(services, reviewPartition(reviewSubject(review)), dossier),
-    laneKey: dossier.problems.length > 0 ? undefined : laneKey,
-  };
+  return { sessionBase, dossier, laneKey: dossier.problems.length > 0 ? undefined : laneKey };
 }
 
 async function compileDossier(github: Repository, review: Review, earlier: Finding[]): Promise<Dossier> {

@@ -4,7 +4,7 @@ import { putLarge } from '../store/large.ts';
 import { lanesOf, type ReviewPolicy } from '../task/policy.ts';
 import { expectWork, wake } from '../worker/workers.ts';
 import { endReview } from './end.ts';
-import { type Review, readThread, reviewPartition, reviews, type Target } from './records.ts';
+import { type Review, readThread, reviewPartition, reviewSubject, reviews, type Target } from './records.ts';
 
 export interface ReviewRequest extends Pick<Review, 'owner' | 'task' | 'sessionBase' | 'renewKey'> {
   target: Target;
@@ -22,30 +22,50 @@ export const reopened = (review: Review): Review => ({
   changedAt: Date.now(),
 });
 
-/** The same question always has the same id, so a repeated request adopts the review that is running or done. */
-export async function requestReview(
-  services: Services,
-  { target, policy, goal, ...asked }: ReviewRequest,
-): Promise<Review> {
+/** The review that a request would start. The same question always has the same id. */
+export function draftReview({ target, policy, goal: _stored, ...asked }: ReviewRequest): Review {
   const { repo, pull, head, baseBranch, mergeBase, whole } = target;
   const lanes = lanesOf(policy);
   const tool = lanes.includes('tool') ? policy.review_tool : undefined;
-  const id = `rev_${digest(repo, pull ?? target.branch, head, baseBranch, mergeBase, whole, lanes.toSorted(), tool, policy.review_ignore, asked.task).slice(0, 16)}`;
-  const subject = { kind: 'review', repo, id } as const;
-  const thread = pull ? await readThread(services, repo, pull) : undefined;
-
-  await expectWork(services, subject);
-  const doc = await reviews.create(services, subject, {
+  const ignore = policy.review_ignore;
+  const question = digest(
+    repo,
+    pull ?? target.branch,
+    head,
+    baseBranch,
+    mergeBase,
+    whole,
+    lanes.toSorted(),
+    tool,
+    ignore,
+    asked.task,
+  );
+  const renew = asked.renewKey !== undefined;
+  return {
     ...asked,
-    id,
+    id: `rev_${question.slice(0, 16)}`,
     target,
     lanes,
     tool,
-    ignore: policy.review_ignore,
-    goal: await putLarge(services, reviewPartition(subject), goal),
-    renew: asked.renewKey !== undefined,
+    ignore,
+    goal: '',
+    renew,
     status: 'running',
     changedAt: Date.now(),
+  };
+}
+
+/** A repeated request adopts the review that is running or done. */
+export async function requestReview(services: Services, asked: ReviewRequest): Promise<Review> {
+  const draft = draftReview(asked);
+  const subject = reviewSubject(draft);
+  const { repo, id } = subject;
+  const thread = draft.target.pull ? await readThread(services, repo, draft.target.pull) : undefined;
+
+  await expectWork(services, subject);
+  const doc = await reviews.create(services, subject, {
+    ...draft,
+    goal: await putLarge(services, reviewPartition(subject), asked.goal),
   });
   await doc.update((review) => {
     const renewal = asked.renewKey && asked.renewKey !== review.renewKey && { renewKey: asked.renewKey, renew: true };

@@ -170,11 +170,12 @@ async function markDelivered(services: Services, doc: Doc<Task>, outgoing: Outgo
 async function drop(services: Services, doc: Doc<Task>, outgoing: Outgoing, why: string): Promise<'lost'> {
   const rest = outboxAfter(doc.value, outgoing);
   const text = `${outgoing.text ? 'A message' : 'The approval'} was not delivered. ${why}`;
-  const endsFixRound = outgoing.cause.startsWith('fix:') && {
-    status: 'waiting_human_review' as const,
-    reason: text,
-    move: 'send' as const,
-  };
+  const endsFixRound = outgoing.cause.startsWith('fix:') &&
+    rest?.outbox.length === 0 && {
+      status: 'waiting_human_review' as const,
+      reason: text,
+      move: 'send' as const,
+    };
   if (rest) await saveTask(services, doc, { ...rest, undelivered: outgoing.about, ...endsFixRound }, { text });
   return 'lost';
 }

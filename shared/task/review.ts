@@ -1,8 +1,9 @@
 import { UserError } from '../errors.ts';
 import type { PullRequest } from '../github/github.ts';
 import { readLanes } from '../review/lane.ts';
+import { previewToolLane } from '../review/lane-tool.ts';
 import { type Review, resultOf, reviews } from '../review/records.ts';
-import { requestReview } from '../review/request.ts';
+import { type ReviewRequest, requestReview } from '../review/request.ts';
 import { pullTarget } from '../review/target.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
@@ -52,28 +53,41 @@ export async function currentReview(services: Services, task: Task): Promise<Rev
   return task.review && (await reviews.read(services, { repo: task.repo, id: task.review.id }))?.value;
 }
 
-async function beginReview(
+/** Lanes or a tool that a person names for one review, in place of the policy's. */
+type Choice = Pick<Policy, 'review_lanes' | 'review_tool'>;
+
+async function requestFor(
   services: Services,
-  doc: Doc<Task>,
+  task: Task,
   pull: PullRequest,
-  person?: { by: string; key: string; policy: Policy },
-): Promise<Review> {
-  const task = doc.value;
-  const policy = person?.policy ?? task.policy;
-  const review = await requestReview(services, {
+  { review_lanes, review_tool }: Choice = {},
+): Promise<ReviewRequest> {
+  return {
     target: pullTarget(task.repo, pull, task.pull?.mergeBase ?? ''),
-    policy,
+    policy: review_lanes || review_tool ? { ...task.policy, review_lanes, review_tool } : task.policy,
     owner: task.owner,
     goal: (await briefOf(services, task)).prompt,
     task: fullId(task),
     sessionBase: task.session?.baseCommit,
+  };
+}
+
+async function beginReview(
+  services: Services,
+  doc: Doc<Task>,
+  pull: PullRequest,
+  person?: { by: string; key: string; choice: Choice },
+): Promise<Review> {
+  const task = doc.value;
+  const review = await requestReview(services, {
+    ...(await requestFor(services, task, pull, person?.choice)),
     renewKey: person?.key,
   });
   const note = { text: `Reviewing ${shortSha(pull.head)}: ${review.lanes.join(', ')}.`, by: person?.by };
   await saveTask(
     services,
     doc,
-    { status: 'reviewing', policy, review: { id: review.id }, ...(person && { passed: undefined }) },
+    { status: 'reviewing', review: { id: review.id }, ...(person && { passed: undefined }) },
     note,
   );
   // An adopted review may have its verdict already, and then nobody will wake us.
@@ -129,28 +143,28 @@ async function applyVerdict(services: Services, doc: Doc<Task>, review: Review):
   }
 }
 
-/** `review`: lanes that did not complete get a new attempt. Lanes or a tool that the person names hold from now on. */
-export async function reviewAgain(
-  services: Services,
-  doc: Doc<Task>,
-  by: string,
-  key: string,
-  choice: Pick<Policy, 'review_lanes' | 'review_tool'> = {},
-) {
+async function reviewablePull(services: Services, doc: Doc<Task>): Promise<PullRequest> {
   const pull = await requireOpenPull(services, doc);
-  const task = doc.value;
-  if (isWorking(task.status) && !task.watchOnly) {
+  if (isWorking(doc.value.status) && !doc.value.watchOnly) {
     throw new UserError(
       'conflict',
-      `Jules is still working on ${fullId(task)}. Its pull request is reviewed when it stops.`,
+      `Jules is still working on ${fullId(doc.value)}. Its pull request is reviewed when it stops.`,
     );
   }
-  const named =
-    choice.review_lanes || choice.review_tool
-      ? { review_lanes: choice.review_lanes, review_tool: choice.review_tool }
-      : {};
-  if (task.status !== 'reviewing') await saveTask(services, doc, { status: 'pr_created', passed: undefined });
-  return beginReview(services, doc, pull, { by, key, policy: { ...task.policy, ...named } });
+  return pull;
+}
+
+/** `review`: an earlier pass is set aside, and lanes that did not complete get a new attempt. */
+export async function reviewAgain(services: Services, doc: Doc<Task>, by: string, key: string, choice: Choice = {}) {
+  const pull = await reviewablePull(services, doc);
+  if (doc.value.status !== 'reviewing') await saveTask(services, doc, { status: 'pr_created', passed: undefined });
+  return beginReview(services, doc, pull, { by, key, choice });
+}
+
+/** Lets a CLI run its backend before it asks for the review, so that a backend that fails leaves the task as it was. */
+export async function previewTool(services: Services, doc: Doc<Task>, choice: Choice) {
+  const pull = await reviewablePull(services, doc);
+  return previewToolLane(services, await requestFor(services, doc.value, pull, choice));
 }
 
 /** `review-pass`: a person vouches for the head and base as they stand. */

@@ -97,16 +97,14 @@ test('a backend that fails in `cron` leaves its task as it was, and the other ta
   expect(user.sessions().map(({ messages }) => messages.length)).toEqual([0, 1]);
 });
 
-test('a reviewer that fails is no verdict and uses no attempt, and the earlier lanes come back with no new session', async () => {
+test('a reviewer that fails leaves its task as it was, pass and all', async () => {
   const user = await newUser();
   user.install('claude');
   const id = await user.seed();
-  await user.reaches(id, 'review_passed');
+  const before = await user.reaches(id, ({ status, review }) => status === 'review_passed' && review.sticky_comment_id);
   user.answers.review = { stdout: '', stderr: 'Overloaded', code: 1 };
   await refuses(user.cli('review', id, '--tool', 'claude'), /Command: claude[\s\S]*Overloaded/);
-  expect(await user.task(id)).toMatchObject({ status: 'reviewing', attempts: 0, latest_review: { awaits_tool: true } });
 
-  await user.ok('review', id, '--lanes', 'correctness', '--wait');
-  expect((await user.task(id)).status).toBe('review_passed');
-  expect(user.laneSessions()).toHaveLength(1);
+  const { status, review, policy, updated_at } = before;
+  expect(await user.task(id)).toMatchObject({ status, review, policy, updated_at, attempts: 0 });
 });

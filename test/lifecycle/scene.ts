@@ -75,21 +75,6 @@ export async function scene({ settings, ...options } = {}) {
     return (session.lane ? review : code)(session, coding);
   };
 
-  /** Reading a task costs as much as a step, so it is read when the log has news of it, and seldom otherwise. */
-  function reaches(id, holds, wanted) {
-    let [read, asks] = [0, 0];
-    const ask = async () => {
-      const hasNews = world.logs.slice(read).some((line) => line.includes(id));
-      read = world.logs.length;
-      const task = (asks++ % 20 === 0 || hasNews) && (await world.task(id));
-      return task && holds(task) && task;
-    };
-    return until(
-      ask,
-      async () => `${wanted}: ${JSON.stringify(await world.task(id))}\n${world.logs.slice(-20).join('\n')}`,
-    );
-  }
-
   function follow(id, title) {
     const task = {
       id,
@@ -103,8 +88,8 @@ export async function scene({ settings, ...options } = {}) {
       run: () => world.call('GET', `/runs/${task.runId}`),
       timeline: () => world.timeline(id),
       statuses: async () => (await task.timeline()).map(({ status }) => status),
-      reaches: (wanted) => reaches(id, typeof wanted === 'string' ? ({ status }) => status === wanted : wanted, wanted),
-      waitsWith: (pattern) => reaches(id, ({ reason }) => pattern.test(reason ?? ''), pattern),
+      reaches: (wanted) => world.reaches(id, wanted),
+      waitsWith: (pattern) => world.reaches(id, ({ reason }) => pattern.test(reason ?? '')),
       request: (command, body = {}) => world.request('POST', `/tasks/${id}/${command}`, body),
       do: (command, body = {}) => world.call('POST', `/tasks/${id}/${command}`, body),
       send: (message, rest) => task.request('send', { message, idempotency_key: randomUUID(), ...rest }),

@@ -111,15 +111,23 @@ export async function startWorld({
     task: (id) => world.call('GET', `/tasks/${id}`),
     timeline: async (id) => (await world.call('GET', `/tasks/${id}/timeline`)).timeline,
 
-    /** Waits for a status, or for a test of the task to hold, and returns the task. */
-    reaches: (id, wanted) =>
-      until(
-        async () => {
-          const task = await world.task(id);
-          return (typeof wanted === 'string' ? task.status === wanted : wanted(task)) && task;
-        },
+    /**
+     * Waits for a status, or for a test of the task to hold, and returns the task.
+     * Reading a task costs as much as a step, so it is read when the log has news of it, and seldom otherwise.
+     */
+    reaches(id, wanted) {
+      let [read, asks] = [0, 0];
+      const ask = async () => {
+        const hasNews = logs.slice(read).some((line) => line.includes(id));
+        read = logs.length;
+        const task = (asks++ % 8 === 0 || hasNews) && (await world.task(id));
+        return task && (typeof wanted === 'string' ? task.status === wanted : wanted(task)) && task;
+      };
+      return until(
+        ask,
         async () => `${id} to reach ${wanted}:\n${JSON.stringify(await world.task(id))}\n${logs.slice(-40).join('\n')}`,
-      ),
+      );
+    },
 
     /** Waits until no worker is left, so that a test can say that something did not happen. */
     idle: () => until(async () => !(await world.host.isActive())),

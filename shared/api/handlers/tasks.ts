@@ -1,11 +1,12 @@
 import { randomId } from '../../ids.ts';
 import type { Doc } from '../../store/doc.ts';
+import { untilUncontested } from '../../store/doc.ts';
 import { requestCancel } from '../../task/cancel.ts';
 import { approve, command, findTask, send } from '../../task/command.ts';
 import { mergeForPerson } from '../../task/merge.ts';
 import { remove } from '../../task/remove.ts';
 import { retry } from '../../task/retry.ts';
-import { passReview, reviewAgain } from '../../task/review.ts';
+import { passReview, previewTool, reviewAgain } from '../../task/review.ts';
 import type { Task } from '../../task/task.ts';
 import { readTimeline } from '../../task/timeline.ts';
 import { cut } from '../../text.ts';
@@ -63,6 +64,10 @@ export const TASK_HANDLERS = {
     const [doc, key] = [await taskOf(call), randomId()];
     return reviewView(services, await command(services, doc, () => reviewAgain(services, doc, by, key, choice)));
   },
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/review-preview': (call, choice) =>
+    untilUncontested(call.services, async () => ({
+      brief: (await previewTool(call.services, await taskOf(call), choice)) ?? null,
+    })),
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/review-pass': (call, { head_sha: head }) =>
     commanded(call, (doc) => passReview(call.services, doc, call.by, { head })),
   'POST /v1/repos/{owner}/{name}/tasks/{task}/merge': merge,
