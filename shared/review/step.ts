@@ -4,7 +4,7 @@ import { LaneName } from '../task/policy.ts';
 import { fallbackSeconds, patienceFor, runStep, type StepResult } from '../worker/run-step.ts';
 import type { Assignment, LaneStep, Progress, ReviewStep } from '../worker/steps.ts';
 import { wake } from '../worker/workers.ts';
-import { newAttempt, noteProgress, readLane, readLanes, routeLane } from './lane.ts';
+import { causeIn, isJulesLane, newAttempt, noteProgress, readLane, readLanes, routeLane } from './lane.ts';
 import { type Lane, needsPin, type Review, reviews } from './records.ts';
 
 export type ReviewOperation = (services: Services, doc: Doc<Review>) => Promise<undefined>;
@@ -63,20 +63,29 @@ export const reviewStep =
     return progress.next === 'lanes' ? { ...progress, lanes: open } : progress;
   };
 
+/** An attempt belongs to the review that creates its session. */
+const needsClaim = (review: Review, { value: lane, isStored }: Doc<Lane>) =>
+  !isStored ||
+  lane.end !== undefined ||
+  (lane.review !== review.id && isJulesLane(lane.name) && !lane.intents[causeIn(lane, 'create')]);
+
 /** The same for one lane. `lane-abandon` runs whatever the lane was doing. */
 export const laneStep =
   (step: LaneStep | 'lane-abandon', operation: LaneOperation) => (services: Services, assignment: Assignment) =>
-    runStep(services, assignment, async (): Promise<StepResult<LaneStep>> => {
+    runStep(services, assignment, async function work(): Promise<StepResult<LaneStep>> {
       const review = (await reviews.read(services, assignment.subject))?.value;
       if (!review?.laneKey) return { next: 'done', status: 'deleted' };
       const doc = await readLane(services, review, LaneName.parse(assignment.lane));
       const due = routeLane(review, doc.value);
       const worked = due === step || (step === 'lane-abandon' && due !== 'done');
+      if (worked && needsClaim(review, doc)) {
+        await doc.save(doc.value.end ? newAttempt(doc.value, review) : { ...doc.value, review: review.id });
+        // Reading the review again means that a cancel either finds this attempt to abandon, or is seen before it starts.
+        return work();
+      }
       const wasStuck = doc.value.stuck;
       let seconds: number | undefined;
       try {
-        if (worked && (doc.value.end || !doc.isStored))
-          await doc.save(doc.value.end ? newAttempt(doc.value, review) : doc.value);
         if (worked) await operation(services, review, doc);
       } catch (error) {
         const patience = patienceFor(services, error);

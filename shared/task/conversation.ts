@@ -16,7 +16,7 @@ export const Conversation = z.object({
   said: z.object({ id: z.string(), text: z.string(), last: z.boolean() }).optional(),
   /** Our latest message, until Jules has acted on it. `heard`: it shows among the activities. */
   awaited: z.object({ marker: z.string(), heard: z.boolean() }).optional(),
-  /** A message was sent while Jules was still on an earlier turn, so it may yet wake for that one after it has gone idle. */
+  /** It may yet wake after going idle, for a message that overlapped another or that we lost track of. */
   overlapped: z.boolean().optional(),
   failure: z.string().optional(),
   patched: z.boolean().optional(),

@@ -19,29 +19,32 @@ const changesNothing = (task: Task, changes: Partial<Task>) =>
     return value === stored || isDeepStrictEqual(asStored(value), asStored(stored));
   });
 
-/** A new status ends whatever belonged to the old one. */
+/** What belongs to one status, and ends with it. */
+const OF_THE_STATUS = {
+  reason: undefined,
+  move: undefined,
+  trouble: undefined,
+  recoverable: undefined,
+  quotaRefusedAt: undefined,
+  queuedAt: undefined,
+};
+const ENDS_A_FIX_ROUND = ['pr_created', 'review_passed', 'waiting_human_review'];
+
 function changed(task: Task, changes: Partial<Task>): Task {
   const status = changes.status ?? task.status;
   if (!mayBecome(task.status, status)) throw new Error(`${fullId(task)} cannot go from ${task.status} to ${status}`);
   if (status === task.status) return { ...task, ...changes };
-  const stopsWorking = isWorking(task.status) && !isWorking(status);
+  const fixing = hasEnded(status) || ENDS_A_FIX_ROUND.includes(status) ? undefined : task.fixing;
+  const next = { ...task, ...OF_THE_STATUS, fixing, ...changes, updatedAt: iso() };
+  if (!isWorking(task.status) || isWorking(status)) return next;
+
+  // What was still in the outbox is dropped, but may have reached Jules all the same.
+  const mayWake = status !== 'cancelled' && next.outbox.some(({ cause }) => task.intents[cause]);
   return {
-    ...task,
-    ...{
-      reason: undefined,
-      move: undefined,
-      trouble: undefined,
-      recoverable: undefined,
-      quotaRefusedAt: undefined,
-      queuedAt: undefined,
-    },
-    ...(stopsWorking && { round: task.round + 1, outbox: [] }),
-    ...((hasEnded(status) ||
-      status === 'pr_created' ||
-      status === 'review_passed' ||
-      status === 'waiting_human_review') && { fixing: undefined }),
-    ...changes,
-    updatedAt: iso(),
+    ...next,
+    round: task.round + 1,
+    outbox: [],
+    session: next.session && mayWake ? { ...next.session, overlapped: true } : next.session,
   };
 }
 
