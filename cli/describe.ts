@@ -1,5 +1,5 @@
 import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../shared/api/views.ts';
-import type { Finding } from '../shared/review/result.ts';
+import type { Finding } from '../shared/review/findings/result.ts';
 import type { TaskStatus } from '../shared/task/status.ts';
 import { cut, oneLine, printable, shortSha } from '../shared/text.ts';
 

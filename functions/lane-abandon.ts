@@ -1,4 +1,4 @@
-import { failLane } from '../shared/review/lane-poll.ts';
+import { failLane } from '../shared/review/lanes/poll.ts';
 import { laneStep } from '../shared/review/step.ts';
 import { Assignment, lambda } from './support/lambda.ts';
 

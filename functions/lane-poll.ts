@@ -1,4 +1,4 @@
-import { pollLane } from '../shared/review/lane-poll.ts';
+import { pollLane } from '../shared/review/lanes/poll.ts';
 import { laneStep } from '../shared/review/step.ts';
 import { Assignment, lambda } from './support/lambda.ts';
 

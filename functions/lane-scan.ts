@@ -1,4 +1,4 @@
-import { scanLane } from '../shared/review/lane-scan.ts';
+import { scanLane } from '../shared/review/lanes/scan.ts';
 import { laneStep } from '../shared/review/step.ts';
 import { Assignment, lambda } from './support/lambda.ts';
 

@@ -1,4 +1,4 @@
-import { startLane } from '../shared/review/lane-start.ts';
+import { startLane } from '../shared/review/lanes/start.ts';
 import { laneStep } from '../shared/review/step.ts';
 import { Assignment, lambda } from './support/lambda.ts';
 

@@ -1,4 +1,4 @@
-import { toolLane } from '../shared/review/lane-tool.ts';
+import { toolLane } from '../shared/review/lanes/tool.ts';
 import { laneStep } from '../shared/review/step.ts';
 import { Assignment, lambda } from './support/lambda.ts';
 

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { z } from 'zod';
 import { misfit } from '../../shared/advisor/contracts.ts';
-import { embeddedJson } from '../../shared/review/embedded-json.ts';
+import { embeddedJson } from '../../shared/review/findings/embedded-json.ts';
 
 export type Reading<T> = { answer: T } | { problem: string };
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReviewView } from '../../shared/api/views.ts';
-import { VERDICT_EXIT_CODES } from '../../shared/review/result.ts';
+import { VERDICT_EXIT_CODES } from '../../shared/review/findings/result.ts';
 import { lanesOf, type ReviewPolicy } from '../../shared/task/policy.ts';
 import { backendOptions } from '../advisors.ts';
 import { isInstalled, reviewWith } from '../backends/index.ts';

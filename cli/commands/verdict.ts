@@ -1,5 +1,5 @@
+import { type ReviewResult, VERDICT_EXIT_CODES } from '../../shared/review/findings/result.ts';
 import { formatResult } from '../../shared/review/format/index.ts';
-import { type ReviewResult, VERDICT_EXIT_CODES } from '../../shared/review/result.ts';
 import type { Config } from '../config/load.ts';
 import { UsageError } from '../failures.ts';
 import type { Flags } from '../flags.ts';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { PRINT_RECEIPT, PRINT_TOTAL, REQUEST, RIGHT_RECEIPT, storyScript } from '../../local/sandbox/demo-story.ts';
 import { RunView, type TaskDetail } from '../../shared/api/views.ts';
-import { placeOf, type ReviewResult } from '../../shared/review/result.ts';
+import { placeOf, type ReviewResult } from '../../shared/review/findings/result.ts';
 import { hasEnded } from '../../shared/task/status.ts';
 import { count, shortSha } from '../../shared/text.ts';
 import { Cancelled } from '../failures.ts';

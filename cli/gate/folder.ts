@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { UserError } from '../../shared/errors.ts';
 import { LIMITS } from '../../shared/limits.ts';
-import { cleanPath, isInTree } from '../../shared/review/paths.ts';
+import { cleanPath, isInTree } from '../../shared/review/findings/paths.ts';
 
 /** Stops one byte past `most`, which is enough to tell that a limit was passed. */
 export const readAtMost = (path: string, most: number): Promise<string> => text(createReadStream(path, { end: most }));

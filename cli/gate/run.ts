@@ -2,10 +2,10 @@ import { parse } from 'node:path';
 import pMap from 'p-map';
 import { UserError } from '../../shared/errors.ts';
 import { LIMITS } from '../../shared/limits.ts';
-import { judge, pathsToRead } from '../../shared/review/judge.ts';
-import { readReport } from '../../shared/review/report.ts';
-import type { LaneResult, ReviewResult } from '../../shared/review/result.ts';
-import { readSarif } from '../../shared/review/sarif.ts';
+import { judge, pathsToRead } from '../../shared/review/findings/judge.ts';
+import { readReport } from '../../shared/review/findings/report.ts';
+import type { LaneResult, ReviewResult } from '../../shared/review/findings/result.ts';
+import { readSarif } from '../../shared/review/findings/sarif.ts';
 import { Folder, readAtMost } from './folder.ts';
 
 interface GateInputs {

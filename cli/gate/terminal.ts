@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import wrapAnsi from 'wrap-ansi';
+import { type Finding, isTrusted, placeOf, type ReviewResult } from '../../shared/review/findings/result.ts';
 import {
   laneNote,
   leftOut,
@@ -9,7 +10,6 @@ import {
   standing,
   tally,
 } from '../../shared/review/format/wording.ts';
-import { type Finding, isTrusted, placeOf, type ReviewResult } from '../../shared/review/result.ts';
 import { oneLine, printable, shortSha } from '../../shared/text.ts';
 
 type Style = Parameters<typeof styleText>[0];

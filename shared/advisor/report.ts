@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Severity } from '../review/result.ts';
+import { Severity } from '../review/findings/result.ts';
 import { firstLine } from '../text.ts';
 
 const text = z.string();

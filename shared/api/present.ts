@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { readLanes } from '../review/lane.ts';
-import { awaitsBackend } from '../review/lane-tool.ts';
+import { readLanes } from '../review/lanes/lane.ts';
+import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, resultOf } from '../review/records.ts';
 import type { Services } from '../services.ts';
 import { getLarge } from '../store/large.ts';

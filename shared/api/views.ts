@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Outcome, ReviewResult, Verdict } from '../review/result.ts';
+import { Outcome, ReviewResult, Verdict } from '../review/findings/result.ts';
 import { Policy } from '../task/policy.ts';
 import { RUN_STATUSES, TASK_STATUSES } from '../task/status.ts';
 

@@ -1,9 +1,9 @@
 import { failedWith } from '../errors.ts';
 import type { Repository } from '../github/github.ts';
 import { digest } from '../ids.ts';
+import type { ReviewResult } from '../review/findings/result.ts';
 import { inlineComments, inlineIdOf, SUMMARY_MARKER } from '../review/format/comment.ts';
 import { dossierOf, type Review, readThread, resultOf, reviews, type Thread } from '../review/records.ts';
-import type { ReviewResult } from '../review/result.ts';
 import type { Services } from '../services.ts';
 import { listsRepo } from '../settings.ts';
 import { type Doc, untilUncontested } from '../store/doc.ts';

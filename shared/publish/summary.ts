@@ -1,8 +1,8 @@
 import { asComments } from '../events/comment-command.ts';
 import type { PullRequest, ReviewStatus } from '../github/github.ts';
+import type { ReviewResult } from '../review/findings/result.ts';
 import { summaryComment } from '../review/format/comment.ts';
 import type { Review, Thread } from '../review/records.ts';
-import type { ReviewResult } from '../review/result.ts';
 import { hasPassed, sameRevision, type Task } from '../task/task.ts';
 import { asked, waitOf } from '../task/waiting.ts';
 import { cut, shortSha } from '../text.ts';

@@ -3,10 +3,11 @@ import type { Repository } from '../github/github.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { getLarge, putLarge } from '../store/large.ts';
-import { looksBinary } from './file-kinds.ts';
+import { looksBinary } from './change/file-kinds.ts';
 import { readFiles } from './files.ts';
-import { judge, pathsToRead } from './judge.ts';
-import { readLanes } from './lane.ts';
+import { judge, pathsToRead } from './findings/judge.ts';
+import { LaneResult, type ReviewResult } from './findings/result.ts';
+import { readLanes } from './lanes/lane.ts';
 import {
   type Dossier,
   dossierOf,
@@ -17,7 +18,6 @@ import {
   reviewSubject,
   type Target,
 } from './records.ts';
-import { LaneResult, type ReviewResult } from './result.ts';
 
 /** The findings that `dismiss` can find without being told the pull request. */
 const MOST_INDEXED = 500;
@@ -79,6 +79,6 @@ async function readEvidence(github: Repository, target: Target, lanes: LaneResul
 async function scored({ keys, settings }: Services, result: ReviewResult): Promise<ReviewResult> {
   const apiKey = (await keys.read()).typesafe_api_key;
   if (!apiKey) return result;
-  const { evaluate } = await import('./jev.ts');
+  const { evaluate } = await import('./findings/jev.ts');
   return evaluate(result, { apiKey, model: settings.jev_model, baseUrl: settings.jev_base_url });
 }

@@ -5,13 +5,13 @@ import { LIMITS } from '../limits.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
-import { describeChange, describeTree } from './change.ts';
-import { isJulesLane, newAttempt, readLanes } from './lane.ts';
+import { describeChange, describeTree } from './change/describe.ts';
+import { RULE_FILES, readRepoRules } from './change/repo-rules.ts';
+import { stalePushes } from './change/stale-push.ts';
+import type { Finding } from './findings/result.ts';
+import { carryAgain, carryOver } from './findings/rounds.ts';
+import { isJulesLane, newAttempt, readLanes } from './lanes/lane.ts';
 import { type Dossier, type Review, readThread, resultOf, reviewPartition, reviewSubject, reviews } from './records.ts';
-import { RULE_FILES, readRepoRules } from './repo-rules.ts';
-import type { Finding } from './result.ts';
-import { carryAgain, carryOver } from './rounds.ts';
-import { stalePushes } from './stale-push.ts';
 
 /** The Pin step: fixes what the lanes will be shown, and gives new attempts to the lanes that a person has asked for again. */
 export async function pin(services: Services, doc: Doc<Review>): Promise<undefined> {

@@ -4,7 +4,7 @@ import { getLarge } from '../store/large.ts';
 import { LaneName } from '../task/policy.ts';
 import { Intents } from '../worker/intent.ts';
 import type { Subject } from '../worker/steps.ts';
-import { Claim, Coverage, Dismissal, Finding, Outcome, ReviewResult, Verdict } from './result.ts';
+import { Claim, Coverage, Dismissal, Finding, Outcome, ReviewResult, Verdict } from './findings/result.ts';
 
 const text = z.string();
 const maybeText = text.optional();

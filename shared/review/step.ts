@@ -4,7 +4,7 @@ import { LaneName } from '../task/policy.ts';
 import { fallbackSeconds, patienceFor, runStep, type StepResult } from '../worker/run-step.ts';
 import type { Assignment, LaneStep, Progress, ReviewStep } from '../worker/steps.ts';
 import { wake } from '../worker/workers.ts';
-import { causeIn, isJulesLane, newAttempt, noteProgress, readLane, readLanes, routeLane } from './lane.ts';
+import { causeIn, isJulesLane, newAttempt, noteProgress, readLane, readLanes, routeLane } from './lanes/lane.ts';
 import { type Lane, needsPin, type Review, reviews } from './records.ts';
 
 export type ReviewOperation = (services: Services, doc: Doc<Review>) => Promise<undefined>;

@@ -1,7 +1,7 @@
 import { UserError } from '../errors.ts';
 import type { PullRequest } from '../github/github.ts';
-import { readLanes } from '../review/lane.ts';
-import { previewToolLane } from '../review/lane-tool.ts';
+import { readLanes } from '../review/lanes/lane.ts';
+import { previewToolLane } from '../review/lanes/tool.ts';
 import { type Review, resultOf, reviews } from '../review/records.ts';
 import { type ReviewRequest, requestReview } from '../review/request.ts';
 import { pullTarget } from '../review/target.ts';

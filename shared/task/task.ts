@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ReviewAttempt } from '../api/views.ts';
 import { sortable } from '../ids.ts';
-import { Verdict } from '../review/result.ts';
+import { Verdict } from '../review/findings/result.ts';
 import { collection, type Store } from '../store/doc.ts';
 import { getLarge } from '../store/large.ts';
 import { startingWith } from '../store/table.ts';

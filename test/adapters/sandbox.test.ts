@@ -3,8 +3,8 @@ import { LOGINS, startSandbox } from '../../local/sandbox/index.ts';
 import { observed } from '../../local/sandbox/scripts.ts';
 import { createGitHub } from '../../shared/github/client.ts';
 import { createJules } from '../../shared/jules/client.ts';
-import { describeChange } from '../../shared/review/change.ts';
-import { compliance, decideLane } from '../../shared/review/lane-rules.ts';
+import { describeChange } from '../../shared/review/change/describe.ts';
+import { compliance, decideLane } from '../../shared/review/lanes/rules.ts';
 import { failureOf, ring } from './loopback.ts';
 
 const name = 'example/shop';

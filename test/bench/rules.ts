@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { LIMITS } from '../../shared/limits.ts';
-import { isBlocking } from '../../shared/review/result.ts';
+import { isBlocking } from '../../shared/review/findings/result.ts';
 import { scanFiles } from '../../shared/review/scanner/scan.ts';
 import type { Row } from './rig.ts';
 

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { repoOfRemote } from '../../cli/git.ts';
 import { sortable } from '../../shared/ids.ts';
-import { describeChange } from '../../shared/review/change.ts';
-import { compliance } from '../../shared/review/lane-rules.ts';
+import { describeChange } from '../../shared/review/change/describe.ts';
+import { compliance } from '../../shared/review/lanes/rules.ts';
 import { RepoName } from '../../shared/settings.ts';
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 400 });

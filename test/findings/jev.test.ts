@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
-import { evaluate } from '../../shared/review/jev.ts';
+import { evaluate } from '../../shared/review/findings/jev.ts';
 import { claim, lane, review } from './builders.ts';
 
 const KEY = 'planted-jev-key';

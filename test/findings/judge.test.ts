@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { pathsToRead } from '../../shared/review/judge.ts';
-import { Outcome, ReviewResult, SEVERITIES } from '../../shared/review/result.ts';
-import { carryOver } from '../../shared/review/rounds.ts';
-import { Source, squeeze } from '../../shared/review/source.ts';
+import { pathsToRead } from '../../shared/review/findings/judge.ts';
+import { Outcome, ReviewResult, SEVERITIES } from '../../shared/review/findings/result.ts';
+import { carryOver } from '../../shared/review/findings/rounds.ts';
+import { Source, squeeze } from '../../shared/review/findings/source.ts';
 import { CODE, claim, coverage, DISMISSAL, diff, lane, review, scanner, tree } from './builders.ts';
 
 const clean = lane('correctness');

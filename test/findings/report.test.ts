@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { LIMITS } from '../../shared/limits.ts';
-import { readReport } from '../../shared/review/report.ts';
+import { readReport } from '../../shared/review/findings/report.ts';
 import { block, claim } from './builders.ts';
 
 const SHA = 'abcdef0123456789abcdef0123456789abcdef01';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { LIMITS } from '../../shared/limits.ts';
-import { readSarif } from '../../shared/review/sarif.ts';
+import { readSarif } from '../../shared/review/findings/sarif.ts';
 import { sarif, sarifResult } from './builders.ts';
 
 const rule = (level, score) => ({

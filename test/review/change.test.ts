@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { describeChange, describeTree } from '../../shared/review/change.ts';
-import { readRepoRules } from '../../shared/review/repo-rules.ts';
-import { stalePushes } from '../../shared/review/stale-push.ts';
+import { describeChange, describeTree } from '../../shared/review/change/describe.ts';
+import { readRepoRules } from '../../shared/review/change/repo-rules.ts';
+import { stalePushes } from '../../shared/review/change/stale-push.ts';
 
 const changed = (path, more = {}) => ({ path, status: 'modified', changes: 1, patch: '@@ -0,0 +1 @@\n+x', ...more });
 const silent = (path, more = {}) => changed(path, { changes: 0, patch: undefined, ...more });

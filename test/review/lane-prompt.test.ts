@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../shared/limits.ts';
-import { lanePrompt } from '../../shared/review/lane-prompt.ts';
-import { readReport } from '../../shared/review/report.ts';
+import { readReport } from '../../shared/review/findings/report.ts';
+import { lanePrompt } from '../../shared/review/lanes/prompt.ts';
 import { findingsMessage, repairMessage } from '../../shared/task/fix-message.ts';
 import { JULES_LANES } from '../../shared/task/policy.ts';
 

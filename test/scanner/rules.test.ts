@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { isBlocking } from '../../shared/review/result.ts';
+import { isBlocking } from '../../shared/review/findings/result.ts';
 import { loadRules } from '../../shared/review/scanner/rules.ts';
 import { scanFiles } from '../../shared/review/scanner/scan.ts';
 

@@ -1,5 +1,5 @@
-import { readLanes } from '../../review/lane.ts';
-import { awaitsBackend } from '../../review/lane-tool.ts';
+import { readLanes } from '../../review/lanes/lane.ts';
+import { awaitsBackend } from '../../review/lanes/tool.ts';
 import { reviews } from '../../review/records.ts';
 import type { Doc } from '../../store/doc.ts';
 import { advanceTask, syncTask } from '../../task/advance.ts';

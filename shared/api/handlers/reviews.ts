@@ -1,7 +1,7 @@
 import { UserError } from '../../errors.ts';
 import { dismiss } from '../../review/dismiss.ts';
-import { promptOf } from '../../review/lane.ts';
-import { acceptToolReport } from '../../review/lane-tool.ts';
+import { promptOf } from '../../review/lanes/lane.ts';
+import { acceptToolReport } from '../../review/lanes/tool.ts';
 import { goalOf, reviews } from '../../review/records.ts';
 import { cancelReview, reviewStandalone } from '../../review/standalone.ts';
 import { reviewView } from '../present.ts';

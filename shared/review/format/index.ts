@@ -1,5 +1,5 @@
 import { printableJson } from '../../text.ts';
-import type { ReviewResult } from '../result.ts';
+import type { ReviewResult } from '../findings/result.ts';
 import { toHtml } from './html.ts';
 import { toMarkdown } from './markdown.ts';
 import { toSarif } from './sarif-log.ts';

@@ -1,6 +1,6 @@
 import { escape as percentEncode } from 'node:querystring';
-import { isInTree } from '../paths.ts';
-import type { Finding, ReviewResult } from '../result.ts';
+import { isInTree } from '../findings/paths.ts';
+import type { Finding, ReviewResult } from '../findings/result.ts';
 
 /** The scores lie in GitHub's bands, which carry the difference between critical and high. */
 const RATINGS = {

@@ -1,5 +1,5 @@
 import { count } from '../../text.ts';
-import { type Finding, isBlocking, type LaneSummary, type ReviewResult, SEVERITIES } from '../result.ts';
+import { type Finding, isBlocking, type LaneSummary, type ReviewResult, SEVERITIES } from '../findings/result.ts';
 
 /** Says how a finding bears on the verdict, in the same words in every format. */
 export function standing(finding: Finding): string {

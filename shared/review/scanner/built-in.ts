@@ -1,4 +1,4 @@
-import { readSarif, type SarifReading } from '../sarif.ts';
+import { readSarif, type SarifReading } from '../findings/sarif.ts';
 import type { Hit, Rules } from './rules.ts';
 
 /** A score within each of the bands that GitHub gives `security-severity`. */

@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
 import { LIMITS } from '../../limits.ts';
-import { SEVERITIES, type Severity } from '../result.ts';
+import { SEVERITIES, type Severity } from '../findings/result.ts';
 import type { Grammar } from './assets.ts';
 import { type Match, type Syntax, withSyntax } from './engine.ts';
 import { compact, nameOf, type Step, TooTangled, Tracer } from './flow.ts';

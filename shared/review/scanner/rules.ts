@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import { Severity } from '../result.ts';
+import { Severity } from '../findings/result.ts';
 import { rulesPath } from './assets.ts';
 
 /** A list is a choice between its entries. */

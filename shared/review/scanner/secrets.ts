@@ -1,4 +1,4 @@
-import type { Claim } from '../result.ts';
+import type { Claim } from '../findings/result.ts';
 import { type Hit, loadSecretRules } from './rules.ts';
 
 export type SecretHit = Hit & { value: string };

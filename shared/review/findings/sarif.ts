@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { z } from 'zod';
-import { boundedFaults, LIMITS } from '../limits.ts';
-import { cut, firstLine, oneLine } from '../text.ts';
+import { boundedFaults, LIMITS } from '../../limits.ts';
+import { cut, firstLine, oneLine } from '../../text.ts';
 import { cleanClaim } from './claim.ts';
 import type { Claim, Severity } from './result.ts';
 

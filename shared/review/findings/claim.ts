@@ -1,4 +1,4 @@
-import { cut, oneLine } from '../text.ts';
+import { cut, oneLine } from '../../text.ts';
 import { cleanPath } from './paths.ts';
 import type { Claim } from './result.ts';
 

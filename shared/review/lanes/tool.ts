@@ -1,15 +1,15 @@
-import { reviewChange } from '../advisor/questions.ts';
-import { failedWith, ServiceError, UserError } from '../errors.ts';
-import type { Services } from '../services.ts';
-import { untilUncontested } from '../store/doc.ts';
-import { MINUTE, since } from '../time.ts';
-import { wake } from '../worker/workers.ts';
+import { reviewChange } from '../../advisor/questions.ts';
+import { failedWith, ServiceError, UserError } from '../../errors.ts';
+import type { Services } from '../../services.ts';
+import { untilUncontested } from '../../store/doc.ts';
+import { MINUTE, since } from '../../time.ts';
+import { wake } from '../../worker/workers.ts';
+import { readReport } from '../findings/report.ts';
+import { survey } from '../pin.ts';
+import { type Lane, needsPin, type Review, reviewSubject } from '../records.ts';
+import { draftReview, type ReviewRequest } from '../request.ts';
+import type { LaneOperation } from '../step.ts';
 import { type Ending, endLane, noteProgress, promptFor, promptOf, readLane } from './lane.ts';
-import { survey } from './pin.ts';
-import { type Lane, needsPin, type Review, reviewSubject } from './records.ts';
-import { readReport } from './report.ts';
-import { draftReview, type ReviewRequest } from './request.ts';
-import type { LaneOperation } from './step.ts';
 
 /** The service never starts a tool. Without a model, or with a tool named, the report must come from a CLI. */
 export const needsBackend = ({ settings }: Services, review: Review) =>

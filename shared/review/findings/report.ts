@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { boundedFaults, LIMITS } from '../limits.ts';
-import { cut, firstLine, oneLine, shortSha } from '../text.ts';
+import { boundedFaults, LIMITS } from '../../limits.ts';
+import { cut, firstLine, oneLine, shortSha } from '../../text.ts';
 import { cleanClaim } from './claim.ts';
 import { embeddedJson } from './embedded-json.ts';
 import type { Claim, Severity } from './result.ts';

@@ -1,11 +1,11 @@
-import type { Services } from '../services.ts';
-import type { Doc } from '../store/doc.ts';
-import { putLarge } from '../store/large.ts';
-import { JULES_LANES, type JulesLane, type LaneName } from '../task/policy.ts';
-import { sessionUrl } from '../worker/jules-calls.ts';
-import { type Holder, releaseSlots } from '../worker/slots.ts';
-import type { LaneStep } from '../worker/steps.ts';
-import { lanePrompt } from './lane-prompt.ts';
+import type { Services } from '../../services.ts';
+import type { Doc } from '../../store/doc.ts';
+import { putLarge } from '../../store/large.ts';
+import { JULES_LANES, type JulesLane, type LaneName } from '../../task/policy.ts';
+import { sessionUrl } from '../../worker/jules-calls.ts';
+import { type Holder, releaseSlots } from '../../worker/slots.ts';
+import type { LaneStep } from '../../worker/steps.ts';
+import type { LaneResult } from '../findings/result.ts';
 import {
   type Dossier,
   dossierOf,
@@ -16,8 +16,8 @@ import {
   lanes,
   type Review,
   reviewSubject,
-} from './records.ts';
-import type { LaneResult } from './result.ts';
+} from '../records.ts';
+import { lanePrompt } from './prompt.ts';
 
 /** What every kind of lane shares: its attempts, its next step and its end. */
 

@@ -1,5 +1,5 @@
+import { findSecrets, hideSecrets, isAboutSecret } from '../scanner/secrets.ts';
 import type { Sighting } from './normalise.ts';
-import { findSecrets, hideSecrets, isAboutSecret } from './scanner/secrets.ts';
 import type { Checked } from './verify.ts';
 
 const span = (first: number, length: number) => Array.from({ length }, (_, n) => first + n);

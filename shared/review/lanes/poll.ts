@@ -1,17 +1,17 @@
-import { failedWith, ServiceError } from '../errors.ts';
-import type { Activity, Session } from '../jules/jules.ts';
-import type { Services } from '../services.ts';
-import type { Doc } from '../store/doc.ts';
-import { isBusy } from '../task/session-status.ts';
-import { MINUTE, since } from '../time.ts';
-import { once, settle } from '../worker/intent.ts';
-import { approving, findApproval, findMessage, findSession, messaging } from '../worker/jules-calls.ts';
-import { endReview } from './end.ts';
+import { failedWith, ServiceError } from '../../errors.ts';
+import type { Activity, Session } from '../../jules/jules.ts';
+import type { Services } from '../../services.ts';
+import type { Doc } from '../../store/doc.ts';
+import { isBusy } from '../../task/session-status.ts';
+import { MINUTE, since } from '../../time.ts';
+import { once, settle } from '../../worker/intent.ts';
+import { approving, findApproval, findMessage, findSession, messaging } from '../../worker/jules-calls.ts';
+import { endReview } from '../end.ts';
+import { type Lane, type Review, reviewSubject } from '../records.ts';
+import type { LaneOperation } from '../step.ts';
+import { outdated } from '../target.ts';
 import { causeIn, type Ending, endLane, noteProgress } from './lane.ts';
-import { compliance, decideLane } from './lane-rules.ts';
-import { type Lane, type Review, reviewSubject } from './records.ts';
-import type { LaneOperation } from './step.ts';
-import { outdated } from './target.ts';
+import { compliance, decideLane } from './rules.ts';
 
 const FROM_BASE =
   'Jules started from the base branch and was given the diff, because the commit is not the head of a branch here.';

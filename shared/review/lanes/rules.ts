@@ -1,10 +1,10 @@
-import type { Activity, Session } from '../jules/jules.ts';
-import { prompt } from '../prompt.ts';
-import { quoted } from '../quoting.ts';
-import { cut, oneLine, shortSha } from '../text.ts';
-import { apologises, asks, citesCode, claimsToHaveRead, declines, writes } from './lane-wording.ts';
-import { readReport } from './report.ts';
-import type { Claim, Outcome } from './result.ts';
+import type { Activity, Session } from '../../jules/jules.ts';
+import { prompt } from '../../prompt.ts';
+import { quoted } from '../../quoting.ts';
+import { cut, oneLine, shortSha } from '../../text.ts';
+import { readReport } from '../findings/report.ts';
+import type { Claim, Outcome } from '../findings/result.ts';
+import { apologises, asks, citesCode, claimsToHaveRead, declines, writes } from './wording.ts';
 
 const MOST_REVISIONS = 2;
 const MOST_REPLIES = 3;

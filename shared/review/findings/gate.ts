@@ -1,4 +1,4 @@
-import { count, cut, oneLine } from '../text.ts';
+import { count, cut, oneLine } from '../../text.ts';
 import {
   type Coverage,
   type Finding,

@@ -1,4 +1,4 @@
-import type { PlanStep } from '../jules/jules.ts';
+import type { PlanStep } from '../../jules/jules.ts';
 
 // Jules marks neither a refusal, nor a question, nor a step that writes: only their words give them away.
 

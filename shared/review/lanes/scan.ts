@@ -1,10 +1,10 @@
-import { ServiceError } from '../errors.ts';
-import { readFiles } from './files.ts';
+import { ServiceError } from '../../errors.ts';
+import { readFiles } from '../files.ts';
+import { dossierOf } from '../records.ts';
+import { needsCover } from '../scanner/cover.ts';
+import { scanFiles } from '../scanner/scan.ts';
+import type { LaneOperation } from '../step.ts';
 import { endLane } from './lane.ts';
-import { dossierOf } from './records.ts';
-import { needsCover } from './scanner/cover.ts';
-import { scanFiles } from './scanner/scan.ts';
-import type { LaneOperation } from './step.ts';
 
 export const scanLane: LaneOperation = async (services, review, doc) => {
   const { repo, head, branch, pull } = review.target;

@@ -1,8 +1,8 @@
 import { noul, TypeSafeClient } from '@typesafe-ai/sdk';
 import pMap from 'p-map';
 import { z } from 'zod';
-import { redact } from '../keys.ts';
-import { cut, oneLine } from '../text.ts';
+import { redact } from '../../keys.ts';
+import { cut, oneLine } from '../../text.ts';
 import { named } from './gate.ts';
 import { type Finding, isBlocking, type ReviewResult, STALE_PUSH } from './result.ts';
 

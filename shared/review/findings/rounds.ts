@@ -1,4 +1,4 @@
-import { cut } from '../text.ts';
+import { cut } from '../../text.ts';
 import { type Finding, isScanner, isTrusted, type LaneResult, type ReviewResult, STALE_PUSH } from './result.ts';
 import { type Source, squeeze } from './source.ts';
 

@@ -1,5 +1,5 @@
-import type { ChangedFile } from '../github/github.ts';
-import type { Claim } from './result.ts';
+import type { ChangedFile } from '../../github/github.ts';
+import type { Claim } from '../findings/result.ts';
 
 type Blobs = Map<string, string>;
 

@@ -1,7 +1,7 @@
-import type { ChangedFile, Comparison, Repository } from '../github/github.ts';
+import type { ChangedFile, Comparison, Repository } from '../../github/github.ts';
+import type { Coverage } from '../findings/result.ts';
 import { isDocumentation, isLockFile, looksBinary, steers } from './file-kinds.ts';
 import { matcher } from './repo-rules.ts';
-import type { Coverage } from './result.ts';
 
 interface Description {
   diff: string;

@@ -1,17 +1,17 @@
-import { failedWith } from '../errors.ts';
-import type { Services } from '../services.ts';
-import { listsRepo } from '../settings.ts';
-import type { Doc } from '../store/doc.ts';
-import type { JulesLane } from '../task/policy.ts';
-import { shortSha } from '../text.ts';
-import { once, type Settlement, settle } from '../worker/intent.ts';
-import { creating, findSession, hopeless } from '../worker/jules-calls.ts';
-import { noSlotReason, takeSlot } from '../worker/slots.ts';
-import { endReview } from './end.ts';
+import { failedWith } from '../../errors.ts';
+import type { Services } from '../../services.ts';
+import { listsRepo } from '../../settings.ts';
+import type { Doc } from '../../store/doc.ts';
+import type { JulesLane } from '../../task/policy.ts';
+import { shortSha } from '../../text.ts';
+import { once, type Settlement, settle } from '../../worker/intent.ts';
+import { creating, findSession, hopeless } from '../../worker/jules-calls.ts';
+import { noSlotReason, takeSlot } from '../../worker/slots.ts';
+import { endReview } from '../end.ts';
+import { type Lane, type Review, reviewSubject } from '../records.ts';
+import type { LaneOperation } from '../step.ts';
+import { outdated } from '../target.ts';
 import { causeIn, endLane, isJulesLane, laneHolder, noteProgress, promptOf } from './lane.ts';
-import { type Lane, type Review, reviewSubject } from './records.ts';
-import type { LaneOperation } from './step.ts';
-import { outdated } from './target.ts';
 
 const NOT_OURS =
   'Not started: the GitHub credential cannot write to this repository and `owned_repositories` does not list it, so we cannot tell Jules that the code is ours.';
