@@ -26,6 +26,7 @@ test.each([
   repo.retarget(number, 'release');
   expect(await team.shows(number, 'It now goes into release, so it needs a new review')).toContain('## Not reviewed');
   expect(team.gate(head.sha)).toBe('pending');
+  await team.drained();
   expect(await team.say(number, 'pass')).toBe(`Passed ${head.sha.slice(0, 7)}.`);
   expect(team.gate(head.sha)).toBe('success');
   repo.commit('older', {});
