@@ -8,15 +8,3 @@ test('the promises hold through crashes, lost replies, stalls and overlapping re
   for (const happened of ['merges', 'crash', 'error', 'lostReply', 'stall', 'overlap'])
     expect(totals[happened]).toBeGreaterThan(10);
 });
-
-test.each([
-  ['the SHA guard', /^1 and 4:/],
-  ['the intent marker', /^2:|was left/],
-  ['the generation check', /^one worker:/],
-  ['the wake check', /^waking:/],
-])('without %s a schedule fails, and its seed fails the same way again', async (sabotage, broken) => {
-  const { failures } = await simulate({ count: 400, sabotage });
-
-  expect(failures[0].broken).toMatch(broken);
-  expect((await simulate({ first: failures[0].seed, count: 1, sabotage })).failures).toEqual(failures);
-});

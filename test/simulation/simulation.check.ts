@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest';
+import { simulate } from './run.ts';
+
+test('the promises hold through 300 schedules', async () => {
+  const { totals, failures } = await simulate({ first: 30, count: 300, threads: 2 });
+
+  expect(failures).toEqual([]);
+  expect(totals.schedules).toBe(300);
+});
+
+test.each([
+  ['the SHA guard', /^1 and 4:/],
+  ['the intent marker', /^2:|was left/],
+  ['the generation check', /^one worker:/],
+  ['the wake check', /^waking:/],
+])('without %s a schedule fails, and its seed fails the same way again', async (sabotage, broken) => {
+  const { failures } = await simulate({ count: 400, sabotage });
+
+  expect(failures[0].broken).toMatch(broken);
+  expect((await simulate({ first: failures[0].seed, count: 1, sabotage })).failures).toEqual(failures);
+});
