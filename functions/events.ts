@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { stackOf } from '../shared/errors.ts';
 import { consume } from '../shared/events/consume.ts';
 import { Hint } from '../shared/events/hint.ts';
 import { lambda } from './support/lambda.ts';
@@ -12,10 +13,7 @@ export const handler = lambda(Batch, async (services, { Records }) => {
         await consume(services, Hint.parse(JSON.parse(body)));
         return [];
       } catch (error) {
-        services.log('error', 'An event failed', {
-          messageId,
-          error: error instanceof Error ? error.stack : String(error),
-        });
+        services.log('error', 'An event failed', { messageId, error: stackOf(error) });
         return [{ itemIdentifier: messageId }];
       }
     }),

@@ -30,6 +30,8 @@ export type Failure =
   | 'rejected'
   | 'too_large';
 
+const PERMANENT: Failure[] = ['not_found', 'rejected', 'too_large'];
+
 /** A failed call to an outside service. The message is fit for a person and never holds a key. */
 export class ServiceError extends Error {
   override readonly name = 'ServiceError';
@@ -42,11 +44,23 @@ export class ServiceError extends Error {
     super(message);
   }
 
-  /** Whether the same call will fail again, however long we wait. */
-  get permanent(): boolean {
-    return this.failure === 'not_found' || this.failure === 'rejected' || this.failure === 'too_large';
+  /** Whether only a person can put it right. */
+  get needsPerson(): boolean {
+    return [...PERMANENT, 'no_key', 'refused_key'].includes(this.failure);
   }
 }
 
 export const failedWith = (error: unknown, ...failures: Failure[]): error is ServiceError =>
   error instanceof ServiceError && failures.includes(error.failure);
+
+/** Whether the same call will fail again, however long we wait. */
+export const isPermanent = (error: unknown): error is ServiceError => failedWith(error, ...PERMANENT);
+
+/** For `catch`: these failures give undefined, and any other error is thrown on. */
+export const tolerating =
+  (...failures: Failure[]) =>
+  (error: unknown): undefined => {
+    if (!failedWith(error, ...failures)) throw error;
+  };
+
+export const stackOf = (error: unknown) => (error instanceof Error ? error.stack : String(error));

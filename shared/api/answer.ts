@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ServiceError, UserError } from '../errors.ts';
+import { ServiceError, stackOf, UserError } from '../errors.ts';
 import { boundedFaults, LIMITS } from '../limits.ts';
 import type { Services } from '../services.ts';
 import { allowsRepo, RepoName } from '../settings.ts';
@@ -55,14 +55,9 @@ export async function answer(services: Services, request: Request): Promise<Repl
     if (error instanceof UserError) return failure(error.httpStatus, error.code, error.message);
     if (error instanceof ServiceError) {
       if (error.failure === 'refused_key') services.count('RefusedKeys');
-      const ours = error.permanent || error.failure === 'no_key' || error.failure === 'refused_key';
-      return failure(ours ? 400 : 502, error.failure, error.message);
+      return failure(error.needsPerson ? 400 : 502, error.failure, error.message);
     }
-    services.log('error', 'A request failed', {
-      route,
-      ...request.params,
-      error: error instanceof Error ? error.stack : String(error),
-    });
+    services.log('error', 'A request failed', { route, ...request.params, error: stackOf(error) });
     return failure(500, 'internal', 'The service failed on that request. Try again; its log has the error.');
   }
 }

@@ -1,4 +1,4 @@
-import { ServiceError } from '../errors.ts';
+import { isPermanent } from '../errors.ts';
 import { readThread } from '../review/records.ts';
 import type { Services } from '../services.ts';
 import { allowsRepo, listsRepo } from '../settings.ts';
@@ -28,7 +28,7 @@ export async function consume(services: Services, hint: Hint): Promise<void> {
     if (since(hint.receivedAt) > PATIENCE_MS) throw error;
     const { seconds, reason } = patienceFor(services, error);
     services.log('warn', reason, { repo: hint.repo, hint: hint.kind });
-    later = error instanceof ServiceError && error.permanent ? undefined : seconds;
+    later = isPermanent(error) ? undefined : seconds;
   }
   if (later !== undefined) await services.enqueue(hint, Math.min(Math.ceil(later), MOST_DELAY_SECONDS));
 }

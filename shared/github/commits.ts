@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { failedWith } from '../errors.ts';
+import { tolerating } from '../errors.ts';
 import { pathOf, unlessMissing } from '../http.ts';
 import { files } from './files.ts';
 import type { ChangedFile, Repository } from './github.ts';
@@ -32,11 +32,11 @@ const isOnOneSide = ({ status }: WireFile) => status === 'added' || status === '
  * No changes and no patch is how GitHub lists an empty file, a new mode and a pure rename, but also a diff too large
  * to compute. The blobs tell them apart: an empty `patch` means that there is truly nothing to read.
  */
-function toChangedFile(wire: WireFile, blobsBefore: Map<string, string>): ChangedFile {
+function toChangedFile(wire: WireFile, blobsBefore?: Map<string, string>): ChangedFile {
   const { filename: path, previous_filename: previousPath, status } = wire;
   const file = { path, previousPath, status, changes: changesOf(wire), patch: wire.patch || undefined };
   if (!isSilent(wire)) return file;
-  if (wire.sha === (isOnOneSide(wire) ? EMPTY_BLOB : blobsBefore.get(previousPath ?? path)))
+  if (wire.sha === (isOnOneSide(wire) ? EMPTY_BLOB : blobsBefore?.get(previousPath ?? path)))
     return { ...file, patch: '' };
   return status === 'renamed' ? { ...file, status: 'modified' } : file;
 }
@@ -44,13 +44,7 @@ function toChangedFile(wire: WireFile, blobsBefore: Map<string, string>): Change
 export function commits(
   rest: Rest,
 ): Pick<Repository, 'branchHead' | 'resolveCommit' | 'branchesAt' | 'traceOfSession' | 'compare'> {
-  const blobsIfListed = (commit: string) =>
-    files(rest)
-      .blobs(commit)
-      .catch((error: unknown) => {
-        if (failedWith(error, 'too_large', 'not_found')) return new Map<string, string>();
-        throw error;
-      });
+  const blobsIfListed = (commit: string) => files(rest).blobs(commit).catch(tolerating('too_large', 'not_found'));
 
   return {
     async branchHead(branch) {
@@ -84,7 +78,7 @@ export function commits(
       const wire = await rest.get(`/compare/${pathOf(base)}...${pathOf(head)}`, WireComparison);
       const mergeBase = wire.merge_base_commit.sha;
       const needsBlobs = wire.files.some((file) => isSilent(file) && !isOnOneSide(file));
-      const blobsBefore = needsBlobs ? await blobsIfListed(mergeBase) : new Map<string, string>();
+      const blobsBefore = needsBlobs ? await blobsIfListed(mergeBase) : undefined;
       return {
         mergeBase,
         files: wire.files.map((file) => toChangedFile(file, blobsBefore)),

@@ -1,4 +1,4 @@
-import { ServiceError } from '../errors.ts';
+import { isPermanent } from '../errors.ts';
 import type { Repository } from '../github/github.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
@@ -42,7 +42,7 @@ export async function conclude(services: Services, doc: Doc<Review>): Promise<un
   const dossier = await dossierOf(services, review);
   const { coverage, earlier, facts, problems } = dossier;
   const files = await readEvidence(services.github(repo), review.target, lanes, dossier).catch((error: unknown) => {
-    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    if (!isPermanent(error)) throw error;
     problems.push(`The findings could not be verified. ${error.message}`);
     return new Map<string, string>();
   });

@@ -1,6 +1,6 @@
 import { UserError } from '../errors.ts';
 import type { Services } from '../services.ts';
-import { type Doc, untilUncontested } from '../store/doc.ts';
+import type { Doc } from '../store/doc.ts';
 import { startingWith } from '../store/table.ts';
 import { tasks } from '../task/task.ts';
 import { record } from '../task/timeline.ts';
@@ -61,8 +61,8 @@ export async function dismiss(
   // A gate that is running has read the old dismissals. This write makes it start over.
   await doc.update((review) => (review.status === 'done' ? reopened(review) : review));
   try {
-    await untilUncontested(services, async () => {
-      if ((await doc.reload()) && doc.value.status === 'running' && !needsPin(doc.value)) await conclude(services, doc);
+    await doc.decideAfresh(async () => {
+      if (doc.value.status === 'running' && !needsPin(doc.value)) await conclude(services, doc);
     });
   } finally {
     await wake(services, reviewSubject(doc.value));

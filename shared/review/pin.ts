@@ -1,4 +1,4 @@
-import { ServiceError } from '../errors.ts';
+import { isPermanent, ServiceError } from '../errors.ts';
 import type { ChangedFile, Repository } from '../github/github.ts';
 import { digest } from '../ids.ts';
 import { LIMITS } from '../limits.ts';
@@ -52,7 +52,7 @@ async function compileDossier(github: Repository, review: Review, earlier: Findi
   try {
     return { earlier, ...(await readChange(github, review)) };
   } catch (error) {
-    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    if (!isPermanent(error)) throw error;
     return {
       earlier,
       diff: '',

@@ -1,4 +1,4 @@
-import { ServiceError } from '../errors.ts';
+import { isPermanent, ServiceError } from '../errors.ts';
 import { publishPull } from '../publish/publish.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
@@ -16,7 +16,8 @@ export async function settleReview(services: Services, doc: Doc<Review>): Promis
     try {
       if (!(await publishPull(services, repo, pull)).settled) return;
     } catch (error) {
-      if (!(error instanceof ServiceError && (error.permanent || since(review.changedAt) > DAY))) throw error;
+      const triedForADay = error instanceof ServiceError && since(review.changedAt) > DAY;
+      if (!triedForADay && !isPermanent(error)) throw error;
       services.log('warn', `The review was not published. ${error.message}`, { repo, review: review.id });
     }
   }

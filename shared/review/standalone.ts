@@ -1,4 +1,4 @@
-import { failedWith } from '../errors.ts';
+import { tolerating } from '../errors.ts';
 import { showStart } from '../publish/publish.ts';
 import type { Services } from '../services.ts';
 import { command } from '../task/command.ts';
@@ -33,11 +33,8 @@ export async function reviewStandalone(
   if (task && key && !hasEnded(task.value.status))
     return command(services, task, () => reviewAgain(services, task, by, key, policy));
 
-  if (lanesOf(policy).some(isJulesLane)) {
-    await services.jules.requireSource(repo).catch((error: unknown) => {
-      if (!failedWith(error, 'unavailable', 'rate_limit')) throw error;
-    });
-  }
+  if (lanesOf(policy).some(isJulesLane))
+    await services.jules.requireSource(repo).catch(tolerating('unavailable', 'rate_limit'));
   const review = await requestReview(services, { target, policy, goal, owner: by, renewKey: key });
   if (target.pull) await showStart(services, repo, target.pull);
   return review;

@@ -56,15 +56,27 @@ export class Doc<T> {
     this.version = row.version;
   }
 
-  /** Applies a change that holds whatever else has happened. A change that returns nothing writes nothing. */
-  async update(change: (value: T) => T | undefined): Promise<void> {
+  /** Runs `work`, which decides from `this.value`, and again on a new reading each time that it loses a race. False if the item is gone. */
+  async decide(work: () => Promise<unknown>): Promise<boolean> {
     let stale = false;
-    const exists = await untilUncontested(this.store, async () => {
+    return untilUncontested(this.store, async () => {
       if (stale && !(await this.reload())) return false;
       stale = true;
+      await work();
+      return true;
+    });
+  }
+
+  /** `decide`, where the reading in hand is too old to start from. */
+  async decideAfresh(work: () => Promise<unknown>): Promise<boolean> {
+    return (await this.reload()) && this.decide(work);
+  }
+
+  /** Applies a change that holds whatever else has happened. A change that returns nothing writes nothing. */
+  async update(change: (value: T) => T | undefined): Promise<void> {
+    const exists = await this.decide(async () => {
       const next = change(this.value);
       if (next !== undefined) await this.save(next);
-      return true;
     });
     if (!exists) throw new Conflict(`${this.key.pk} ${this.key.sk} was deleted`);
   }

@@ -1,7 +1,7 @@
 import type { Action, Change } from '../api/views.ts';
 import { ServiceError, UserError } from '../errors.ts';
 import type { Services } from '../services.ts';
-import { type Doc, untilUncontested } from '../store/doc.ts';
+import type { Doc } from '../store/doc.ts';
 import { reviveIfDead, wake } from '../worker/workers.ts';
 import { approve, command } from './command.ts';
 import { mergeAutomatically, patiently } from './merge.ts';
@@ -32,11 +32,8 @@ function messageOf(error: unknown): string {
 export async function syncTask(services: Services, doc: Doc<Task>): Promise<Change | undefined> {
   const before = doc.value;
   if (!isWatched(before) || (!before.session && !before.pull)) return;
-  let stale = false;
   try {
-    await untilUncontested(services, async () => {
-      if (stale && !(await doc.reload())) return;
-      stale = true;
+    await doc.decide(async () => {
       if (followsSession(doc.value.status) && doc.value.outbox.length === 0) await poll(services, doc, true);
       else if (doc.value.pull) await refreshPull(services, doc);
     });

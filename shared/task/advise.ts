@@ -1,5 +1,5 @@
 import { draftReply, judgePlan } from '../advisor/questions.ts';
-import { ServiceError } from '../errors.ts';
+import { isPermanent } from '../errors.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { queueApproval, queueMessage } from './message.ts';
@@ -39,7 +39,7 @@ async function askModel(services: Services, doc: Doc<Task>, open: Asked): Promis
       ? queueApproval(services, doc, decision)
       : queueMessage(services, doc, answer.suggestion, open.id, decision));
   } catch (error) {
-    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    if (!isPermanent(error)) throw error;
     // Each try is paid for, so an answer that does not fit goes to a person.
     await saveTask(services, doc, { undelivered: open.id }, { text: error.message });
   }

@@ -1,4 +1,4 @@
-import { ServiceError } from '../errors.ts';
+import { isPermanent } from '../errors.ts';
 import { asComments } from '../events/comment-command.ts';
 import { answerOnce } from '../publish/answer.ts';
 import { publishPull } from '../publish/publish.ts';
@@ -32,9 +32,7 @@ async function persist(services: Services, task: Task, write: () => Promise<bool
   } catch (error) {
     const { reason, seconds } = patienceFor(services, error);
     services.log('warn', `GitHub was not updated. ${reason}`, { repo: task.repo, task: fullId(task) });
-    const hopeless =
-      (error instanceof ServiceError && error.permanent) ||
-      (hasEnded(task.status) && since(Date.parse(task.updatedAt)) > DAY);
+    const hopeless = isPermanent(error) || (hasEnded(task.status) && since(Date.parse(task.updatedAt)) > DAY);
     return hopeless ? undefined : seconds;
   }
 }

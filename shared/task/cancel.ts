@@ -1,4 +1,4 @@
-import { failedWith, UserError } from '../errors.ts';
+import { tolerating, UserError } from '../errors.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { since } from '../time.ts';
@@ -67,9 +67,6 @@ export const cancel: TaskOperation = async (services, doc) => {
 };
 
 async function pullState(services: Services, task: Task) {
-  try {
-    return task.pull && (await readPull(services, task, task.pull)).pull.state;
-  } catch (error) {
-    if (!failedWith(error, 'not_found', 'rejected')) throw error;
-  }
+  const read = task.pull && (await readPull(services, task, task.pull).catch(tolerating('not_found', 'rejected')));
+  return read?.pull.state;
 }

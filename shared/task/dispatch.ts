@@ -3,7 +3,7 @@ import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { SECOND, since } from '../time.ts';
 import { once, type Settlement, settle } from '../worker/intent.ts';
-import { creating, findSession, hopeless, sessionUrl } from '../worker/jules-calls.ts';
+import { creating, findSession, sessionUrl, whyHopeless } from '../worker/jules-calls.ts';
 import { noSlotReason, takeSlot } from '../worker/slots.ts';
 import { holderOf, saveTask } from './save.ts';
 import { waitsForApproval } from './session-status.ts';
@@ -40,7 +40,7 @@ export const dispatch: TaskOperation = async (services, doc) => {
     // While an intent is open the session may exist, so nothing but a look may fail the task.
     if (!stillOurs() || doc.value.intents[createCause(task)]) throw error;
     const refusedAtOnce = failedWith(error, 'refused_key') && since(Date.parse(task.createdAt)) < ASKER_WAITS_MS;
-    const reason = refusedAtOnce ? error.message : hopeless(error, task.quotaRefusedAt);
+    const reason = refusedAtOnce ? error.message : whyHopeless(error, task.quotaRefusedAt);
     if (reason) await saveTask(services, doc, { status: 'failed', reason });
     else if (failedWith(error, 'quota'))
       await saveTask(services, doc, { quotaRefusedAt: task.quotaRefusedAt ?? Date.now() });

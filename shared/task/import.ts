@@ -2,7 +2,6 @@ import type { ImportedRun, ImportedTask } from '../api/imported.ts';
 import { failedWith, ServiceError, UserError } from '../errors.ts';
 import { randomId } from '../ids.ts';
 import type { Services } from '../services.ts';
-import { untilUncontested } from '../store/doc.ts';
 import { cut } from '../text.ts';
 import { iso } from '../time.ts';
 import { expectWork, wake } from '../worker/workers.ts';
@@ -65,9 +64,11 @@ export async function importSession(services: Services, { repo, by, policy }: Im
   await record(services, doc.value, `Imported Jules session ${id}.`, by);
 
   // Whatever stops this first look, the worker shows as the task's reason.
-  await untilUncontested(services, async () => (await doc.reload()) && poll(services, doc)).catch((error: unknown) => {
-    if (!(error instanceof ServiceError)) throw error;
-  });
+  await doc
+    .decideAfresh(() => poll(services, doc))
+    .catch((error: unknown) => {
+      if (!(error instanceof ServiceError)) throw error;
+    });
   await wake(services, subjectOf(ref));
   const warning =
     session.repo && session.repo !== repo ? `That session works on ${session.repo}, not on ${repo}.` : null;

@@ -1,4 +1,4 @@
-import { failedWith } from '../errors.ts';
+import { tolerating } from '../errors.ts';
 import type { PullRequest } from '../github/github.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
@@ -13,12 +13,9 @@ import { hasPassed, sameRevision, type Task } from './task.ts';
 
 export async function standingOf(services: Services, task: Task, pull: PullRequest): Promise<Standing> {
   const github = services.github(task.repo);
-  const [checks, all] = await Promise.all([
+  const [checks, all = []] = await Promise.all([
     github.checks(pull.head),
-    github.changeRequests(pull.number).catch((error: unknown) => {
-      if (failedWith(error, 'not_found')) return [];
-      throw error;
-    }),
+    github.changeRequests(pull.number).catch(tolerating('not_found')),
   ]);
   const writers = await Promise.all(all.map(({ author }) => github.hasWriteAccess(author)));
   return { pull, checks, requests: all.filter((_, index) => writers[index]) };

@@ -2,7 +2,7 @@ import { failedWith, ServiceError, UserError } from '../errors.ts';
 import type { MergeResult, PullRequest } from '../github/github.ts';
 import { randomId } from '../ids.ts';
 import type { Services } from '../services.ts';
-import { type Doc, untilUncontested } from '../store/doc.ts';
+import type { Doc } from '../store/doc.ts';
 import { shortSha } from '../text.ts';
 import { SECOND, since } from '../time.ts';
 import { SETTLE_MS } from '../worker/intent.ts';
@@ -125,7 +125,9 @@ async function callMerge(
   }
 
   if (result.kind === 'merged') {
-    await markMerged(services, doc, pull, by);
+    const note = { text: `Merged ${shortSha(pull.head)} into ${pull.baseBranch}.`, by };
+    // It is merged whatever else was written meanwhile.
+    await doc.decideAfresh(() => saveTask(services, doc, { status: 'merged', merging: {} }, note));
     return;
   }
   await settled();
@@ -147,17 +149,4 @@ async function callMerge(
     reason: `GitHub refused the merge: ${result.message}`,
     ...(racedAnother ? { seconds: 1 } : { needsPerson: true }),
   };
-}
-
-/** It is merged whatever else was written meanwhile. */
-async function markMerged(services: Services, doc: Doc<Task>, pull: PullRequest, by: string): Promise<void> {
-  await untilUncontested(services, async () => {
-    if (await doc.reload())
-      await saveTask(
-        services,
-        doc,
-        { status: 'merged', merging: {} },
-        { text: `Merged ${shortSha(pull.head)} into ${pull.baseBranch}.`, by },
-      );
-  });
 }

@@ -6,7 +6,7 @@ import type { Doc } from '../store/doc.ts';
 import { getLarge, putLarge } from '../store/large.ts';
 import { cut } from '../text.ts';
 import { forget, once, type Settlement } from '../worker/intent.ts';
-import { approving, hopeless, messaging } from '../worker/jules-calls.ts';
+import { approving, messaging, whyHopeless } from '../worker/jules-calls.ts';
 import { noSlotReason, takeSlot } from '../worker/slots.ts';
 import { readSession } from './poll.ts';
 import { refreshPull } from './pull.ts';
@@ -122,7 +122,7 @@ async function deliverOne(services: Services, doc: Doc<Task>, outgoing: Outgoing
   try {
     sent = await once(doc, cause, call);
   } catch (error) {
-    const why = !doc.value.intents[cause] && hopeless(error, quotaRefusedAt);
+    const why = !doc.value.intents[cause] && whyHopeless(error, quotaRefusedAt);
     if (why) return drop(services, doc, outgoing, why);
     if (failedWith(error, 'quota')) await saveTask(services, doc, { quotaRefusedAt: quotaRefusedAt ?? Date.now() });
     throw error;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { planRequest } from '../advisor/questions.ts';
-import { ServiceError } from '../errors.ts';
+import { isPermanent } from '../errors.ts';
 import { collection } from '../store/doc.ts';
 import { getLarge, putLarge } from '../store/large.ts';
 import { count } from '../text.ts';
@@ -24,7 +24,7 @@ export const planWithModel: TaskOperation = async (services, doc) => {
       chosen = await chosenPlans.create(services, task, await putLarge(services, partition, answer));
     }
   } catch (error) {
-    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    if (!isPermanent(error)) throw error;
     await saveTask(services, doc, { status: 'failed', reason: `Planning failed. ${error.message}` });
     return undefined;
   }

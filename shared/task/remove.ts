@@ -1,7 +1,7 @@
 import { UserError } from '../errors.ts';
 import { endReview } from '../review/end.ts';
 import type { Services } from '../services.ts';
-import { type Doc, untilUncontested } from '../store/doc.ts';
+import type { Doc } from '../store/doc.ts';
 import { deletePartition } from '../store/large.ts';
 import { releaseSlots } from '../worker/slots.ts';
 import { expectWork, wake } from '../worker/workers.ts';
@@ -41,8 +41,7 @@ export async function remove(services: Services, run: RunRef, only?: string): Pr
 
 /** Its pull request stays open. A session that we started and that still works is archived, because it holds a place in the quota. */
 async function removeTask(services: Services, doc: Doc<Task>): Promise<void> {
-  await untilUncontested(services, async () => {
-    if (!(await doc.reload())) return;
+  await doc.decideAfresh(async () => {
     const task = doc.value;
     if (task.status === 'dispatching' && task.intents[createCause(task)]) {
       throw new UserError(

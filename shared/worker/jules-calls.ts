@@ -1,4 +1,4 @@
-import { failedWith, ServiceError } from '../errors.ts';
+import { failedWith, isPermanent } from '../errors.ts';
 import type { Jules, NewSession } from '../jules/jules.ts';
 import { cut, oneLine } from '../text.ts';
 import { HOUR, since } from '../time.ts';
@@ -37,8 +37,8 @@ export const approving = (jules: Jules, session: string, planId: string) => ({
 const QUOTA_PATIENCE_MS = 25 * HOUR;
 
 /** Why a call should not be tried again, if it should not. */
-export function hopeless(error: unknown, refusedSince: number | undefined): string | undefined {
-  if (error instanceof ServiceError && error.permanent) return error.message;
+export function whyHopeless(error: unknown, refusedSince: number | undefined): string | undefined {
+  if (isPermanent(error)) return error.message;
   if (failedWith(error, 'quota') && refusedSince !== undefined && since(refusedSince) > QUOTA_PATIENCE_MS) {
     return 'Jules has refused more work for 25 hours. Check the quota of its account.';
   }

@@ -29,7 +29,7 @@ export function patienceFor(
   error: unknown,
 ): { reason: string; seconds: number; needsPerson: boolean } {
   if (!(error instanceof ServiceError)) throw error;
-  const needsPerson = error.permanent || error.failure === 'no_key' || error.failure === 'refused_key';
+  const { needsPerson } = error;
   if (error.failure === 'refused_key') services.count('RefusedKeys');
   const usual = needsPerson ? fallbackSeconds(services) : services.settings.poll_seconds;
   return {

@@ -1,4 +1,4 @@
-import { failedWith, ServiceError } from '../../errors.ts';
+import { failedWith, isPermanent } from '../../errors.ts';
 import type { Activity, Session } from '../../jules/jules.ts';
 import type { Services } from '../../services.ts';
 import type { Doc } from '../../store/doc.ts';
@@ -65,7 +65,7 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
         : messaging(services.jules, id, decision.text),
     );
   } catch (error) {
-    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    if (!isPermanent(error)) throw error;
     return finish({ outcome: 'FAILED', reason: error.message });
   }
 };

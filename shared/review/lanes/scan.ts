@@ -1,4 +1,4 @@
-import { ServiceError } from '../../errors.ts';
+import { isPermanent } from '../../errors.ts';
 import { readFiles } from '../files.ts';
 import { dossierOf } from '../records.ts';
 import { needsCover } from '../scanner/cover.ts';
@@ -21,7 +21,7 @@ export const scanLane: LaneOperation = async (services, review, doc) => {
       uncovered: [...(scan.uncovered ?? []), ...paths.filter((path) => !files.has(path) && needsCover(path, ''))],
     });
   } catch (error) {
-    if (!(error instanceof ServiceError && error.permanent)) throw error;
+    if (!isPermanent(error)) throw error;
     await endLane(services, review, doc, { outcome: 'FAILED', reason: error.message });
   }
 };

@@ -5,7 +5,7 @@ import type { Doc } from '../../store/doc.ts';
 import type { JulesLane } from '../../task/policy.ts';
 import { shortSha } from '../../text.ts';
 import { once, type Settlement, settle } from '../../worker/intent.ts';
-import { creating, findSession, hopeless } from '../../worker/jules-calls.ts';
+import { creating, findSession, whyHopeless } from '../../worker/jules-calls.ts';
 import { noSlotReason, takeSlot } from '../../worker/slots.ts';
 import { endReview } from '../end.ts';
 import { type Lane, type Review, reviewSubject } from '../records.ts';
@@ -28,7 +28,7 @@ export const startLane: LaneOperation = async (services, review, doc) => {
       : await create(services, review, doc, name);
   } catch (error) {
     if (doc.value.intents[cause] || doc.value.attempt !== attempt) throw error;
-    const reason = hopeless(error, quotaRefusedAt);
+    const reason = whyHopeless(error, quotaRefusedAt);
     if (reason) return endLane(services, review, doc, { outcome: 'FAILED', reason });
     if (failedWith(error, 'quota') && !quotaRefusedAt) await doc.save({ ...doc.value, quotaRefusedAt: Date.now() });
     throw error;

@@ -1,5 +1,5 @@
 import { reviewChange } from '../../advisor/questions.ts';
-import { failedWith, ServiceError, UserError } from '../../errors.ts';
+import { failedWith, isPermanent, UserError } from '../../errors.ts';
 import type { Services } from '../../services.ts';
 import { untilUncontested } from '../../store/doc.ts';
 import { MINUTE, since } from '../../time.ts';
@@ -57,7 +57,7 @@ export const toolLane: LaneOperation = async (services, review, doc) => {
   } catch (error) {
     const overdue =
       failedWith(error, 'unavailable', 'unclear') && since(startedAt) > services.settings.lane_minutes * MINUTE;
-    if (!(error instanceof ServiceError && (error.permanent || overdue))) throw error;
+    if (!overdue && !isPermanent(error)) throw error;
     await endLane(services, review, doc, {
       outcome: overdue ? 'TIMEOUT' : 'FAILED',
       reason: error.message,
