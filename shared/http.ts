@@ -18,9 +18,6 @@ const MAX_REDIRECTS = 3;
 // A kept-alive socket that the server has dropped would make a write `unclear`, so each write connects afresh.
 const freshConnections = new Agent({ pipelining: 0 });
 
-/** One request and its answer. `status` is absent when none came. */
-export type Trace = (exchange: { method: string; url: string; status?: number; ms: number }) => void;
-
 export interface Refusal {
   status: number;
   headers: Dispatcher.ResponseData['headers'];
@@ -36,7 +33,6 @@ export interface Service {
   /** The setting that holds its address. */
   setting: string;
   keys: Keys;
-  trace?: Trace;
   /** The error for any answer that is neither a success nor a 5xx. */
   explain(refusal: Refusal): ServiceError;
 }
@@ -124,7 +120,7 @@ async function attempt<T>(service: Service, call: Call<T>, isRead: boolean): Pro
     statusCode: status,
     headers,
     body,
-  } = await follow(service, call, signal).catch((error: unknown) => {
+  } = await follow(call, signal).catch((error: unknown) => {
     if (signal.aborted) throw fault('did not answer in time', isRead);
     const code = SystemError.safeParse(error).data?.code ?? 'unknown cause';
     const neverLeft = NEVER_CONNECTED.test(code);
@@ -152,15 +148,11 @@ async function attempt<T>(service: Service, call: Call<T>, isRead: boolean): Pro
 }
 
 /** Our headers, which carry the key, and a write's body stay within the first origin. */
-async function follow(service: Service, call: Call<unknown>, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
+async function follow(call: Call<unknown>, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
   const { method, json } = call;
   const first = new URL(call.url);
   let url = first;
   for (let redirects = 0; ; redirects++) {
-    const started = Date.now();
-    // A redirect's query can be a credential: GitHub's archive links are.
-    const shown = url.origin + url.pathname + (redirects ? '' : url.search);
-    const trace = (status?: number) => service.trace?.({ method, url: shown, status, ms: Date.now() - started });
     const response = await request(url, {
       method,
       signal,
@@ -171,12 +163,8 @@ async function follow(service: Service, call: Call<unknown>, signal: AbortSignal
       },
       body: json && JSON.stringify(json),
       dispatcher: method === 'GET' ? undefined : freshConnections,
-    }).catch((error: unknown) => {
-      trace();
-      throw error;
     });
     const { statusCode, headers, body } = response;
-    trace(statusCode);
 
     const followed = method === 'GET' ? [301, 302, 303, 307, 308] : [307, 308];
     if (!followed.includes(statusCode) || !headers.location || redirects === MAX_REDIRECTS) return response;

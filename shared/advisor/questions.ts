@@ -12,7 +12,7 @@ export interface Answer {
 }
 
 /** A session that waits for a decision. */
-export interface Situation {
+interface Situation {
   task: string;
   activities: readonly { kind: string; text: string }[];
   remarks?: readonly string[];

@@ -2,8 +2,7 @@ import { ServiceError } from '../errors.ts';
 import type { KeyName } from '../keys.ts';
 import type { Services } from '../services.ts';
 import { allowsRepo } from '../settings.ts';
-import { startingWith } from '../store/table.ts';
-import { OPEN_WORK, workers } from '../worker/workers.ts';
+import { openWork } from '../worker/workers.ts';
 import type { Checkup } from './views.ts';
 
 const MODEL_KEYS: Record<string, KeyName> = {
@@ -19,10 +18,9 @@ export function runChecks(services: Services, repo?: string): Promise<Checkup[]>
   const { jules, keys, settings } = services;
   const checks: Record<string, () => Promise<string>> = {
     async Table() {
-      const open = await workers.list(services, startingWith(OPEN_WORK, ''));
-      const overdue = open.filter(({ value }) => value.restarts > 1).length;
-      if (overdue)
-        throw problem(`${overdue} workers keep being restarted. \`jules-agent status\` says which, and the log why.`);
+      const failing = (await openWork(services)).filter(({ value }) => value.restarts > 1).length;
+      if (failing)
+        throw problem(`${failing} workers keep being restarted. \`jules-agent status\` says which, and the log why.`);
       return 'It can be read, and no worker keeps failing.';
     },
     'Jules key': () => jules.ping().then(() => 'Jules accepts it.'),

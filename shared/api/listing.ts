@@ -3,7 +3,7 @@ import { UserError } from '../errors.ts';
 import { sortable } from '../ids.ts';
 import type { Services } from '../services.ts';
 import { startingWith } from '../store/table.ts';
-import { type RunRef, runs, tasks, tasksOfRun } from '../task/task.ts';
+import { type RunRef, runs, runsOf, tasks, tasksOf, tasksOfRun } from '../task/task.ts';
 import { SECOND, since } from '../time.ts';
 import type { Subject } from '../worker/steps.ts';
 import { OPEN_WORK, workers } from '../worker/workers.ts';
@@ -14,22 +14,22 @@ const WORK_A_PAGE = 250;
 /** API Gateway allows 30 s, and what has started must be able to finish. */
 const START_NONE_AFTER_MS = 15 * SECOND;
 
+async function findRun(services: Services, ref: RunRef) {
+  const [run, docs] = await Promise.all([runs.read(services, ref), tasksOfRun(services, ref)]);
+  const its = docs.map(({ value }) => value);
+  return run && { run: run.value, view: runView(run.value, its) };
+}
+
 export async function readRun(services: Services, ref: RunRef) {
-  const [run, its] = await Promise.all([runs.read(services, ref), tasksOfRun(services, ref)]);
-  if (!run)
+  const found = await findRun(services, ref);
+  if (!found)
     throw new UserError('not_found', `${ref.repo} has no run ${ref.runId}. \`jules-agent status --all\` lists them.`);
-  return {
-    ...runView(
-      run.value,
-      its.map(({ value }) => value),
-    ),
-    original_task: await requestOf(services, run.value),
-  };
+  return { ...found.view, original_task: await requestOf(services, found.run) };
 }
 
 /** Newest first. A cursor is the sort key of the last run that was given. */
 export async function allRuns(services: Services, repo: string, cursor?: string) {
-  const range = startingWith(`runs#${repo}`, '');
+  const range = startingWith(runsOf(repo), '');
   const found = await runs.list(services, {
     ...range,
     to: cursor ?? range.to,
@@ -38,9 +38,7 @@ export async function allRuns(services: Services, repo: string, cursor?: string)
   });
   const page = found.filter(({ key }) => key.sk !== cursor).slice(0, RUNS_A_PAGE);
   const [newest, oldest] = [page[0]?.key.sk, page.at(-1)?.key.sk];
-  const theirs = oldest
-    ? await tasks.list(services, { pk: `tasks#${repo}`, from: `${oldest}#`, to: `${newest}#~` })
-    : [];
+  const theirs = oldest ? await tasks.list(services, { pk: tasksOf(repo), from: `${oldest}#`, to: `${newest}#~` }) : [];
   const stored = theirs.map(({ value }) => value);
   return {
     runs: page.map(({ value: run }) =>
@@ -65,13 +63,7 @@ export async function openRuns(services: Services, repo: string, cursor?: string
   });
   const ids = [...new Set(work.map(({ value }) => value.subject.id.split(':')[0] ?? ''))];
   const view = async (runId: string) => {
-    const [run, its] = await Promise.all([runs.read(services, { repo, runId }), tasksOfRun(services, { repo, runId })]);
-    const shown =
-      run &&
-      runView(
-        run.value,
-        its.map(({ value }) => value),
-      );
+    const shown = (await findRun(services, { repo, runId }))?.view;
     return shown?.status === 'running' || shown?.status === 'planned' ? shown : pMapSkip;
   };
   return {

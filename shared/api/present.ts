@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sessionUrl } from '../jules/jules.ts';
 import { readLanes } from '../review/lanes/lane.ts';
 import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, resultOf } from '../review/records.ts';
@@ -9,7 +10,6 @@ import { waitsForApproval } from '../task/session-status.ts';
 import { runStatus } from '../task/status.ts';
 import { briefOf, type Run, runPartition, subjectOf, type Task } from '../task/task.ts';
 import { asked, waitOf } from '../task/waiting.ts';
-import { sessionUrl } from '../worker/jules-calls.ts';
 import { executionName, workers } from '../worker/workers.ts';
 import type { ReviewView, RunView, TaskDetail, TaskView } from './views.ts';
 

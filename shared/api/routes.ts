@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { LIMITS } from '../limits.ts';
 import { Plan } from '../task/plan.ts';
-import { AutomationMode, MergeMethod, Policy, ReviewPolicy } from '../task/policy.ts';
+import { AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../task/policy.ts';
 import { ImportedRun } from './imported.ts';
 import {
   Action,
@@ -158,13 +158,13 @@ export const ROUTES = {
   },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/review': {
     summary: "Review the task's pull request; lanes that did not complete get a new attempt",
-    input: Policy.pick({ review_lanes: true, review_tool: true }),
+    input: ReviewChoice,
     output: ReviewView,
   },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/review-preview': {
     summary:
       'Read what the `tool` lane of such a review would be asked, without starting it; null if it needs no report',
-    input: Policy.pick({ review_lanes: true, review_tool: true }),
+    input: ReviewChoice,
     output: z.object({ brief: ToolBrief.nullable() }),
   },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/merge': { summary: 'Merge the head that passed', ...merge },

@@ -7,7 +7,7 @@ import { readThread } from '../review/records.ts';
 import type { Services } from '../services.ts';
 import { createRun, taskId } from '../task/create-run.ts';
 import { PlannedTask } from '../task/plan.ts';
-import { linkPull } from '../task/pull.ts';
+import { linkThread } from '../task/pull.ts';
 import { type Hint, type Later, onGitHub, refusalOf } from './hint.ts';
 
 /** A writer's label starts one run for an issue, however often it is added. */
@@ -36,7 +36,7 @@ export async function startFromIssue(
       policy: { ...policy, automation_mode: 'AUTO_CREATE_PR' },
       issue: number,
     });
-    await linkPull(services, { ...run, id: taskId(0) }, number);
+    await linkThread(services, { ...run, id: taskId(0) }, number);
     return run.runId;
   };
 

@@ -1,10 +1,9 @@
 import type { PullRequest } from '../github/github.ts';
 import { answerOnce } from '../publish/answer.ts';
 import { publishPull } from '../publish/publish.ts';
-import { endReview } from '../review/end.ts';
+import { endIfOutdated } from '../review/end.ts';
 import { type Review, readThread, reviews, type Thread } from '../review/records.ts';
 import { reviewStandalone } from '../review/standalone.ts';
-import { outdated } from '../review/target.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { sameRevision } from '../task/task.ts';
@@ -30,16 +29,14 @@ export async function watchPull(
   triggered: boolean,
 ): Promise<Later> {
   const { poll_seconds, triggers } = services.settings;
-  const github = services.github(repo);
   const thread = await readThread(services, repo, number);
   const { review: id, passed } = thread.value;
   if (!triggered && !id && !passed) return;
-  const pull = await github.pull(number);
+  const pull = await services.github(repo).pull(number);
   const seenAt = await noteSeen(thread, pull);
 
   const last = id ? (await reviews.read(services, { repo, id }))?.value : undefined;
-  const moved = last?.status === 'running' && (await outdated(github, last.target, false));
-  if (last && moved) await endReview(services, { repo, id: last.id }, moved.status, moved.reason);
+  if (last?.status === 'running') await endIfOutdated(services, last, { exact: false });
   const settled = !(id || passed) || (await publishPull(services, repo, number)).settled;
 
   const wanted = triggered && triggers.review_pull_requests && pull.state === 'open' && !pull.draft && !pull.fromFork;

@@ -5,7 +5,7 @@ import type { Services } from '../services.ts';
 import { readCommand } from './comment-command.ts';
 import { Hint } from './hint.ts';
 
-export interface Delivery {
+interface Delivery {
   event?: string;
   signature?: string;
   contentType?: string;

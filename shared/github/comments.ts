@@ -22,15 +22,13 @@ const WireIssue = z
   .object({
     title: Text,
     body: Text,
-    user: Login,
     state: z.string(),
     labels: z.array(Label).default([]),
     pull_request: z.object({}).nullish(),
   })
   .transform(
-    ({ user, state, pull_request, ...same }): Issue => ({
+    ({ state, pull_request, ...same }): Issue => ({
       ...same,
-      author: user,
       open: state === 'open',
       isPullRequest: Boolean(pull_request),
     }),

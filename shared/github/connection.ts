@@ -1,13 +1,13 @@
 import { createSign } from 'node:crypto';
 import { z } from 'zod';
 import { failedWith, ServiceError } from '../errors.ts';
-import { type Call, headerKey, jsonAs, pathOf, type Refusal, send, type Trace, unlessMissing } from '../http.ts';
+import { type Call, headerKey, jsonAs, pathOf, type Refusal, send, unlessMissing } from '../http.ts';
 import type { KeyName, KeyRing, Keys } from '../keys.ts';
+import { MINUTE } from '../time.ts';
 
 export interface GitHubOptions {
   apiUrl: string;
   keys: KeyRing;
-  trace?: Trace;
 }
 
 export type Request<T> = Omit<Call<T>, 'url'> & { path: string };
@@ -17,7 +17,7 @@ interface App {
   privateKey: string;
 }
 
-const RENEW_EARLY_MS = 5 * 60_000;
+const RENEW_EARLY_MS = 5 * MINUTE;
 /** What GitHub asks of a client that is limited and told no time. */
 const DEFAULT_WAIT_SECONDS = 60;
 
@@ -140,19 +140,17 @@ export class Connection {
   }
 
   #send<T>(keys: Keys, bearer: string, { path, headers, ...call }: Request<T>): Promise<T> {
-    const { apiUrl, trace } = this.#options;
     const keyName = this.#appOf(keys) ? 'github_app_private_key' : 'github_token';
     return send(
       {
         name: 'GitHub',
         setting: 'github_api_url',
         keys: { ...keys, github_token: bearer },
-        trace,
         explain: (refusal) => this.#explain(`${call.method} ${path.split('?')[0]}`, keyName, refusal),
       },
       {
         ...call,
-        url: apiUrl.replace(/\/$/, '') + path,
+        url: this.#options.apiUrl.replace(/\/$/, '') + path,
         headers: {
           accept: 'application/vnd.github+json',
           authorization: `Bearer ${bearer}`,

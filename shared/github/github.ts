@@ -17,7 +17,6 @@ export interface PullRequest {
   /** GitHub's `mergeable_state`: `clean`, `dirty`, `blocked`, `behind`, `unstable`, `draft`, `unknown`, … */
   mergeState: string;
   mergeCommit?: string;
-  mergedBy?: string;
 }
 
 export interface ChangedFile {
@@ -26,7 +25,7 @@ export interface ChangedFile {
   status: 'added' | 'removed' | 'modified' | 'renamed' | 'copied' | 'changed' | 'unchanged';
   /** Lines added plus lines removed. Zero for a binary or a pure rename. */
   changes: number;
-  /** The hunks alone, without file headers. GitHub leaves it out for binaries and for large changes. */
+  /** The hunks alone, without file headers. Absent for binaries and large changes; empty when no content changed. */
   patch?: string;
 }
 
@@ -48,7 +47,6 @@ export interface Check {
 export interface ChangeRequest {
   id: number;
   author: string;
-  commit: string;
   /** The review's body, followed by its inline comments. */
   text: string;
 }
@@ -65,7 +63,6 @@ export interface Comment {
 export interface Issue {
   title: string;
   body: string;
-  author: string;
   open: boolean;
   labels: string[];
   isPullRequest: boolean;

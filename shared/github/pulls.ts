@@ -24,7 +24,6 @@ const WirePull = z
     base: Side,
     merged: z.boolean().optional(),
     merged_at: Text,
-    merged_by: Login,
     merge_commit_sha: Text,
     mergeable: z.boolean().nullable().default(null),
     mergeable_state: Text,
@@ -47,11 +46,11 @@ const WirePull = z
       mergeable,
       mergeState: wire.mergeable_state || 'unknown',
       // Before the merge, that SHA is only GitHub's trial merge.
-      ...(merged && { mergeCommit: wire.merge_commit_sha || undefined, mergedBy: wire.merged_by || undefined }),
+      ...(merged && { mergeCommit: wire.merge_commit_sha || undefined }),
     };
   });
 
-const Reviews = z.array(z.object({ id: z.int(), user: Login, state: z.string(), commit_id: Text, body: Text }));
+const Reviews = z.array(z.object({ id: z.int(), user: Login, state: z.string(), body: Text }));
 const ReviewComments = z.array(
   z.object({ pull_request_review_id: z.int().nullish(), path: Text, line: z.int().nullish(), body: Text }),
 );
@@ -59,7 +58,8 @@ const ReviewComments = z.array(
 const Merged = z.object({ merged: z.literal(true), sha: z.string() });
 const NotMerged = z.object({ merged: z.literal(false), message: Text });
 const Enqueued = z.object({ status: Text, details: z.object({ message: Text, sha: Text, uuid: Text }).prefault({}) });
-const SETTLE_MS = 500;
+/** How long the merge queue gets to accept or refuse a request. */
+const QUEUE_ANSWER_MS = 500;
 
 export function pulls(rest: Rest): Pick<Repository, 'pull' | 'editDescription' | 'changeRequests' | 'merge'> {
   async function enqueue(number: number, sha: string): Promise<MergeResult> {
@@ -72,7 +72,7 @@ export function pulls(rest: Rest): Pick<Repository, 'pull' | 'editDescription' |
       const result = () => rest.get(`${path}/${pathOf(accepted.details.uuid)}`, Enqueued);
       const { status, details } =
         accepted.status === 'pending'
-          ? await sleep(SETTLE_MS)
+          ? await sleep(QUEUE_ANSWER_MS)
               .then(result)
               .catch(() => accepted)
           : accepted;
@@ -99,11 +99,11 @@ export function pulls(rest: Rest): Pick<Repository, 'pull' | 'editDescription' |
       const latest = [...new Map(verdicts.map((review) => [review.user, review])).values()];
       const requests = latest.filter(({ state }) => state === 'CHANGES_REQUESTED');
       const inline = requests.length ? await rest.list(`/pulls/${number}/comments`, ReviewComments) : [];
-      return requests.map(({ id, user, commit_id, body }) => {
+      return requests.map(({ id, user, body }) => {
         const remarks = inline
           .filter((comment) => comment.pull_request_review_id === id)
           .map((comment) => `${comment.path}${comment.line ? `:${comment.line}` : ''}: ${comment.body}`);
-        return { id, author: user, commit: commit_id, text: [body, ...remarks].filter(Boolean).join('\n\n') };
+        return { id, author: user, text: [body, ...remarks].filter(Boolean).join('\n\n') };
       });
     },
 

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { ServiceError } from '../errors.ts';
-import { headerKey, jsonAs, pathOf, type Refusal, send, type Trace, unlessMissing } from '../http.ts';
+import { headerKey, jsonAs, pathOf, type Refusal, send, unlessMissing } from '../http.ts';
 import type { KeyRing } from '../keys.ts';
 import type { Activity, Jules } from './jules.ts';
 import { ActivityPage, Done, type Page, padTime, SessionPage, SourcePage, WireSession, WireSource } from './wire.ts';
@@ -8,7 +8,7 @@ import { ActivityPage, Done, type Page, padTime, SessionPage, SourcePage, WireSe
 const PAGE_SIZE = 100;
 const MAX_PAGES = 200;
 
-export function createJules({ baseUrl, keys, trace }: { baseUrl: string; keys: KeyRing; trace?: Trace }): Jules {
+export function createJules({ baseUrl, keys }: { baseUrl: string; keys: KeyRing }): Jules {
   const sourceNames = new Map<string, string>();
 
   /** A POST when there is a body. */
@@ -20,7 +20,6 @@ export function createJules({ baseUrl, keys, trace }: { baseUrl: string; keys: K
         name: 'Jules',
         setting: 'base_url',
         keys: { ...known, jules_api_key: key },
-        trace,
         explain: (refusal) => explain(path, refusal, keys),
       },
       {

@@ -1,15 +1,18 @@
-export type SessionState =
-  | 'QUEUED'
-  | 'PLANNING'
-  | 'AWAITING_PLAN_APPROVAL'
-  | 'AWAITING_USER_FEEDBACK'
-  | 'IN_PROGRESS'
-  | 'PAUSED'
-  | 'FAILED'
+export const SESSION_STATES = [
+  'QUEUED',
+  'PLANNING',
+  'AWAITING_PLAN_APPROVAL',
+  'AWAITING_USER_FEEDBACK',
+  'IN_PROGRESS',
+  'PAUSED',
+  'FAILED',
   /** Idle: neither successful nor final. */
-  | 'COMPLETED'
+  'COMPLETED',
   /** Absent, or a value that we do not know: keep polling. */
-  | 'STATE_UNSPECIFIED';
+  'STATE_UNSPECIFIED',
+] as const;
+
+export const sessionUrl = (id: string) => `https://jules.google.com/session/${id}`;
 
 /** The whole change so far against `baseCommit`. An empty `diff` means no change. */
 export interface Patch {
@@ -22,7 +25,7 @@ export interface Session {
   url: string;
   title: string;
   prompt: string;
-  state: SessionState;
+  state: (typeof SESSION_STATES)[number];
   archived: boolean;
   /** `owner/name` in lower case. */
   repo?: string;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Activity, Patch, Session } from './jules.ts';
+import { type Activity, type Patch, SESSION_STATES, type Session, sessionUrl } from './jules.ts';
 
 // Jules leaves out every empty string, list and false.
 const Text = z.string().default('');
@@ -29,25 +29,11 @@ const patchesOf = (outputs: z.infer<typeof Output>[]): Patch[] =>
       : [],
   );
 
-const State = z
-  .enum([
-    'QUEUED',
-    'PLANNING',
-    'AWAITING_PLAN_APPROVAL',
-    'AWAITING_USER_FEEDBACK',
-    'IN_PROGRESS',
-    'PAUSED',
-    'FAILED',
-    'COMPLETED',
-    'STATE_UNSPECIFIED',
-  ])
-  .catch('STATE_UNSPECIFIED');
-
 export const WireSession = Named.extend({
   url: Text,
   title: Text,
   prompt: Text,
-  state: State,
+  state: z.enum(SESSION_STATES).catch('STATE_UNSPECIFIED'),
   archived: z.boolean().default(false),
   createTime: Time.optional(),
   updateTime: Time.optional(),
@@ -62,7 +48,7 @@ export const WireSession = Named.extend({
     return {
       ...same,
       id: sessionId,
-      url: url || `https://jules.google.com/session/${sessionId}`,
+      url: url || sessionUrl(sessionId),
       repo: /^sources\/github\/(.+)$/.exec(sourceContext?.source ?? '')?.[1]?.toLowerCase(),
       startingBranch: sourceContext?.githubRepoContext?.startingBranch,
       patches: patchesOf(outputs),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Repository } from '../github/github.ts';
-import { inert } from '../review/format/comment.ts';
+import { inert } from '../review/format/inert.ts';
 import type { Services } from '../services.ts';
 import { collection, untilUncontested } from '../store/doc.ts';
 import { cut } from '../text.ts';

@@ -2,7 +2,7 @@ import { asComments } from '../events/comment-command.ts';
 import type { PullRequest, ReviewStatus } from '../github/github.ts';
 import type { ReviewResult } from '../review/findings/result.ts';
 import { summaryComment } from '../review/format/comment.ts';
-import type { Review, Thread } from '../review/records.ts';
+import { passOf, type Review, type Thread } from '../review/records.ts';
 import { hasPassed, sameRevision, type Task } from '../task/task.ts';
 import { asked, waitOf } from '../task/waiting.ts';
 import { cut, shortSha } from '../text.ts';
@@ -19,7 +19,7 @@ export interface Known {
   takesCommands: boolean;
 }
 
-export interface Summary {
+interface Summary {
   commit: string;
   body: string;
   status?: ReviewStatus;
@@ -101,7 +101,7 @@ function ofStandalone(pull: PullRequest, { thread, takesCommands, ...known }: Kn
     given?.head === commit && given.baseBranch === pull.baseBranch;
   const review = holds(known.review?.target) ? known.review : undefined;
   const verdict = review?.status === 'done' ? review.verdict : undefined;
-  const byReview = verdict === 'PASS' ? { by: `the review (${review?.lanes.join(', ')})`, byPerson: false } : undefined;
+  const byReview = review && verdict === 'PASS' ? passOf(review) : undefined;
   const passed = thread.passed && holds(thread.passed) ? { by: thread.passed.by, byPerson: true } : byReview;
 
   const again = takesCommands ? '/jules-agent review' : `jules-agent review --pr ${pull.number}`;

@@ -24,7 +24,7 @@ import { reopened } from './request.ts';
 const SEARCHED_PULLS = 300;
 const MOST_DISMISSALS = 300;
 
-export interface DismissRequest {
+interface DismissRequest {
   repo: string;
   by: string;
   finding: string;

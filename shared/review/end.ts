@@ -1,6 +1,7 @@
 import type { Services } from '../services.ts';
 import { wake } from '../worker/workers.ts';
-import { type ReviewRef, reviewSubject, reviews } from './records.ts';
+import { type Review, type ReviewRef, reviewSubject, reviews } from './records.ts';
+import { outdated } from './target.ts';
 
 /** Ends a running review without a verdict. Its worker archives the sessions. */
 export async function endReview(
@@ -15,4 +16,15 @@ export async function endReview(
     review.status === 'running' ? { ...review, status, reason, stuck: undefined, changedAt: Date.now() } : undefined,
   );
   await wake(services, reviewSubject(doc.value));
+}
+
+/** Ends a review whose commit is no longer the one that matters, and says whether it did. */
+export async function endIfOutdated(
+  services: Services,
+  review: Review,
+  { exact }: { exact: boolean },
+): Promise<boolean> {
+  const moved = await outdated(services.github(review.target.repo), review.target, exact);
+  if (moved) await endReview(services, reviewSubject(review), moved.status, moved.reason);
+  return moved !== undefined;
 }

@@ -59,8 +59,8 @@ export type ReviewRef = Omit<Subject, 'kind'>;
 export const reviewPartition = ({ repo, id }: ReviewRef) => `review#${repo}#${id}`;
 export const reviews = collection(Review, (ref: ReviewRef) => ({ pk: reviewPartition(ref), sk: 'review' }));
 export const reviewSubject = ({ target, id }: Review): Subject => ({ kind: 'review', repo: target.repo, id });
+export const passOf = ({ lanes }: Review) => ({ by: `the review (${lanes.join(', ')})`, byPerson: false });
 export const needsPin = ({ dossier, repin, renew }: Review) => !dossier || repin || renew;
-export const reviewNeedsWorker = (review: Review) => !review.settled;
 
 /** Everything that the lanes are shown and the gate needs, fixed when the review is pinned. */
 export const Dossier = z.object({

@@ -7,13 +7,10 @@ import { wake } from '../worker/workers.ts';
 import { causeIn, isJulesLane, newAttempt, noteProgress, readLane, readLanes, routeLane } from './lanes/lane.ts';
 import { type Lane, needsPin, type Review, reviews } from './records.ts';
 
-export type ReviewOperation = (services: Services, doc: Doc<Review>) => Promise<undefined>;
+type ReviewOperation = (services: Services, doc: Doc<Review>) => Promise<undefined>;
 export type LaneOperation = (services: Services, review: Review, doc: Doc<Lane>) => Promise<void>;
 
-export async function routeReview(
-  services: Services,
-  review: Review,
-): Promise<{ next: ReviewStep | 'done'; lanes: Lane[] }> {
+async function routeReview(services: Services, review: Review): Promise<{ next: ReviewStep | 'done'; lanes: Lane[] }> {
   if (review.settled) return { next: 'done', lanes: [] };
   if (review.status === 'running' && needsPin(review)) return { next: 'pin', lanes: [] };
   const lanes = (await readLanes(services, review))

@@ -63,7 +63,7 @@ async function findCommit(github: Repository, repo: string, { branch, commit = '
   return { head, branch: branch ?? (await github.branchesAt(head))[0] };
 }
 
-export interface Outdated {
+interface Outdated {
   status: 'stale' | 'cancelled';
   reason: string;
 }

@@ -1,15 +1,13 @@
 import { tolerating, UserError } from '../errors.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
-import { since } from '../time.ts';
-import { SETTLE_MS, settle } from '../worker/intent.ts';
+import { settle } from '../worker/intent.ts';
 import { findMessage, findSession } from '../worker/jules-calls.ts';
-import { newSession } from './dispatch.ts';
 import { readPull } from './pull.ts';
 import { isResting } from './route.ts';
 import { saveTask } from './save.ts';
 import type { TaskOperation } from './step.ts';
-import { createCause, fullId, type Task, tasksOfRun } from './task.ts';
+import { createCause, fullId, mergesThatMayLand, newSession, type Task, tasksOfRun } from './task.ts';
 
 /** Only a request: from here on no intent can be stored, and the worker does the rest. The tasks that depend on it go too. */
 export async function requestCancel(services: Services, doc: Doc<Task>, by: string): Promise<void> {
@@ -54,7 +52,7 @@ export const cancel: TaskOperation = async (services, doc) => {
     return undefined;
   }
 
-  const mergeMayLand = Object.values(task.merging).some((at) => since(at) <= SETTLE_MS);
+  const mergeMayLand = mergesThatMayLand(task).length > 0;
   const state = await pullState(services, task);
   if (state === 'open' && mergeMayLand) return again;
   const left = state === 'open' ? ' Its pull request is still open.' : '';

@@ -9,7 +9,7 @@ import { type Decision, deliver, queueApproval, queueMessage } from './message.t
 import { poll } from './poll.ts';
 import { saveTask } from './save.ts';
 import { followsSession } from './status.ts';
-import { fullId, subjectOf, type Task, tasks } from './task.ts';
+import { fullId, subjectOf, type Task, tasks, tasksOf } from './task.ts';
 
 /** What a person's command does around its operation, whether it came by the API or in a comment. */
 
@@ -28,7 +28,7 @@ export async function findTask(services: Services, repo: string, name: string): 
 
 async function onlyTaskNamed(services: Services, repo: string, id: string): Promise<string | undefined> {
   const found: string[] = [];
-  const range = { ...startingWith(`tasks#${repo}`, ''), limit: SEARCH_PAGE };
+  const range = { ...startingWith(tasksOf(repo), ''), limit: SEARCH_PAGE };
   for (let from: string | undefined = range.from; from; ) {
     const page: Doc<Task>[] = await tasks.list(services, { ...range, from });
     found.push(...page.filter(({ value }) => value.id === id).map(({ value }) => fullId(value)));

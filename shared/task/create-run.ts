@@ -23,7 +23,7 @@ import {
   tasks,
 } from './task.ts';
 
-export interface RunRequest {
+interface RunRequest {
   repo: string;
   by: string;
   key: string;

@@ -3,12 +3,12 @@ import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { SECOND, since } from '../time.ts';
 import { once, type Settlement, settle } from '../worker/intent.ts';
-import { creating, findSession, sessionUrl, whyHopeless } from '../worker/jules-calls.ts';
+import { creating, findSession, whyHopeless } from '../worker/jules-calls.ts';
 import { noSlotReason, takeSlot } from '../worker/slots.ts';
 import { holderOf, saveTask } from './save.ts';
 import { waitsForApproval } from './session-status.ts';
 import type { TaskOperation } from './step.ts';
-import { briefOf, createCause, fullId, links, type Task } from './task.ts';
+import { briefOf, createCause, fullId, links, newSession, type Task } from './task.ts';
 
 /** While `run` still waits, a refused key fails the task, so that running it again makes no twin. Later it only makes it wait. */
 const ASKER_WAITS_MS = 30 * SECOND;
@@ -79,14 +79,6 @@ async function findInherited(services: Services, task: Task): Promise<string | u
     ? found.id
     : undefined;
 }
-
-export const newSession = (id: string): NonNullable<Task['session']> => ({
-  id,
-  url: sessionUrl(id),
-  state: 'QUEUED',
-  heardAt: Date.now(),
-  recent: [],
-});
 
 async function adoptSession(services: Services, doc: Doc<Task>, id: string): Promise<void> {
   await links.create(services, { repo: doc.value.repo, to: `session#${id}` }, fullId(doc.value));

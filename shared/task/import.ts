@@ -6,13 +6,12 @@ import { cut } from '../text.ts';
 import { iso } from '../time.ts';
 import { expectWork, wake } from '../worker/workers.ts';
 import { addRun, addTask, runIdFor, taskId, titleOf } from './create-run.ts';
-import { newSession } from './dispatch.ts';
 import { AutomationMode, type Policy } from './policy.ts';
 import { poll } from './poll.ts';
-import { isInRepo, linkPull, pullFrom } from './pull.ts';
+import { isInRepo, linkThread, pullFrom } from './pull.ts';
 import { isWatched } from './route.ts';
 import type { TaskStatus } from './status.ts';
-import { fullId, links, type RunRef, runs, subjectOf, type Task, tasks } from './task.ts';
+import { fullId, links, newSession, type RunRef, runs, subjectOf, type Task, tasks } from './task.ts';
 import { record } from './timeline.ts';
 
 interface Importer {
@@ -109,7 +108,7 @@ export async function importRun(
     };
     const { value: task } = await addTask(services, { ...ref, ...converted(old), owner: by, base, policy }, brief);
     if (task.session) await links.create(services, { repo, to: `session#${task.session.id}` }, fullId(task));
-    if (task.pull && isInRepo(task.pull, repo)) await linkPull(services, task, task.pull.number);
+    if (task.pull && isInRepo(task.pull, repo)) await linkThread(services, task, task.pull.number);
     if (isWatched(task)) live.push(task);
   }
   for (const task of live) await expectWork(services, subjectOf(task));

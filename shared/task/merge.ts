@@ -5,14 +5,13 @@ import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { shortSha } from '../text.ts';
 import { SECOND, since } from '../time.ts';
-import { SETTLE_MS } from '../worker/intent.ts';
 import { isMergeCandidate, standingOf, waitOut } from './merge-gate.ts';
 import { hardObstacle, type Obstacle, softObstacle } from './merge-rules.ts';
 import type { MergeMethod } from './policy.ts';
-import { refreshPull, requireOpenPull } from './pull.ts';
+import { refreshPull, requireOpenPull, type Seen } from './pull.ts';
 import { saveTask } from './save.ts';
 import type { TaskOperation } from './step.ts';
-import { fullId, hasPassed, type Task } from './task.ts';
+import { fullId, hasPassed, mergesThatMayLand, type Task } from './task.ts';
 import { SERVICE } from './timeline.ts';
 
 /** A merge call this recent is probably still on its way. */
@@ -20,7 +19,7 @@ const IN_FLIGHT_MS = 5 * SECOND;
 /** How long a caller who is waiting for the answer gives an obstacle that should clear by itself. */
 const PATIENCE_SECONDS = 5;
 
-export interface MergeOrder {
+interface MergeOrder {
   by: string;
   skipReview: boolean;
   method?: MergeMethod;
@@ -56,7 +55,7 @@ export async function mergeForPerson(
   services: Services,
   doc: Doc<Task>,
   order: MergeOrder,
-  seen: { head?: string; at?: number },
+  seen: Seen,
 ): Promise<string[]> {
   if (doc.value.status === 'merged') return ['It was merged already.'];
   const warnings: string[] = [];
@@ -95,7 +94,7 @@ async function callMerge(
   { by, skipReview, method }: MergeOrder,
 ): Promise<Obstacle | undefined> {
   const task = doc.value;
-  const unsettled = Object.entries(task.merging).filter(([, at]) => since(at) <= SETTLE_MS);
+  const unsettled = mergesThatMayLand(task);
   if (unsettled.some(([, at]) => since(at) < IN_FLIGHT_MS))
     return { reason: 'A merge call is on its way.', seconds: 1 };
 

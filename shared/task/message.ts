@@ -14,7 +14,7 @@ import { holderOf, saveTask } from './save.ts';
 import { isBusy } from './session-status.ts';
 import { isWorking, mayBecome } from './status.ts';
 import type { TaskOperation } from './step.ts';
-import { fullId, type Outgoing, type Task, taskPartition } from './task.ts';
+import { fullId, type KnownSession, type Outgoing, type Task, taskPartition } from './task.ts';
 import { asked } from './waiting.ts';
 
 /** Whatever we tell a session wakes it, so it needs a slot. It is stored in the task's outbox first, and delivered from there. */
@@ -136,11 +136,7 @@ async function deliverOne(services: Services, doc: Doc<Task>, outgoing: Outgoing
 }
 
 /** `approvePlan` cannot name a plan, and an answer may have waited long for its slot, so look once more. */
-async function isOvertaken(
-  services: Services,
-  session: NonNullable<Task['session']>,
-  { about }: Outgoing,
-): Promise<boolean> {
+async function isOvertaken(services: Services, session: KnownSession, { about }: Outgoing): Promise<boolean> {
   if (!about) return false;
   const { plan, said } = (await readSession(services, session, false)).known;
   return about === session.plan?.id ? plan?.id !== about || plan.approved : said?.id !== session.said?.id;

@@ -20,7 +20,7 @@ export const planWithModel: TaskOperation = async (services, doc) => {
   let chosen = await chosenPlans.read(services, task);
   try {
     if (!chosen) {
-      const answer = await planRequest(await services.model(), (await briefOf(services, task)).prompt, {});
+      const answer = await planRequest(await services.model(), (await briefOf(services, task)).prompt);
       chosen = await chosenPlans.create(services, task, await putLarge(services, partition, answer));
     }
   } catch (error) {

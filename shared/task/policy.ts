@@ -26,6 +26,10 @@ export const Policy = z.strictObject({
 });
 export type Policy = z.infer<typeof Policy>;
 
+/** Lanes or a tool that a person names for one review, in place of the policy's. */
+export const ReviewChoice = Policy.pick({ review_lanes: true, review_tool: true });
+export type ReviewChoice = z.infer<typeof ReviewChoice>;
+
 export const ReviewPolicy = Policy.pick({ review_lanes: true, review_tool: true, review_ignore: true });
 export type ReviewPolicy = z.infer<typeof ReviewPolicy>;
 

@@ -5,21 +5,19 @@ import type { Doc } from '../store/doc.ts';
 import { MINUTE, since } from '../time.ts';
 import { takeSlot } from '../worker/slots.ts';
 import { absorb, lastActivityAt, readFrom } from './conversation.ts';
-import { linkPull, pullFrom, readPull } from './pull.ts';
+import { linkThread, pullFrom, readPull } from './pull.ts';
 import { holderOf, saveTask } from './save.ts';
 import { isBusy, statusFromSession } from './session-status.ts';
 import { isWorking } from './status.ts';
 import type { Pace } from './step.ts';
-import type { Task } from './task.ts';
-
-type Known = NonNullable<Task['session']>;
+import type { KnownSession, Task } from './task.ts';
 
 /** Jules can answer 404 for a session this young. */
 const YOUNG_MS = 10 * MINUTE;
 /** Each such stretch of silence adds one `poll_seconds` to the wait, up to ten. */
 const SLOWDOWN_MS = 10 * MINUTE;
 
-const quietFor = (known: Known, { updateTime }: Session) =>
+const quietFor = (known: KnownSession, { updateTime }: Session) =>
   since(Math.max(known.heardAt, lastActivityAt(known), Date.parse(updateTime ?? '') || 0));
 
 /** Brings a task up to date with its session. `glance` trusts an unchanged state, which saves `sync` a request a task. */
@@ -34,7 +32,7 @@ export async function poll(services: Services, doc: Doc<Task>, glance = false): 
   const { session, known } = seen;
   const found = task.pull ?? (session.pullRequest && pullFrom(session.pullRequest));
   const changes: Partial<Task> = found ? (await readPull(services, task, found)).changes : {};
-  if (found && !task.pull) await linkPull(services, task, found.number);
+  if (found && !task.pull) await linkThread(services, task, found.number);
 
   const standing = changes.status ? {} : statusFromSession({ ...task, ...changes }, session, known);
   const next = { reason: undefined, move: undefined, ...changes, ...standing, session: known };
@@ -51,9 +49,9 @@ export async function poll(services: Services, doc: Doc<Task>, glance = false): 
 
 export async function readSession(
   services: Services,
-  before: Known,
+  before: KnownSession,
   glance: boolean,
-): Promise<{ session: Session; known: Known }> {
+): Promise<{ session: Session; known: KnownSession }> {
   const session = await services.jules.getSession(before.id);
   const { state, createTime, updateTime } = session;
   const moved = state !== before.state;
@@ -80,7 +78,7 @@ export async function readSession(
 async function abandon(
   services: Services,
   doc: Doc<Task>,
-  next: Partial<Task> & { session: Known },
+  next: Partial<Task> & { session: KnownSession },
 ): Promise<undefined> {
   await services.jules.archive(next.session.id);
   const reason = `The session was silent for ${services.settings.quiet_minutes} minutes, so it was archived.`;
@@ -93,7 +91,7 @@ async function abandon(
   });
 }
 
-async function sessionIsGone(services: Services, doc: Doc<Task>, known: Known): Promise<undefined> {
+async function sessionIsGone(services: Services, doc: Doc<Task>, known: KnownSession): Promise<undefined> {
   if (known.state === 'QUEUED' && since(known.heardAt) < YOUNG_MS) return;
   const reason = `Jules no longer has session ${known.id}.`;
   const session = { ...known, state: 'FAILED', awaited: undefined };

@@ -10,6 +10,12 @@ import { fullId, links, sameRevision, type Task, type TaskRef } from './task.ts'
 
 type KnownPull = NonNullable<Task['pull']>;
 
+/** What a person's command is about: the head that they named, or the time at which they wrote. */
+export interface Seen {
+  head?: string;
+  at?: number;
+}
+
 export const pullFrom = ({
   url,
   title,
@@ -29,7 +35,7 @@ export const isInRepo = ({ url, number }: KnownPull, repo: string) =>
   number > 0 && url.toLowerCase().includes(`/${repo}/pull`);
 
 /** Lets events and commands that name a pull request or an issue find the task. */
-export async function linkPull(services: Services, task: TaskRef, number: number): Promise<void> {
+export async function linkThread(services: Services, task: TaskRef, number: number): Promise<void> {
   const thread = await readThread(services, task.repo, number);
   await thread.update((value) => (value.task === fullId(task) ? undefined : { ...value, task: fullId(task) }));
 }
@@ -95,11 +101,7 @@ export async function refreshPull(
 }
 
 /** For a person's command, which is about an open pull request and, if they named one, about that head. */
-export async function requireOpenPull(
-  services: Services,
-  doc: Doc<Task>,
-  seen: { head?: string; at?: number } = {},
-): Promise<PullRequest> {
+export async function requireOpenPull(services: Services, doc: Doc<Task>, seen: Seen = {}): Promise<PullRequest> {
   const pull = await refreshPull(services, doc, true);
   if (pull.state !== 'open')
     throw new UserError('conflict', `${pull.url} is ${pull.state}, so there is nothing to do.`);
@@ -110,11 +112,7 @@ export async function requireOpenPull(
 }
 
 /** Somebody who names no head means the one that stood when they wrote, which we can only vouch for if we had seen it by then. */
-export function requireSeenHead(
-  head: string,
-  headSeenAt: number | undefined,
-  seen: { head?: string; at?: number },
-): void {
+export function requireSeenHead(head: string, headSeenAt: number | undefined, seen: Seen): void {
   const couldHaveSeen = seen.head
     ? head.startsWith(seen.head.toLowerCase())
     : seen.at === undefined || (headSeenAt ?? Number.POSITIVE_INFINITY) <= seen.at;

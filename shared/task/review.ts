@@ -2,7 +2,7 @@ import { UserError } from '../errors.ts';
 import type { PullRequest } from '../github/github.ts';
 import { readLanes } from '../review/lanes/lane.ts';
 import { previewToolLane } from '../review/lanes/tool.ts';
-import { type Review, resultOf, reviews } from '../review/records.ts';
+import { passOf, type Review, resultOf, reviews } from '../review/records.ts';
 import { type ReviewRequest, requestReview } from '../review/request.ts';
 import { pullTarget } from '../review/target.ts';
 import type { Services } from '../services.ts';
@@ -12,8 +12,8 @@ import { iso, SECOND, since } from '../time.ts';
 import { wake } from '../worker/workers.ts';
 import { findingsMessage } from './fix-message.ts';
 import { startFixRound } from './fix-round.ts';
-import type { Policy } from './policy.ts';
-import { refreshPull, requireOpenPull } from './pull.ts';
+import type { ReviewChoice } from './policy.ts';
+import { refreshPull, requireOpenPull, type Seen } from './pull.ts';
 import { saveTask } from './save.ts';
 import { isWorking } from './status.ts';
 import type { TaskOperation } from './step.ts';
@@ -53,14 +53,11 @@ export async function currentReview(services: Services, task: Task): Promise<Rev
   return task.review && (await reviews.read(services, { repo: task.repo, id: task.review.id }))?.value;
 }
 
-/** Lanes or a tool that a person names for one review, in place of the policy's. */
-type Choice = Pick<Policy, 'review_lanes' | 'review_tool'>;
-
 async function requestFor(
   services: Services,
   task: Task,
   pull: PullRequest,
-  { review_lanes, review_tool }: Choice = {},
+  { review_lanes, review_tool }: ReviewChoice = {},
 ): Promise<ReviewRequest> {
   return {
     target: pullTarget(task.repo, pull, task.pull?.mergeBase ?? ''),
@@ -76,7 +73,7 @@ async function beginReview(
   services: Services,
   doc: Doc<Task>,
   pull: PullRequest,
-  person?: { by: string; key: string; choice: Choice },
+  person?: { by: string; key: string; choice: ReviewChoice },
 ): Promise<Review> {
   const task = doc.value;
   const review = await requestReview(services, {
@@ -97,7 +94,7 @@ async function beginReview(
 
 export const passedBy = (review: Review): NonNullable<Task['passed']> => {
   const { head, baseBranch, mergeBase } = review.target;
-  return { head, baseBranch, mergeBase, by: `the review (${review.lanes.join(', ')})`, byPerson: false };
+  return { head, baseBranch, mergeBase, ...passOf(review) };
 };
 
 async function applyVerdict(services: Services, doc: Doc<Task>, review: Review): Promise<void> {
@@ -155,25 +152,26 @@ async function reviewablePull(services: Services, doc: Doc<Task>): Promise<PullR
 }
 
 /** `review`: an earlier pass is set aside, and lanes that did not complete get a new attempt. */
-export async function reviewAgain(services: Services, doc: Doc<Task>, by: string, key: string, choice: Choice = {}) {
+export async function reviewAgain(
+  services: Services,
+  doc: Doc<Task>,
+  by: string,
+  key: string,
+  choice: ReviewChoice = {},
+) {
   const pull = await reviewablePull(services, doc);
   if (doc.value.status !== 'reviewing') await saveTask(services, doc, { status: 'pr_created', passed: undefined });
   return beginReview(services, doc, pull, { by, key, choice });
 }
 
 /** Lets a CLI run its backend before it asks for the review, so that a backend that fails leaves the task as it was. */
-export async function previewTool(services: Services, doc: Doc<Task>, choice: Choice) {
+export async function previewTool(services: Services, doc: Doc<Task>, choice: ReviewChoice) {
   const pull = await reviewablePull(services, doc);
   return previewToolLane(services, await requestFor(services, doc.value, pull, choice));
 }
 
 /** `review-pass`: a person vouches for the head and base as they stand. */
-export async function passReview(
-  services: Services,
-  doc: Doc<Task>,
-  by: string,
-  seen: { head?: string; at?: number },
-): Promise<void> {
+export async function passReview(services: Services, doc: Doc<Task>, by: string, seen: Seen): Promise<void> {
   const { head, baseBranch } = await requireOpenPull(services, doc, seen);
   const passed = { head, baseBranch, mergeBase: doc.value.pull?.mergeBase, by, byPerson: true };
   const overrides = [...new Set([...doc.value.overrides, `${by} passed ${shortSha(head)}`])];

@@ -2,7 +2,7 @@ import type { Settings } from '../settings.ts';
 import { DAY, since } from '../time.ts';
 import type { TaskStep } from '../worker/steps.ts';
 import { followsSession, hasEnded } from './status.ts';
-import type { Task } from './task.ts';
+import type { KnownSession, Task } from './task.ts';
 import { asked, occasionOf, summaryFingerprint, wantsPullRequest } from './waiting.ts';
 
 /** How long a pull request may still turn up for a completed task, or be reopened for a closed one. */
@@ -53,7 +53,7 @@ export function isWatched({ status, updatedAt }: Task): boolean {
   return status === 'completed' || status === 'pr_closed' ? since(Date.parse(updatedAt)) < WATCH_MS : !hasEnded(status);
 }
 
-export const isResting = ({ state, awaited, overlapped }: NonNullable<Task['session']>) =>
+export const isResting = ({ state, awaited, overlapped }: KnownSession) =>
   !awaited && !overlapped && ['COMPLETED', 'FAILED', 'PAUSED'].includes(state);
 
 const leftSessionRunning = ({ status, session, watchOnly }: Task) =>

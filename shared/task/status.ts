@@ -14,7 +14,7 @@ export const TASK_STATUSES = ['planned', 'dispatching', ...SESSION, 'completed',
 export type TaskStatus = (typeof TASK_STATUSES)[number];
 
 export const RUN_STATUSES = ['planned', 'running', 'completed', 'failed', 'cancelled'] as const;
-export type RunStatus = (typeof RUN_STATUSES)[number];
+type RunStatus = (typeof RUN_STATUSES)[number];
 
 const CLOSED = ['merged', 'pr_closed', 'cancelled'] as const;
 /** Jules may skip or repeat any state, and may be woken again after it has opened a pull request. */

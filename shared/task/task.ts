@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { ReviewAttempt } from '../api/views.ts';
 import { sortable } from '../ids.ts';
+import { sessionUrl } from '../jules/jules.ts';
 import { Verdict } from '../review/findings/result.ts';
 import { collection, type Store } from '../store/doc.ts';
 import { getLarge } from '../store/large.ts';
 import { startingWith } from '../store/table.ts';
-import { Intents } from '../worker/intent.ts';
+import { since } from '../time.ts';
+import { Intents, SETTLE_MS } from '../worker/intent.ts';
 import type { Subject } from '../worker/steps.ts';
 import { Conversation } from './conversation.ts';
 import { Policy } from './policy.ts';
@@ -16,7 +18,7 @@ const maybeText = text.optional();
 
 /** What a verdict is bound to. An imported task lacks the parts that the Python tool did not record. */
 const Revision = z.object({ head: maybeText, baseBranch: maybeText, mergeBase: maybeText });
-export type Revision = z.infer<typeof Revision>;
+type Revision = z.infer<typeof Revision>;
 
 /** Something to tell the session once it has a slot. With no `text` it approves the plan `about`. */
 const Outgoing = z.object({ cause: text, text: maybeText, about: maybeText });
@@ -103,6 +105,15 @@ export const Task = z.object({
   startedNext: z.boolean().optional(),
 });
 export type Task = z.infer<typeof Task>;
+export type KnownSession = NonNullable<Task['session']>;
+
+export const newSession = (id: string): KnownSession => ({
+  id,
+  url: sessionUrl(id),
+  state: 'QUEUED',
+  heardAt: Date.now(),
+  recent: [],
+});
 
 export const Brief = z.object({
   prompt: text,
@@ -128,9 +139,12 @@ export type Run = z.infer<typeof Run>;
 export type RunRef = Pick<Task, 'repo' | 'runId'>;
 export type TaskRef = Pick<Task, 'repo' | 'runId' | 'id'>;
 
-export const runs = collection(Run, ({ repo, runId }: RunRef) => ({ pk: `runs#${repo}`, sk: sortable(runId) }));
+export const runsOf = (repo: string) => `runs#${repo}`;
+export const tasksOf = (repo: string) => `tasks#${repo}`;
+
+export const runs = collection(Run, ({ repo, runId }: RunRef) => ({ pk: runsOf(repo), sk: sortable(runId) }));
 export const tasks = collection(Task, ({ repo, id }: Omit<Subject, 'kind'>) => ({
-  pk: `tasks#${repo}`,
+  pk: tasksOf(repo),
   sk: id.split(':').map(sortable).join('#'),
 }));
 
@@ -148,11 +162,14 @@ export const runPartition = ({ repo, runId }: RunRef) => `run#${repo}#${runId}`;
 export const taskPartition = (task: TaskRef) => `task#${task.repo}#${fullId(task)}`;
 
 export const tasksOfRun = (store: Store, { repo, runId }: RunRef) =>
-  tasks.list(store, startingWith(`tasks#${repo}`, `${sortable(runId)}#`));
+  tasks.list(store, startingWith(tasksOf(repo), `${sortable(runId)}#`));
 
 export const briefOf = (store: Store, task: Task) => getLarge(store, taskPartition(task), task.brief, Brief);
 
 export const createCause = (task: Task) => `create:${task.retries}`;
+
+export const mergesThatMayLand = ({ merging }: Task) =>
+  Object.entries(merging).filter(([, at]) => since(at) <= SETTLE_MS);
 
 /** A part that was never recorded matches anything but a head. */
 export const sameRevision = (a: Revision | undefined, b: Revision | undefined): boolean =>

@@ -9,7 +9,7 @@ import { STEP_SECONDS } from './steps.ts';
 export const SETTLE_MS = STEP_SECONDS * SECOND + MINUTE;
 
 const Intent = z.object({ marker: z.string(), at: z.number(), result: z.string().optional() });
-export type Intent = z.infer<typeof Intent>;
+type Intent = z.infer<typeof Intent>;
 
 /** By cause. One that has a `result` is done, and stays so that its cause can never act again. */
 export const Intents = z.record(z.string(), Intent);

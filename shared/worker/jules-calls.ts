@@ -5,8 +5,6 @@ import { HOUR, since } from '../time.ts';
 
 /** The three Jules calls that cannot be repeated, each paired with the look that tells whether it happened. */
 
-export const sessionUrl = (id: string) => `https://jules.google.com/session/${id}`;
-
 export const findSession = (jules: Jules) => async (marker: string) => (await jules.findSession(marker))?.id;
 
 export const findMessage = (jules: Jules, session: string) => async (marker: string) =>

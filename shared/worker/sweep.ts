@@ -1,8 +1,7 @@
 import pMap from 'p-map';
-import { reviewNeedsWorker, reviews } from '../review/records.ts';
+import { reviews } from '../review/records.ts';
 import type { Services } from '../services.ts';
 import { Conflict, type Doc } from '../store/doc.ts';
-import { startingWith } from '../store/table.ts';
 import { announce } from '../task/announce.ts';
 import { isWatched, route } from '../task/route.ts';
 import { saveTask } from '../task/save.ts';
@@ -12,12 +11,10 @@ import { tasks, tasksOfRun } from '../task/task.ts';
 import { HOUR } from '../time.ts';
 import { freeLeakedSlots } from './slots.ts';
 import type { Subject } from './steps.ts';
-import { OPEN_WORK, replaceWorker, type Worker, wake, workers } from './workers.ts';
+import { openWork, replaceWorker, type Worker, wake } from './workers.ts';
 
 const MOST_RESTARTS = 5;
 const GAVE_UP = `Its worker was restarted ${MOST_RESTARTS} times without finishing a step. The log has the error.`;
-
-const openWork = (services: Services) => workers.list(services, startingWith(OPEN_WORK, ''));
 
 export const hasActiveWork = async (services: Services) =>
   (await openWork(services)).some(({ value }) => value.mode !== 'idle');
@@ -66,7 +63,7 @@ async function taskNeed(services: Services, subject: Subject): Promise<Need> {
 
 async function reviewNeed(services: Services, subject: Subject): Promise<Need> {
   const doc = await reviews.read(services, subject);
-  return doc && reviewNeedsWorker(doc.value) ? 'worker' : 'nothing';
+  return doc && !doc.value.settled ? 'worker' : 'nothing';
 }
 
 async function showGivingUp(services: Services, subject: Subject): Promise<void> {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { randomId, sortable } from '../ids.ts';
 import type { Services } from '../services.ts';
 import { collection, type Doc, untilUncontested } from '../store/doc.ts';
+import { startingWith } from '../store/table.ts';
 import { MINUTE, SECOND } from '../time.ts';
 import { SLOW_STEP_SECONDS, type Subject } from './steps.ts';
 
@@ -31,6 +32,8 @@ export const workers = collection(Worker, ({ repo, kind, id }: Subject) => ({
   pk: OPEN_WORK,
   sk: [repo, kind, ...(kind === 'task' ? id.split(':').map(sortable) : [id])].join('#'),
 }));
+
+export const openWork = (services: Services) => workers.list(services, startingWith(OPEN_WORK, ''));
 
 export const nameOf = ({ key, generation }: Worker) => `${key}-${generation}`;
 

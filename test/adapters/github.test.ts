@@ -284,7 +284,7 @@ describe('pull requests', () => {
         body: 'Here',
       })),
     });
-    expect(await repo.changeRequests(1)).toEqual([{ id: 1, author: 'a', commit: 'abc', text: 'Why?\n\na.ts:1: Here' }]);
+    expect(await repo.changeRequests(1)).toEqual([{ id: 1, author: 'a', text: 'Why?\n\na.ts:1: Here' }]);
   });
 
   test('checks join runs and statuses without ours, and are unknown when either is out of reach', async () => {

@@ -12,11 +12,14 @@ const service = {
   explain: ({ status, message, retryAfterSeconds }) =>
     new ServiceError(status === 429 ? 'rate_limit' : 'rejected', message, { status, retryAfterSeconds }),
 };
-const call = (method, url, extra = {}, trace = undefined) =>
-  send(
-    { ...service, trace },
-    { method, url, headers: { authorization: 's3cret' }, read: jsonAs(z.object({ ok: z.boolean() })), ...extra },
-  );
+const call = (method, url, extra = {}) =>
+  send(service, {
+    method,
+    url,
+    headers: { authorization: 's3cret' },
+    read: jsonAs(z.object({ ok: z.boolean() })),
+    ...extra,
+  });
 
 const faults = {
   'a 503': reply(503),
@@ -76,19 +79,14 @@ test('a key that the service echoes is left out of the error', async () => {
   expect((await failureOf(call('GET', url))).message).toBe('Bad [redacted]: really');
 });
 
-test('a redirect to another origin gets no key and no write, and its query stays out of the trace', async () => {
+test('a redirect to another origin gets no key and no write', async () => {
   const other = await serve(() => ({ ok: true }));
   const { url } = await serve(() => reply(307, '', { location: `${other.url}/file?token=signed` }));
-  const exchanges = [];
 
-  await call('GET', `${url}/a?page=1`, {}, (exchange) => exchanges.push(exchange));
+  await call('GET', url);
   expect((await failureOf(call('POST', url))).failure).toBe('rejected');
 
   expect(other.requests.map(({ line, headers }) => [line, headers.authorization])).toEqual([['GET /file', undefined]]);
-  expect(exchanges).toEqual([
-    { method: 'GET', url: `${url}/a?page=1`, status: 307, ms: expect.any(Number) },
-    { method: 'GET', url: `${other.url}/file`, status: 200, ms: expect.any(Number) },
-  ]);
 });
 
 test('a redirect within the origin keeps the key, and a loop of them ends', async () => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readCommand } from '../../shared/events/comment-command.ts';
-import { inert } from '../../shared/review/format/comment.ts';
+import { inert } from '../../shared/review/format/inert.ts';
 import { BUG, coder, FIXED, teamWorld } from './team.ts';
 
 const VERBS = ['review', 'approve', 'send', 'pass', 'dismiss', 'merge', 'retry', 'cancel'];

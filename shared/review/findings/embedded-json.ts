@@ -1,7 +1,7 @@
 import { LIMITS } from '../../limits.ts';
 
 /** A stretch of text that opens like a JSON object, or a list of objects. It has either a value or a fault. */
-export interface Embedded {
+interface Embedded {
   start: number;
   end: number;
   /** Its keys are in lower case, without `_`, `-` or spaces. */

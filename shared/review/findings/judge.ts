@@ -19,7 +19,7 @@ import { type Earlier, followRenames, stateOf } from './rounds.ts';
 import { Source } from './source.ts';
 import { type Checked, verify } from './verify.ts';
 
-export interface Judging {
+interface Judging {
   commit?: string;
   lanes: LaneResult[];
   /** The text of those `pathsToRead` that exist in the commit. */

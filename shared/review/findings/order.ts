@@ -3,7 +3,7 @@ import { type Claim, SEVERITIES } from './result.ts';
 /** Unlike `localeCompare`, the same on every machine. */
 export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 
-export const bySeverity = (a: Claim, b: Claim): number =>
+export const bySeverity = (a: Pick<Claim, 'severity'>, b: Pick<Claim, 'severity'>): number =>
   SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
 
 export const byPlace = (a: Claim, b: Claim): number => compareText(a.file, b.file) || (a.line ?? 0) - (b.line ?? 0);

@@ -6,7 +6,7 @@ import { embeddedJson } from './embedded-json.ts';
 import type { Claim, Severity } from './result.ts';
 
 type Unread = { ok: false; kind: 'none' | 'unusable' | 'too_large'; why: string };
-export type ReportReading = { ok: true; findings: Claim[]; fixed: string[] } | Unread;
+type ReportReading = { ok: true; findings: Claim[]; fixed: string[] } | Unread;
 
 const Fields = z.record(z.string(), z.unknown());
 type Fields = z.infer<typeof Fields>;

@@ -130,6 +130,9 @@ function claimsIn({ tool, artifacts, results }: Run): Claim[] {
 const isDefect = ({ kind, baselineState }: Result) =>
   kind !== 'pass' && kind !== 'notApplicable' && baselineState !== 'absent';
 
+/** A `security-severity` within each of the bands below. */
+export const SCORES = { critical: 9.5, high: 8, medium: 5.5, low: 2, info: 0 };
+
 /** The bands of the score are GitHub's. */
 function severityOf(result: Result, rule: Rule | undefined): Severity {
   const given = result.properties?.['security-severity'] ?? rule?.properties?.['security-severity'];

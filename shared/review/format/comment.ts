@@ -3,11 +3,9 @@ import { type Coverage, type Finding, placeOf, type ReviewResult } from '../find
 import { inert, inertCode } from './inert.ts';
 import { laneNote, leftOut, outcomeOf, provenance, standing, tally } from './wording.ts';
 
-export { inert };
-
 export const SUMMARY_MARKER = '<!-- jules-agent:summary -->';
 
-export interface Summary {
+interface Summary {
   commit: string;
   /** Empty when no review is running. */
   lanes: string[];

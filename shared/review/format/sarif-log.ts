@@ -1,15 +1,10 @@
 import { escape as percentEncode } from 'node:querystring';
 import { isInTree } from '../findings/paths.ts';
 import type { Finding, ReviewResult } from '../findings/result.ts';
+import { SCORES } from '../findings/sarif.ts';
 
-/** The scores lie in GitHub's bands, which carry the difference between critical and high. */
-const RATINGS = {
-  critical: { level: 'error', score: '9.5' },
-  high: { level: 'error', score: '8.0' },
-  medium: { level: 'warning', score: '5.5' },
-  low: { level: 'note', score: '2.0' },
-  info: { level: 'none', score: '0.0' },
-};
+/** SARIF's levels cannot tell critical from high, so each rule carries a score as well. */
+const LEVELS = { critical: 'error', high: 'error', medium: 'warning', low: 'note', info: 'none' };
 
 export function toSarif({ verdict, reasons, commit, findings }: ReviewResult): string {
   const run = {
@@ -37,7 +32,7 @@ export function toSarif({ verdict, reasons, commit, findings }: ReviewResult): s
 const toRule = ({ id, title, severity }: Finding) => ({
   id,
   shortDescription: { text: title },
-  properties: { 'security-severity': RATINGS[severity].score },
+  properties: { 'security-severity': SCORES[severity].toFixed(1) },
 });
 
 function toResult(finding: Finding) {
@@ -50,7 +45,7 @@ function toResult(finding: Finding) {
   };
   return {
     ruleId: id,
-    level: RATINGS[severity].level,
+    level: LEVELS[severity],
     message: { text: [finding.title, finding.detail, finding.fix].filter(Boolean).join('\n\n') },
     locations: isInTree(file) ? [{ physicalLocation }] : [],
     partialFingerprints: { 'julesAgentId/v1': id },

@@ -6,10 +6,9 @@ import { isBusy } from '../../task/session-status.ts';
 import { MINUTE, since } from '../../time.ts';
 import { once, settle } from '../../worker/intent.ts';
 import { approving, findApproval, findMessage, findSession, messaging } from '../../worker/jules-calls.ts';
-import { endReview } from '../end.ts';
-import { type Lane, type Review, reviewSubject } from '../records.ts';
+import { endIfOutdated } from '../end.ts';
+import type { Lane, Review } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
-import { outdated } from '../target.ts';
 import { causeIn, type Ending, endLane, noteProgress } from './lane.ts';
 import { compliance, decideLane } from './rules.ts';
 
@@ -31,7 +30,7 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   if (!session)
     return endLane(services, review, doc, { outcome: 'FAILED', reason: `Jules no longer has session ${id}.` });
   if (isBusy(session.state) && !session.archived && !overdue) {
-    await hasMovedOn(services, review, false);
+    await endIfOutdated(services, review, { exact: false });
     return noteProgress(doc, 'Jules is reading the change.');
   }
 
@@ -92,12 +91,6 @@ async function settleOpenCalls(
   }
 }
 
-async function hasMovedOn(services: Services, review: Review, exact: boolean): Promise<boolean> {
-  const moved = await outdated(services.github(review.target.repo), review.target, exact);
-  if (moved) await endReview(services, reviewSubject(review), moved.status, moved.reason);
-  return moved !== undefined;
-}
-
 async function finishLane(
   services: Services,
   review: Review,
@@ -105,7 +98,7 @@ async function finishLane(
   seen: { session: Session; activities: Activity[] },
   ending: Ending,
 ): Promise<void> {
-  if (await hasMovedOn(services, review, true)) return;
+  if (await endIfOutdated(services, review, { exact: true })) return;
   const { id, state } = seen.session;
   const conduct = compliance({ ...seen, trace: await services.github(review.target.repo).traceOfSession(id) });
   if (state !== 'COMPLETED' || ending.outcome === 'TIMEOUT') await services.jules.archive(id);

@@ -21,7 +21,7 @@ interface Lane {
   sent: { cause: string; marker: string }[];
 }
 
-export type LaneDecision =
+type LaneDecision =
   | { do: 'wait' }
   | { do: 'approve'; cause: string; planId: string }
   | { do: 'message'; cause: string; text: string }

@@ -7,10 +7,9 @@ import { shortSha } from '../../text.ts';
 import { once, type Settlement, settle } from '../../worker/intent.ts';
 import { creating, findSession, whyHopeless } from '../../worker/jules-calls.ts';
 import { noSlotReason, takeSlot } from '../../worker/slots.ts';
-import { endReview } from '../end.ts';
-import { type Lane, type Review, reviewSubject } from '../records.ts';
+import { endIfOutdated } from '../end.ts';
+import type { Lane, Review } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
-import { outdated } from '../target.ts';
 import { causeIn, endLane, isJulesLane, laneHolder, noteProgress, promptOf } from './lane.ts';
 
 const NOT_OURS =
@@ -73,11 +72,7 @@ async function create(
     return;
   }
   const prompt = await promptOf(services, review, name);
-  const moved = await outdated(github, review.target, true);
-  if (moved) {
-    await endReview(services, reviewSubject(review), moved.status, moved.reason);
-    return;
-  }
+  if (await endIfOutdated(services, review, { exact: true })) return;
 
   // Jules starts from a branch's name. A commit that is no branch's head reaches it as a diff on the base.
   const branch =

@@ -12,7 +12,7 @@ import type { LaneOperation } from '../step.ts';
 import { type Ending, endLane, noteProgress, promptFor, promptOf, readLane } from './lane.ts';
 
 /** The service never starts a tool. Without a model, or with a tool named, the report must come from a CLI. */
-export const needsBackend = ({ settings }: Services, review: Review) =>
+const needsBackend = ({ settings }: Services, review: Review) =>
   review.lanes.includes('tool') && (review.tool !== undefined || !settings.model);
 
 export const awaitsBackend = (services: Services, review: Review, lanes: Lane[]) =>

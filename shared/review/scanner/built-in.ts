@@ -1,8 +1,5 @@
-import { readSarif, type SarifReading } from '../findings/sarif.ts';
+import { readSarif, type SarifReading, SCORES } from '../findings/sarif.ts';
 import type { Hit, Rules } from './rules.ts';
-
-/** A score within each of the bands that GitHub gives `security-severity`. */
-const SCORES = { critical: 9.5, high: 8, medium: 5.5, low: 2, info: 0 };
 
 /** Puts the built-in rules' hits through the reader that every scanner's results pass. */
 export function readHits({ messages }: Rules, hits: (Hit & { file: string })[]): SarifReading {

@@ -1,6 +1,7 @@
 import { extname } from 'node:path';
 import { LIMITS } from '../../limits.ts';
-import { SEVERITIES, type Severity } from '../findings/result.ts';
+import { bySeverity } from '../findings/order.ts';
+import type { Severity } from '../findings/result.ts';
 import type { Grammar } from './assets.ts';
 import { type Match, type Syntax, withSyntax } from './engine.ts';
 import { compact, nameOf, type Step, TooTangled, Tracer } from './flow.ts';
@@ -87,8 +88,6 @@ function judge(sink: Sink, { node, value }: Match, tracer: Tracer): Judgement | 
     ...(always ? [{ severity: always, evidence: '' }] : []),
   ].sort(bySeverity)[0];
 }
-
-const bySeverity = (a: Judgement, b: Judgement) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity);
 
 /** Several sinks of one rule can match one line. */
 function worstOfEach(hits: Hit[]): Hit[] {

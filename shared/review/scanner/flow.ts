@@ -1,4 +1,5 @@
 import type { Node } from 'web-tree-sitter';
+import { groupBy } from '../findings/order.ts';
 import type { Syntax } from './engine.ts';
 import type { Flow } from './rules.ts';
 
@@ -125,7 +126,6 @@ export class Tracer {
 
   #bindingsOf(variable: string): Binding[] {
     if (!this.#bindings) {
-      this.#bindings = new Map();
       const all = Object.entries(this.flow.bindings).flatMap(([how, rule]) =>
         this.syntax
           .find(rule)
@@ -133,11 +133,8 @@ export class Tracer {
       );
       // A parameter that holds request input is found as both, and the later one is read first.
       const order = ({ name, how }: Binding) => name.startIndex * 2 + Number(how === 'request');
-      for (const binding of all.sort((a, b) => order(a) - order(b))) {
-        const known = this.#bindings.get(nameOf(binding.name));
-        if (known) known.push(binding);
-        else this.#bindings.set(nameOf(binding.name), [binding]);
-      }
+      all.sort((a, b) => order(a) - order(b));
+      this.#bindings = groupBy(all, ({ name }) => nameOf(name));
     }
     return this.#bindings.get(variable) ?? [];
   }

@@ -49,7 +49,6 @@ const Flow = z.strictObject({
 export type Flow = z.infer<typeof Flow>;
 
 const Language = z.strictObject({ shared: z.unknown(), flow: Flow, rules: z.record(z.string(), z.array(Sink)) });
-export type Language = z.infer<typeof Language>;
 
 const Message = z.strictObject({ title: z.string(), detail: z.string(), fix: z.string() });
 
