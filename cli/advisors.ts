@@ -1,11 +1,9 @@
 import type { Advisor } from '../shared/advisor/advisor.ts';
 import { type BackendOptions, backend, isInstalled } from './backends/index.ts';
-import type { BackendName } from './backends/names.ts';
+import { type BackendName, DEFAULT_BACKEND } from './backends/names.ts';
 import type { Context } from './context.ts';
 
 type Phase = 'plan' | 'approve' | 'feedback' | 'review';
-
-const DEFAULT_BACKEND = 'codex';
 
 /** A backend that was named counts as present, so that its absence is an error and not a silent fall-back. */
 export const hasBackend = ({ values }: Context, phase: Phase): boolean =>

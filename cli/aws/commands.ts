@@ -31,7 +31,7 @@ export function registerAwsCommands(
 
   program
     .command('deploy')
-    .description('Create or update the service in your AWS account')
+    .description('create or update the service in your AWS account')
     .argument('[cdk-args...]', 'passed to the CDK, after --: for example -- -c dashboard=true')
     .option(...STACK)
     .option('--synth', 'only print the template; needs no account')
@@ -42,7 +42,7 @@ export function registerAwsCommands(
 
   program
     .command('setup')
-    .description("Store this machine's keys in the deployment, register the webhook and save its url")
+    .description("store this machine's keys in the deployment, register the webhook and save its url")
     .argument('[repos...]', 'each OWNER/NAME that gets a webhook (default: this repository)')
     .option(...STACK)
     .action(async (named: string[], { stack }: { stack?: string }) => {
@@ -53,7 +53,7 @@ export function registerAwsCommands(
 
   program
     .command('doctor')
-    .description('Try each credential, permission and connection, and say how to fix what fails')
+    .description('try each credential, permission and connection, and say how to fix what fails')
     .option('--json', 'print the checks as JSON')
     .action(async ({ json }: { json?: boolean }) => {
       const { doctor } = await import('./doctor.ts');

@@ -16,7 +16,7 @@ import { type ClientOptions, clientOptions, DEFAULT_STACK, readOutputs } from '.
 /** What the CDK's default synthesiser asks of an account. */
 const LEAST_BOOTSTRAP_VERSION = 6;
 
-export interface DeployOptions {
+interface DeployOptions {
   stack?: string;
   /** Passed on to the CDK. */
   args: string[];

@@ -1,6 +1,7 @@
 import manifest from '../../package.json' with { type: 'json' };
 import type { Checkup } from '../../shared/api/views.ts';
 import { isInstalled } from '../backends/index.ts';
+import { DEFAULT_BACKEND } from '../backends/names.ts';
 import type { Config } from '../config/load.ts';
 import { messageOf } from '../failures.ts';
 import { git } from '../git.ts';
@@ -20,11 +21,11 @@ function checkBackends({ values }: Config): Checkup[] {
   const named = new Set(
     [tool, plan_tool, approve_tool, feedback_tool, review_tool].filter((name) => name !== undefined),
   );
-  if (named.size === 0 && !tool_bin && !isInstalled('codex')) {
+  if (named.size === 0 && !tool_bin && !isInstalled(DEFAULT_BACKEND)) {
     const detail = "None is named, and codex is not on PATH. The service's model plans a request, or it is one task.";
     return [{ name: 'Backend tool', ok: true, detail }];
   }
-  if (named.size === 0) named.add('codex');
+  if (named.size === 0) named.add(DEFAULT_BACKEND);
   return [...named].map((name) => {
     const ok = isInstalled(name, tool_bin);
     const detail = `${tool_bin ?? name} ${ok ? 'is installed.' : 'was not found. Install it, or change `tool` or `tool_bin`.'}`;

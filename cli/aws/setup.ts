@@ -18,7 +18,7 @@ const Outputs = z.object({
 });
 const StoredKeys = z.record(z.string(), z.unknown());
 
-export interface SetupOptions {
+interface SetupOptions {
   stack?: string;
   repos: string[];
   /** Asks a person for a key that the service needs and nobody has given. */

@@ -2,16 +2,9 @@ import { stripVTControlCharacters } from 'node:util';
 import type { z } from 'zod';
 import { misfit } from '../../shared/advisor/contracts.ts';
 import { embeddedJson } from '../../shared/review/findings/embedded-json.ts';
+import { parseJson } from '../json.ts';
 
 export type Reading<T> = { answer: T } | { problem: string };
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** In "with nothing to report I would answer {…}" the JSON is talk about an answer. */
 const standsApart = (before: string, after: string) =>
@@ -30,7 +23,7 @@ export function readAnswer<T>(output: string, reader: z.ZodType<T>, keys: string
 
   const { start = 0, end = text.length } = found ?? {};
   const json = text.slice(start, end);
-  const document = parseJson(json);
+  const document: unknown = parseJson(json);
   if (document === undefined || !standsApart(text.slice(0, start), text.slice(end)))
     return { problem: 'no JSON answer' };
   if (anyKey.test(text.replaceAll(json, ''))) return { problem: 'more than one answer' };

@@ -4,7 +4,8 @@ import { advisorFor } from '../advisors.ts';
 import { type Context, readTask } from '../context.ts';
 import { type Answer, advise, askPerson, deliver, phaseOf } from './answer.ts';
 import type { Outcome } from './outcomes.ts';
-import { answerToolLane, awaitEffect, readReview } from './review.ts';
+import { awaitEffect, readReview } from './review.ts';
+import { answerToolLane } from './tool-lane.ts';
 
 /** What `advance` and `cron` do on this machine for a plan, a question or a `tool` lane that waits. */
 

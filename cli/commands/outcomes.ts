@@ -8,8 +8,7 @@ export type Outcome = Pick<Action, 'action'> & { [Field in keyof Omit<Action, 'a
 
 export const NO_TASK = { run_id: null, task_id: null, previous_status: null, next_status: null, next_command: null };
 
-export const didSomething = ({ action }: Outcome): boolean =>
-  action !== 'skipped' && action !== 'manual_merge_required';
+const didSomething = ({ action }: Outcome): boolean => action !== 'skipped' && action !== 'manual_merge_required';
 
 export const exitCodeOf = (outcomes: Outcome[]): number =>
   outcomes.some(({ action }) => action === 'error' || action === 'merge_failed') ? 1 : 0;

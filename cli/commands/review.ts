@@ -4,9 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReviewView } from '../../shared/api/views.ts';
 import { VERDICT_EXIT_CODES } from '../../shared/review/findings/result.ts';
 import { lanesOf, type ReviewPolicy } from '../../shared/task/policy.ts';
-import { backendOptions } from '../advisors.ts';
-import { isInstalled, reviewWith } from '../backends/index.ts';
-import { BACKENDS } from '../backends/names.ts';
+import { isInstalled } from '../backends/index.ts';
 import { type Context, readTask } from '../context.ts';
 import { laneLine, reviewLine, reviewSummary } from '../describe.ts';
 import { answeredWith, messageOf, UsageError } from '../failures.ts';
@@ -14,6 +12,7 @@ import { checkedOutBranch } from '../git.ts';
 import { printJson } from '../terminal.ts';
 import { hasOpenPullRequest, pickTask } from './pick.ts';
 import { readUntil } from './repeat.ts';
+import { answerToolLane, handIn, runTool } from './tool-lane.ts';
 import { printResult } from './verdict.ts';
 
 const EFFECT_WAIT_MS = 60_000;
@@ -132,28 +131,6 @@ export async function awaitEffect(ctx: Context, { id, task }: ReviewView): Promi
     ctx.ui.note(`warning: The result of ${id} is not published yet. The service keeps trying for as long as it runs.`);
   }
 }
-
-/** Returns the name of the backend that reviewed. */
-export async function answerToolLane(ctx: Context, { id: review, tool }: ReviewView): Promise<string> {
-  const answer = await runTool(
-    ctx,
-    tool,
-    await ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}/tool', { review }, {}),
-  );
-  await handIn(ctx, review, answer);
-  return answer.advisor;
-}
-
-async function runTool(ctx: Context, tool: string | null | undefined, brief: Parameters<typeof reviewWith>[1]) {
-  const named = BACKENDS.find((name) => name === tool);
-  if (tool && !named) throw new Error(`The review names the unknown backend "${tool}". Review again with --tool.`);
-  const options = backendOptions(ctx, 'review', named);
-  ctx.ui.note(`Reviewing with ${options.name}…`);
-  return { head_sha: brief.head_sha, advisor: options.name, report: await reviewWith(options, brief) };
-}
-
-const handIn = (ctx: Context, review: string, answer: Awaited<ReturnType<typeof runTool>>) =>
-  ctx.call('POST /v1/repos/{owner}/{name}/reviews/{review}/tool', { review }, answer);
 
 export async function dismiss(ctx: Context, finding: string): Promise<void> {
   const { reason = '', pr: pull_request } = ctx.flags;

@@ -1,23 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import type { Readable } from 'node:stream';
 import { z } from 'zod';
 import type { Advisor } from '../../shared/advisor/advisor.ts';
 import { clarify, planRequest } from '../../shared/advisor/questions.ts';
-import { LIMITS } from '../../shared/limits.ts';
 import { type Plan, promptFor } from '../../shared/task/plan.ts';
 import { Policy } from '../../shared/task/policy.ts';
 import { count } from '../../shared/text.ts';
 import { advisorFor } from '../advisors.ts';
 import { type Context, scopeOf } from '../context.ts';
 import { indent } from '../describe.ts';
-import { messageOf, UsageError } from '../failures.ts';
+import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { reportDispatch } from './dispatch.ts';
+import { readRequest } from './request.ts';
 
 const CLARIFYING_ROUNDS = 5;
-/** A character, or a CRLF, takes up to two UTF-16 units. The rest is room for blank ends. */
-const MOST_READ = 3 * LIMITS.requestChars;
 
 export const policyOf = ({ values }: Context): Policy => z.object(Policy.shape).parse(values);
 
@@ -41,30 +37,6 @@ export async function run(ctx: Context, argument?: string): Promise<void> {
     { idempotency_key: randomUUID(), request, base, plan, policy: policyOf(ctx) },
   );
   await reportDispatch(ctx, created.id);
-}
-
-async function readRequest(argument = '-', file?: string): Promise<string> {
-  const text = argument === '-' ? await readText(file ? createReadStream(file) : process.stdin) : argument;
-  const request = text.replaceAll('\r\n', '\n').trim();
-  if (!request) throw new UsageError('The request is empty. Say what Jules should do.');
-  if (request.includes('\0')) throw new Error('The request is not UTF-8 text. Save it as UTF-8.');
-  if (text.length > MOST_READ || [...request].length > LIMITS.requestChars) {
-    throw new Error(`The request is over ${LIMITS.requestChars} characters. Commit the detail, and name that file.`);
-  }
-  return request;
-}
-
-async function readText(stream: Readable): Promise<string> {
-  let text = '';
-  try {
-    for await (const chunk of stream.setEncoding('utf8')) {
-      text += chunk;
-      if (text.length > MOST_READ) break;
-    }
-  } catch (cause) {
-    throw new Error(`The request could not be read (${messageOf(cause)}). Check --file.`, { cause });
-  }
-  return text;
 }
 
 async function makePlan(ctx: Context, request: string): Promise<Plan | 'model' | undefined> {

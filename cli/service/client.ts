@@ -2,15 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import manifest from '../../package.json' with { type: 'json' };
 import type { API_VERSION, RouteInput, RouteKey, RouteOutput } from '../../shared/api/routes.ts';
 import type { Config } from '../config/load.ts';
+import { parseJson } from '../json.ts';
 import { connectEmbedded } from './embedded.ts';
-import { ApiError, NO_ANSWER, NOT_DELIVERED, parseBody, type Request, type Transport } from './transport.ts';
+import { ApiError, NO_ANSWER, NOT_DELIVERED, type Request, type Transport } from './transport.ts';
 
 export { ApiError };
 
 export type Params = Partial<Record<'owner' | 'name' | 'run' | 'task' | 'review', string>>;
 
 export interface Client {
-  embedded: boolean;
   call<K extends RouteKey>(key: K, params: Params, input: RouteInput<K>): Promise<RouteOutput<K>>;
 }
 
@@ -30,7 +30,6 @@ export async function connect(config: Config, listeners: Listeners): Promise<Cli
     : await connectEmbedded(config, listeners);
 
   return {
-    embedded: !url,
     async call(key, params, input) {
       const request = toRequest(key, params, input);
       const repeatable = request.method === 'GET' || 'idempotency_key' in input;
@@ -72,7 +71,7 @@ function toRequest(key: RouteKey, params: Record<string, string | undefined>, in
 async function callOnce(transport: Transport, request: Request, { onDebug }: Listeners) {
   const answer = await transport.send(request);
   onDebug?.(`${request.method} ${request.path}: ${answer.status}`);
-  const body = parseBody(answer);
+  const body = parseJson(answer.body);
   if (answer.status < 300 && body) return body;
 
   const { code, message } = body?.error ?? {};

@@ -17,7 +17,7 @@ function parsePort(text: string): number {
 export function registerServeCommand(program: Command, getConfig: () => Config): void {
   program
     .command('serve')
-    .description('Run the embedded host in the foreground, stop it, or ask after it')
+    .description('run the embedded host in the foreground, stop it, or ask after it')
     .addOption(new Option('--stop', 'stop the host; its work resumes with the next one').conflicts('status'))
     .option('--status', 'say whether a host is running')
     .option('--json', 'print the result of --status or --stop as JSON')

@@ -4,8 +4,16 @@ import { Sha256 } from '@smithy/core/checksum';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { cut, oneLine } from '../../shared/text.ts';
 import { findCredentials, findRegion, RENEW_CREDENTIALS } from '../aws/account.ts';
-import type { Request, Transport } from './transport.ts';
-import { type Answer, ApiError, exchange, NOT_DELIVERED, parseBody, pathWithQuery } from './transport.ts';
+import { parseJson } from '../json.ts';
+import {
+  type Answer,
+  ApiError,
+  exchange,
+  NOT_DELIVERED,
+  pathWithQuery,
+  type Request,
+  type Transport,
+} from './transport.ts';
 
 const CHECK_URL = 'Check that `url` is the ApiUrl output of the stack; `jules-agent setup` saves it.';
 
@@ -43,7 +51,7 @@ export async function connectDeployed(url: string, configuredRegion: string | un
 /** API Gateway's own answers are `{"message": …}`. */
 function explainGateway({ method, path }: Request, answer: Answer): ApiError {
   const { status } = answer;
-  const said = cut(oneLine(String(parseBody(answer)?.message ?? 'no reason given')), 300);
+  const said = cut(oneLine(String(parseJson(answer.body)?.message ?? 'no reason given')), 300);
   const fail = (code: string, nextStep: string) =>
     new ApiError(status, code, `The deployment answered ${status} (${said}) to ${method} ${path}. ${nextStep}`);
 

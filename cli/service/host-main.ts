@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Host } from '../../local/host.ts';
 import { FolderInUse } from '../../local/lock.ts';
 import { redact } from '../../shared/keys.ts';
+import { messageOf } from '../failures.ts';
 import { runHost } from './run-host.ts';
 import { askHost } from './socket.ts';
 import type { Launch, Launched } from './spawn.ts';
@@ -33,6 +34,6 @@ try {
   await report({ pid: host ? process.pid : null });
   await host?.closed;
 } catch (error) {
-  await report({ error: redact(error instanceof Error ? error.message : String(error), launch.keys) });
+  await report({ error: redact(messageOf(error), launch.keys) });
 }
 process.exit();

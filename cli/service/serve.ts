@@ -8,7 +8,7 @@ import { askHost } from './socket.ts';
 
 const STOP_PATIENCE_MS = 60_000;
 
-export type HostStatus = { home: string; socket: string; log: string } & (
+type HostStatus = { home: string; socket: string; log: string } & (
   | ({ running: true } & Status)
   | { running: false; pid: null }
 );

@@ -1,8 +1,8 @@
 import { request as httpRequest } from 'node:http';
 import { connect } from 'node:net';
 import { logPathOf, socketPathOf } from '../../local/folder.ts';
-import type { Request } from './transport.ts';
-import { type Answer, ApiError, exchange, NO_ANSWER, NOT_DELIVERED, parseBody, pathWithQuery } from './transport.ts';
+import { parseJson } from '../json.ts';
+import { type Answer, ApiError, exchange, NO_ANSWER, NOT_DELIVERED, pathWithQuery, type Request } from './transport.ts';
 
 export const seeLog = (home: string): string => `The host's log is ${logPathOf(home)}.`;
 
@@ -24,7 +24,7 @@ export async function askHost<Reply>(home: string, action: 'status' | 'meet' | '
     if (answer.status !== 200) {
       throw new ApiError(answer.status, 'host_failed', `The embedded host answered ${answer.status}. ${seeLog(home)}`);
     }
-    const reply: Reply = parseBody(answer);
+    const reply: Reply = parseJson(answer.body);
     return reply;
   } catch (error) {
     if (error instanceof ApiError && [NOT_DELIVERED, NO_ANSWER].includes(error.code)) return undefined;

@@ -69,11 +69,3 @@ export async function exchange(request: ClientRequest, body: string | undefined,
         );
   }
 }
-
-export function parseBody({ body }: Answer) {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return undefined;
-  }
-}
