@@ -26,7 +26,6 @@ interface State {
   TimeoutSecondsPath?: string;
   Retry?: Retrier[];
   ItemProcessor?: Graph;
-  Iterator?: Graph;
 }
 
 const secondsParameter = (fixed: number | undefined, path: string | undefined) =>
@@ -52,8 +51,7 @@ export function adaptDefinition(json: string, secondMs: number) {
 
   function adapt({ States }: Graph): void {
     for (const [name, state] of Object.entries(States)) {
-      const inner = state.ItemProcessor ?? state.Iterator;
-      if (inner) adapt(inner);
+      if (state.ItemProcessor) adapt(state.ItemProcessor);
       for (const retrier of state.Retry ?? []) {
         retrier.IntervalSeconds = scaled(retrier.IntervalSeconds ?? 1);
         retrier.MaxDelaySeconds &&= scaled(retrier.MaxDelaySeconds);

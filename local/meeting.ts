@@ -3,7 +3,7 @@ import type { Keys } from '../shared/keys.ts';
 import { Settings } from '../shared/settings.ts';
 
 /** What a host runs with, and what a CLI expects of it. */
-export interface Profile {
+interface Profile {
   version: string;
   settings: Settings;
   keys: Keys;

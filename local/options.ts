@@ -12,7 +12,7 @@ export interface LambdaContext {
 export type Handler = (event: unknown, context: LambdaContext) => Promise<unknown>;
 
 /** One entry of an execution's history: `StateEntered`, `StateExited`, `ExecutionFailed` and so on. */
-export interface HistoryEvent {
+interface HistoryEvent {
   type: string;
   state?: { name: string; input: unknown; output?: unknown };
 }

@@ -40,7 +40,6 @@ export function resourcesIn(template: unknown) {
         return { ref: name, arn: arnOf('lambda', `function:${name}`) };
       }
       case 'AWS::DynamoDB::Table':
-      case 'AWS::DynamoDB::GlobalTable':
         return { ref: TABLE_NAME, arn: arnOf('dynamodb', `table/${TABLE_NAME}`) };
       case 'AWS::SQS::Queue':
         return { ref: `http://localhost/${ACCOUNT}/${id}`, arn: arnOf('sqs', id) };

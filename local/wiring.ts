@@ -22,7 +22,7 @@ export const nameIn = (arn: string): string => arn.slice(arn.lastIndexOf(':') + 
 export function readWiring(template: unknown) {
   const all = resourcesIn(template);
 
-  const [onlyTable] = [...all('AWS::DynamoDB::Table', table), ...all('AWS::DynamoDB::GlobalTable', table)];
+  const [onlyTable] = all('AWS::DynamoDB::Table', table);
   if (!onlyTable) throw new Error('The template has no table.');
 
   const functions = all('AWS::Lambda::Function', {

@@ -28,7 +28,7 @@ export type Sandbox = Awaited<ReturnType<typeof startSandbox>>;
  * repo.read('main', 'cart.js');
  * await sandbox.close();
  */
-export async function startSandbox(options: { latencyMs?: number; onExchange?: (exchange: Exchange) => void } = {}) {
+export async function startSandbox(options: { latencyMs?: number } = {}) {
   const dir = await mkdtemp(join(tmpdir(), 'jules-agent-sandbox-'));
   const requests: Exchange[] = [];
   const errors: unknown[] = [];
@@ -38,7 +38,6 @@ export async function startSandbox(options: { latencyMs?: number; onExchange?: (
     report: (error) => errors.push(error),
     record(exchange) {
       requests.push(exchange);
-      options.onExchange?.(exchange);
       if (exchange.service === 'github') keepRecord(exchange);
     },
   };
