@@ -16,34 +16,25 @@ async function routeReview(services: Services, review: Review): Promise<{ next: 
   const lanes = (await readLanes(services, review))
     .map(({ value }) => value)
     .filter((lane) => routeLane(review, lane) !== 'done');
-  return { next: lanes.length > 0 ? 'lanes' : review.status === 'running' ? 'gate' : 'publish', lanes };
+  if (lanes.length > 0) return { next: 'lanes', lanes };
+  return { next: review.status === 'running' ? 'gate' : 'publish', lanes };
 }
 
 /** Runs `operation` if the review still needs that step. `pin` is every execution's first step, and so its resume. */
 export const reviewStep =
   (step: ReviewStep, operation: ReviewOperation) => async (services: Services, assignment: Assignment) => {
-    let open: Progress<LaneStep>[] = [];
+    let mapItems: Progress<LaneStep>[] = [];
     const progress = await runStep(services, assignment, async (): Promise<StepResult<ReviewStep>> => {
       const doc = await reviews.read(services, assignment.subject);
       if (!doc) return { next: 'done', status: 'deleted' };
       const worked = (await routeReview(services, doc.value)).next === step;
-      let seconds = services.settings.poll_seconds;
-      let reason: string | undefined;
-      try {
-        if (worked) await operation(services, doc);
-      } catch (error) {
-        const patience = patienceFor(services, error);
-        ({ seconds, reason } = patience);
-        if (doc.value.status === 'running' && doc.value.reason !== reason)
-          await doc.save({ ...doc.value, reason, stuck: patience.needsPerson });
-      }
-      if (!reason && worked && doc.value.status === 'running' && doc.value.reason)
-        await doc.save({ ...doc.value, reason: undefined, stuck: undefined });
+      const trouble = worked ? await tryOperation(services, doc, operation) : undefined;
+      const seconds = trouble?.seconds ?? services.settings.poll_seconds;
 
       const review = doc.value;
       const { next, lanes } = await routeReview(services, review);
       const common = { ...assignment, wait: 'none', waitSeconds: 0, wakeSeq: 0, reason: '' } as const;
-      open = lanes.map((lane) => ({
+      mapItems = lanes.map((lane) => ({
         ...common,
         lane: lane.name,
         next: routeLane(review, lane),
@@ -52,13 +43,28 @@ export const reviewStep =
       return {
         next,
         worked,
-        reason,
+        reason: trouble?.reason,
         status: review.verdict ?? review.status,
         ...(next === step && { wait: { kind: 'timer', seconds } }),
       };
     });
-    return progress.next === 'lanes' ? { ...progress, lanes: open } : progress;
+    return progress.next === 'lanes' ? { ...progress, lanes: mapItems } : progress;
   };
+
+/** A running review shows an outside failure as its reason, until the operation gets through. */
+async function tryOperation(services: Services, doc: Doc<Review>, operation: ReviewOperation) {
+  const show = async (reason?: string, stuck?: boolean) => {
+    if (doc.value.status === 'running' && doc.value.reason !== reason) await doc.save({ ...doc.value, reason, stuck });
+  };
+  try {
+    await operation(services, doc);
+  } catch (error) {
+    const trouble = patienceFor(services, error);
+    await show(trouble.reason, trouble.needsPerson);
+    return trouble;
+  }
+  await show(undefined);
+}
 
 /** An attempt belongs to the review that creates its session. */
 const needsClaim = (review: Review, { value: lane, isStored }: Doc<Lane>) =>
@@ -66,7 +72,7 @@ const needsClaim = (review: Review, { value: lane, isStored }: Doc<Lane>) =>
   lane.end !== undefined ||
   (lane.review !== review.id && isJulesLane(lane.name) && !lane.intents[causeIn(lane, 'create')]);
 
-/** The same for one lane. `lane-abandon` runs whatever the lane was doing. */
+/** Runs `operation` if the lane still needs that step. `lane-abandon` runs whatever the lane was doing. */
 export const laneStep =
   (step: LaneStep | 'lane-abandon', operation: LaneOperation) => (services: Services, assignment: Assignment) =>
     runStep(services, assignment, async function work(): Promise<StepResult<LaneStep>> {

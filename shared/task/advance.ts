@@ -34,7 +34,8 @@ export async function syncTask(services: Services, doc: Doc<Task>): Promise<Chan
   if (!isWatched(before) || (!before.session && !before.pull)) return;
   try {
     await doc.decide(async () => {
-      if (followsSession(doc.value.status) && doc.value.outbox.length === 0) await poll(services, doc, true);
+      if (followsSession(doc.value.status) && doc.value.outbox.length === 0)
+        await poll(services, doc, { glance: true });
       else if (doc.value.pull) await refreshPull(services, doc);
     });
   } catch (error) {

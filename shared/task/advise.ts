@@ -2,7 +2,7 @@ import { draftReply, judgePlan } from '../advisor/questions.ts';
 import { isPermanent } from '../errors.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
-import { queueApproval, queueMessage } from './message.ts';
+import { queueApproval, queueMessage } from './outbox.ts';
 import { poll } from './poll.ts';
 import { approvesAnyPlan } from './route.ts';
 import { saveTask } from './save.ts';

@@ -2,11 +2,12 @@ import { isPermanent } from '../errors.ts';
 import { asComments } from '../events/comment-command.ts';
 import { answerOnce } from '../publish/answer.ts';
 import { publishPull } from '../publish/publish.ts';
+import type { Metric } from '../runtime.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { DAY, SECOND, since } from '../time.ts';
 import { patienceFor } from '../worker/run-step.ts';
-import { needsPublishing, untoldOccasion } from './route.ts';
+import { publishingIsDue, untoldOccasion } from './route.ts';
 import { saveTask } from './save.ts';
 import { hasEnded, hasFailed } from './status.ts';
 import type { TaskOperation } from './step.ts';
@@ -14,16 +15,19 @@ import { fullId, type Task } from './task.ts';
 import { record } from './timeline.ts';
 import { asked, summaryFingerprint, waitOf } from './waiting.ts';
 
+const MOST_REMEMBERED = 50;
+
 /** The Announce step: brings the pull request's summary up to date, and tells people what they should know. */
 export const announce: TaskOperation = async (services, doc) => {
-  if (needsPublishing(doc.value) && Date.now() >= (doc.value.publishAfter ?? 0)) await publish(services, doc);
+  if (publishingIsDue(doc.value)) await publish(services, doc);
   const occasion = untoldOccasion(doc.value);
   const seconds = occasion ? await tell(services, doc, occasion) : undefined;
-  return { seconds: seconds ?? ((doc.value.publishAfter ?? 0) - Date.now()) / SECOND };
+  const untilPublishing = ((doc.value.publishAfter ?? 0) - Date.now()) / SECOND;
+  return { seconds: seconds ?? untilPublishing };
 };
 
 const markDone = (services: Services, doc: Doc<Task>, what: string) =>
-  saveTask(services, doc, { notified: [...doc.value.notified.slice(-49), what] });
+  saveTask(services, doc, { notified: [...doc.value.notified, what].slice(-MOST_REMEMBERED) });
 
 /** Runs a write to GitHub that says whether it has settled. Returns the seconds until it should be tried again, if it should. */
 async function persist(services: Services, task: Task, write: () => Promise<boolean>): Promise<number | undefined> {
@@ -71,16 +75,17 @@ async function closeIssueOnMerge(services: Services, doc: Doc<Task>, number: num
   return true;
 }
 
+function newsOf({ status }: Task): { metric: Metric; news: string } {
+  if (status === 'merged') return { metric: 'TasksMerged', news: 'is merged' };
+  if (hasFailed(status)) return { metric: 'TasksFailed', news: 'has failed' };
+  return { metric: 'TasksNeedingPerson', news: 'needs you' };
+}
+
 /** Returns the seconds until it should go on, if the comment on the issue has to wait. */
 async function tell(services: Services, doc: Doc<Task>, occasion: string): Promise<number | undefined> {
   const task = doc.value;
   const { reason, command } = waitOf(task);
-  const [metric, news] =
-    task.status === 'merged'
-      ? (['TasksMerged', 'is merged'] as const)
-      : hasFailed(task.status)
-        ? (['TasksFailed', 'has failed'] as const)
-        : (['TasksNeedingPerson', 'needs you'] as const);
+  const { metric, news } = newsOf(task);
   const text = (move: string | null) =>
     [
       `${task.repo} ${fullId(task)} ${news}: ${task.title}`,

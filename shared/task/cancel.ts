@@ -16,14 +16,10 @@ export async function requestCancel(services: Services, doc: Doc<Task>, by: stri
     throw new UserError('conflict', `${fullId(task)} is merged already. Revert it on GitHub if you need to.`);
   if (task.status === 'cancelled' || task.cancelledBy) return;
   const all = await tasksOfRun(services, task);
-  for (const later of all.slice(all.findIndex(({ value }) => value.id === task.id) + 1)) {
-    if (later.value.status === 'planned')
-      await saveTask(
-        services,
-        later,
-        { status: 'cancelled', reason: `${task.id} was cancelled.` },
-        { text: 'Cancelled.', by },
-      );
+  const later = all.slice(all.findIndex(({ value }) => value.id === task.id) + 1);
+  const reason = `${task.id} was cancelled.`;
+  for (const planned of later.filter(({ value }) => value.status === 'planned')) {
+    await saveTask(services, planned, { status: 'cancelled', reason }, { text: 'Cancelled.', by });
   }
   await saveTask(services, doc, { cancelledBy: by }, { text: 'Asked to cancel.', by });
 }
@@ -31,21 +27,8 @@ export async function requestCancel(services: Services, doc: Doc<Task>, by: stri
 /** The Cancel step. It also archives the session of a task that has ended while Jules was still working. */
 export const cancel: TaskOperation = async (services, doc) => {
   const again = { seconds: services.settings.poll_seconds };
-  const created = doc.value.session
-    ? undefined
-    : await settle(doc, createCause(doc.value), findSession(services.jules));
-  if (created?.state === 'open') return again;
-  const known = doc.value.session ?? (created?.state === 'done' ? newSession(created.result) : undefined);
-
-  if (known) {
-    // A message that lands after the archive would wake the session again.
-    for (const { cause } of doc.value.outbox) {
-      if ((await settle(doc, cause, findMessage(services.jules, known.id))).state === 'open') return again;
-    }
-    await services.jules.archive(known.id);
-  }
-  const session =
-    known && (isResting(known) ? known : { ...known, state: 'PAUSED', awaited: undefined, overlapped: undefined });
+  const session = await archiveSession(services, doc);
+  if (session === 'unsettled') return again;
   const task = doc.value;
   if (!task.cancelledBy || task.status === 'merged') {
     await saveTask(services, doc, { session, cancelledBy: undefined });
@@ -63,6 +46,21 @@ export const cancel: TaskOperation = async (services, doc) => {
   await saveTask(services, doc, { ...end, session, cancelledBy: undefined });
   return undefined;
 };
+
+/** The session as the archive leaves it, if there is one. Nothing is archived while a call to Jules may still land. */
+async function archiveSession({ jules }: Services, doc: Doc<Task>): Promise<Task['session'] | 'unsettled'> {
+  const created = doc.value.session ? undefined : await settle(doc, createCause(doc.value), findSession(jules));
+  if (created?.state === 'open') return 'unsettled';
+  const session = doc.value.session ?? (created?.state === 'done' ? newSession(created.result) : undefined);
+  if (!session) return;
+
+  // A message that lands after the archive would wake the session again.
+  for (const { cause } of doc.value.outbox) {
+    if ((await settle(doc, cause, findMessage(jules, session.id))).state === 'open') return 'unsettled';
+  }
+  await jules.archive(session.id);
+  return isResting(session) ? session : { ...session, state: 'PAUSED', awaited: undefined, overlapped: undefined };
+}
 
 async function pullState(services: Services, task: Task) {
   const read = task.pull && (await readPull(services, task, task.pull).catch(tolerating('not_found', 'rejected')));

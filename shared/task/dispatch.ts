@@ -16,36 +16,37 @@ const UNCLEAR = 'Jules may have accepted the session, but has not said so. Looki
 const LOST =
   'Jules never answered the request for a session, and does not list one. `retry` looks once more before it asks again.';
 
+/** The Dispatch step: takes a slot, and creates the task's session. */
 export const dispatch: TaskOperation = async (services, doc) => {
   const task = doc.value;
-  if (!(await takeSlot(services, holderOf(task), task.intents[createCause(task)] ? 'running' : 'new'))) {
+  const cause = createCause(task);
+  if (!(await takeSlot(services, holderOf(task), task.intents[cause] ? 'running' : 'new'))) {
     await saveTask(services, doc, { reason: noSlotReason(services) });
     return undefined;
   }
   const branch = task.base ?? (await services.github(task.repo).describe()).defaultBranch;
+  // Noting an intent's result can reload the task, which somebody may have cancelled or retried meanwhile.
   const stillOurs = () => doc.value.status === 'dispatching' && doc.value.retries === task.retries;
 
   try {
     const created = await createSession(services, doc, branch);
     if (!stillOurs()) return undefined;
     if (created.state === 'done') await adoptSession(services, doc, created.result);
-    else
-      await saveTask(
-        services,
-        doc,
-        created.state === 'open' ? { reason: UNCLEAR } : { status: 'failed', reason: LOST },
-      );
+    else if (created.state === 'open') await saveTask(services, doc, { reason: UNCLEAR });
+    else await saveTask(services, doc, { status: 'failed', reason: LOST });
     return { seconds: services.settings.poll_seconds };
   } catch (error) {
     // While an intent is open the session may exist, so nothing but a look may fail the task.
-    if (!stillOurs() || doc.value.intents[createCause(task)]) throw error;
+    if (!stillOurs() || doc.value.intents[cause]) throw error;
     const refusedAtOnce = failedWith(error, 'refused_key') && since(Date.parse(task.createdAt)) < ASKER_WAITS_MS;
     const reason = refusedAtOnce ? error.message : whyHopeless(error, task.quotaRefusedAt);
-    if (reason) await saveTask(services, doc, { status: 'failed', reason });
-    else if (failedWith(error, 'quota'))
+    if (reason) {
+      await saveTask(services, doc, { status: 'failed', reason });
+      return undefined;
+    }
+    if (failedWith(error, 'quota'))
       await saveTask(services, doc, { quotaRefusedAt: task.quotaRefusedAt ?? Date.now() });
-    if (!reason) throw error;
-    return undefined;
+    throw error;
   }
 };
 
@@ -70,14 +71,14 @@ async function createSession(services: Services, doc: Doc<Task>, branch: string)
   return once(doc, cause, creating(services.jules, session));
 }
 
+/** A session that the Python tool made has no marker, so it is known by its title, unless another task has it. */
 async function findInherited(services: Services, task: Task): Promise<string | undefined> {
   const found = await services.jules.findSession(task.title);
   if (!found) return;
   const { title, repo } = await services.jules.getSession(found.id);
   const owner = await links.read(services, { repo: task.repo, to: `session#${found.id}` });
-  return title === task.title && repo === task.repo && (owner?.value ?? fullId(task)) === fullId(task)
-    ? found.id
-    : undefined;
+  const isTaken = owner !== undefined && owner.value !== fullId(task);
+  return title === task.title && repo === task.repo && !isTaken ? found.id : undefined;
 }
 
 async function adoptSession(services: Services, doc: Doc<Task>, id: string): Promise<void> {

@@ -11,6 +11,8 @@ import { saveTask } from './save.ts';
 import type { Pace, TaskOperation } from './step.ts';
 import { hasPassed, sameRevision, type Task } from './task.ts';
 
+const SOONEST_LOOK_SECONDS = 5;
+
 export async function standingOf(services: Services, task: Task, pull: PullRequest): Promise<Standing> {
   const github = services.github(task.repo);
   const [checks, all = []] = await Promise.all([
@@ -72,7 +74,6 @@ export async function waitOut(
   if (doc.value.status !== 'waiting_human_review')
     await saveTask(services, doc, { reason, move: needsPerson ? 'merge' : undefined });
   if (seconds === undefined) return undefined;
-  return {
-    seconds: Math.min(Math.max(seconds, Math.min(5, services.settings.poll_seconds)), fallbackSeconds(services)),
-  };
+  const soonest = Math.min(SOONEST_LOOK_SECONDS, services.settings.poll_seconds);
+  return { seconds: Math.min(Math.max(seconds, soonest), fallbackSeconds(services)) };
 }

@@ -58,15 +58,16 @@ export async function mergeForPerson(
   seen: Seen,
 ): Promise<string[]> {
   if (doc.value.status === 'merged') return ['It was merged already.'];
-  const warnings: string[] = [];
+  let warnings: string[] = [];
   let asked = seen;
   const obstacle = await patiently(services, async () => {
     const pull = await requireOpenPull(services, doc, asked);
+    // A later try must not take a head that arrived while we waited.
     asked = { head: pull.head };
     const hard = hardObstacle(doc.value, pull, order.skipReview);
     if (hard) return hard;
     const soft = softObstacle(doc.value, await standingOf(services, doc.value, pull), 0);
-    warnings.splice(0, 1, ...(soft ? [soft.reason] : []));
+    warnings = soft ? [soft.reason] : [];
     return callMerge(services, doc, pull, order);
   });
   if (!obstacle) return warnings;

@@ -14,17 +14,20 @@ import type { KnownSession, Task } from './task.ts';
 
 /** Jules can answer 404 for a session this young. */
 const YOUNG_MS = 10 * MINUTE;
-/** Each such stretch of silence adds one `poll_seconds` to the wait, up to ten. */
+/** Each such stretch of silence adds one `poll_seconds` to the wait. */
 const SLOWDOWN_MS = 10 * MINUTE;
+const MOST_SLOWDOWN = 10;
+/** A pull request outlives its session, and can still be reviewed. */
+const LEFT_FOR_REVIEW = { status: 'waiting_human_review', move: 'review' } as const;
 
 const quietFor = (known: KnownSession, { updateTime }: Session) =>
   since(Math.max(known.heardAt, lastActivityAt(known), Date.parse(updateTime ?? '') || 0));
 
 /** Brings a task up to date with its session. `glance` trusts an unchanged state, which saves `sync` a request a task. */
-export async function poll(services: Services, doc: Doc<Task>, glance = false): Promise<Pace> {
+export async function poll(services: Services, doc: Doc<Task>, { glance = false } = {}): Promise<Pace> {
   const task = doc.value;
   if (!task.session) return undefined;
-  const seen = await readSession(services, task.session, glance).catch((error: unknown) => {
+  const seen = await readSession(services, task.session, { glance }).catch((error: unknown) => {
     if (!failedWith(error, 'not_found') || task.watchOnly) throw error;
   });
   if (!seen) return sessionIsGone(services, doc, task.session);
@@ -34,6 +37,7 @@ export async function poll(services: Services, doc: Doc<Task>, glance = false): 
   const changes: Partial<Task> = found ? (await readPull(services, task, found)).changes : {};
   if (found && !task.pull) await linkThread(services, task, found.number);
 
+  // A merged or closed pull request decides, whatever the session is doing.
   const standing = changes.status ? {} : statusFromSession({ ...task, ...changes }, session, known);
   const next = { reason: undefined, move: undefined, ...changes, ...standing, session: known };
   const status = next.status ?? task.status;
@@ -43,22 +47,24 @@ export async function poll(services: Services, doc: Doc<Task>, glance = false): 
 
   await saveTask(services, doc, next);
   if (!isWorking(status)) return undefined;
+  // Somebody woke the session in Jules itself.
   if (!isWorking(task.status)) await takeSlot(services, holderOf(doc.value), 'running');
-  return { seconds: services.settings.poll_seconds * Math.min(10, 1 + Math.floor(quiet / SLOWDOWN_MS)) };
+  const slowdown = Math.min(MOST_SLOWDOWN, 1 + Math.floor(quiet / SLOWDOWN_MS));
+  return { seconds: services.settings.poll_seconds * slowdown };
 }
 
 export async function readSession(
   services: Services,
   before: KnownSession,
-  glance: boolean,
+  { glance = false } = {},
 ): Promise<{ session: Session; known: KnownSession }> {
   const session = await services.jules.getSession(before.id);
   const { state, createTime, updateTime } = session;
   const moved = state !== before.state;
   const seemsStalled = quietFor(before, session) > services.settings.quiet_minutes * MINUTE;
-  const needsActivities = isBusy(state)
-    ? seemsStalled
-    : moved || !glance || before.awaited || updateTime !== before.updateTime;
+  const mayHaveNews = !glance || moved || before.awaited || updateTime !== before.updateTime;
+  // What a busy session does decides nothing, except that it shows a sign of life.
+  const needsActivities = isBusy(state) ? seemsStalled : mayHaveNews;
 
   const talk = needsActivities
     ? absorb(before, await services.jules.listActivities(before.id, readFrom(before)))
@@ -68,11 +74,12 @@ export async function readSession(
     ...talk,
     state,
     baseCommit,
+    // Keeping a busy session's every `updateTime` would cost a write at each poll.
     ...((moved || !isBusy(state)) && { createTime, updateTime }),
     ...(moved && { heardAt: Date.now() }),
   };
   // The state was read before the answer to our message, so it may be older than that answer.
-  return before.awaited && !known.awaited ? readSession(services, known, false) : { session, known };
+  return before.awaited && !known.awaited ? readSession(services, known) : { session, known };
 }
 
 async function abandon(
@@ -87,7 +94,7 @@ async function abandon(
     ...next,
     session,
     reason,
-    ...(next.pull ? { status: 'waiting_human_review', move: 'review' } : { status: 'paused' }),
+    ...(next.pull ? LEFT_FOR_REVIEW : { status: 'paused' }),
   });
 }
 
@@ -98,6 +105,6 @@ async function sessionIsGone(services: Services, doc: Doc<Task>, known: KnownSes
   await saveTask(services, doc, {
     session,
     reason,
-    ...(doc.value.pull ? { status: 'waiting_human_review', move: 'review' } : { status: 'failed' }),
+    ...(doc.value.pull ? LEFT_FOR_REVIEW : { status: 'failed' }),
   });
 }

@@ -14,7 +14,7 @@ export function route(task: Task, { model }: Pick<Settings, 'model'>): TaskStep 
   // Nobody need hear of a wait that this step is about to end.
   const endsTheWait = step === 'cancel' || step === 'decide-plan' || step === 'answer-question';
   if (endsTheWait && !task.trouble?.needsPerson) return step;
-  if (hasNews(task)) return 'announce';
+  if (untoldOccasion(task) || publishingIsDue(task)) return 'announce';
   // GitHub's trouble with a comment holds nothing else up.
   return step === 'done' && needsPublishing(task) ? 'announce' : step;
 }
@@ -59,13 +59,12 @@ export const isResting = ({ state, awaited, overlapped }: KnownSession) =>
 const leftSessionRunning = ({ status, session, watchOnly }: Task) =>
   hasEnded(status) && !watchOnly && session !== undefined && !isResting(session);
 
-export const needsPublishing = (task: Task) =>
+const needsPublishing = (task: Task) =>
   task.pull !== undefined && !task.watchOnly && task.published !== summaryFingerprint(task);
+
+export const publishingIsDue = (task: Task) => needsPublishing(task) && Date.now() >= (task.publishAfter ?? 0);
 
 export function untoldOccasion(task: Task): string | undefined {
   const occasion = occasionOf(task);
   return occasion && !task.notified.includes(occasion) ? occasion : undefined;
 }
-
-const hasNews = (task: Task) =>
-  untoldOccasion(task) !== undefined || (needsPublishing(task) && Date.now() >= (task.publishAfter ?? 0));

@@ -19,6 +19,8 @@ const changesNothing = (task: Task, changes: Partial<Task>) =>
     return value === stored || isDeepStrictEqual(asStored(value), asStored(stored));
   });
 
+const reasonOf = ({ trouble, reason }: Task) => trouble?.reason ?? reason;
+
 /** What belongs to one status, and ends with it. */
 const OF_THE_STATUS = {
   reason: undefined,
@@ -49,7 +51,7 @@ function changed(task: Task, changes: Partial<Task>): Task {
 }
 
 /**
- * The one way that a task changes. It throws `Conflict` if the task is no longer the one that the change was decided from.
+ * The one way that a task's status changes. It throws `Conflict` if the task is no longer the one that the change was decided from.
  * What follows the write may be cut short by a crash: the scheduled advance frees the slot, and the review ends by itself.
  */
 export async function saveTask(
@@ -64,8 +66,8 @@ export async function saveTask(
   const task = changed(before, fitted);
   await doc.save(task);
 
-  const news = task.trouble?.reason ?? task.reason;
-  if (note || task.status !== before.status || (news && news !== (before.trouble?.reason ?? before.reason))) {
+  const news = reasonOf(task);
+  if (note || task.status !== before.status || (news && news !== reasonOf(before))) {
     await record(services, task, note?.text ?? news ?? '', note?.by);
   }
   if (task.round !== before.round) await releaseSlots(services, [holderOf(before)]);

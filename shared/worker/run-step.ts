@@ -39,6 +39,11 @@ export function patienceFor(
   };
 }
 
+function modeAfter(next: string, wait: StepResult<string>['wait']): Worker['mode'] {
+  if (next === 'done') return 'idle';
+  return wait?.kind === 'timer' ? 'asleep' : 'busy';
+}
+
 /** Runs one step on behalf of an execution, unless a newer one has taken over, and records when to expect the next. */
 export async function runStep<Step extends string>(
   services: Services,
@@ -78,11 +83,11 @@ export async function runStep<Step extends string>(
     const restarts = worked ? 0 : stored.restarts;
     // While one lane takes a step, the others may be in a Wait.
     if (lane) return { ...stored, restarts, mode: 'asleep', nextCheckAt: Math.max(nextCheckAt, stored.nextCheckAt) };
-    const resting = next === 'done' ? 'idle' : wait?.kind === 'timer' ? 'asleep' : 'busy';
-    return { ...stored, restarts, nextCheckAt, mode: wasWoken(stored) ? 'busy' : resting };
+    return { ...stored, restarts, nextCheckAt, mode: wasWoken(stored) ? 'busy' : modeAfter(next, wait) };
   });
   if (!isOurs(doc.value)) return stop;
 
+  // A wake during the step may be about something that it did not see, so the worker neither ends nor waits.
   const woken = wasWoken(doc.value);
   if (woken && next === 'done' && !lane) return runStep(services, assignment, work);
   const pause = wait && !woken ? { wait: wait.kind, waitSeconds } : { wait: 'none' as const, waitSeconds: 0 };

@@ -1,4 +1,4 @@
-/** The names that the state machines and the handlers share. Each step is the Lambda `functions/<step>.ts`. */
+/** The names that the state machines and the handlers share. Each step but `lanes`, a Map, is the Lambda `functions/<step>.ts`. */
 
 export const TASK_STEPS = [
   'plan',

@@ -1,8 +1,8 @@
 import { randomId } from '../../ids.ts';
-import type { Doc } from '../../store/doc.ts';
-import { untilUncontested } from '../../store/doc.ts';
+import { type Doc, untilUncontested } from '../../store/doc.ts';
 import { requestCancel } from '../../task/cancel.ts';
-import { approve, command, findTask, send } from '../../task/command.ts';
+import { approve, command, send } from '../../task/command.ts';
+import { findTask } from '../../task/find.ts';
 import { mergeForPerson } from '../../task/merge.ts';
 import { remove } from '../../task/remove.ts';
 import { retry } from '../../task/retry.ts';
@@ -61,7 +61,8 @@ export const TASK_HANDLERS = {
     onTask(call, (doc) => send(call.services, doc, message, idempotency_key, { ...decision, by: call.by })),
   'POST /v1/repos/{owner}/{name}/tasks/{task}/review': async (call, choice) => {
     const { services, by } = call;
-    const [doc, key] = [await taskOf(call), randomId()];
+    const doc = await taskOf(call);
+    const key = randomId();
     return reviewView(services, await command(services, doc, () => reviewAgain(services, doc, by, key, choice)));
   },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/review-preview': (call, choice) =>

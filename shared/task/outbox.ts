@@ -1,0 +1,90 @@
+import { UserError } from '../errors.ts';
+import { LIMITS } from '../limits.ts';
+import type { Services } from '../services.ts';
+import type { Doc } from '../store/doc.ts';
+import { putLarge } from '../store/large.ts';
+import { cut } from '../text.ts';
+import { saveTask } from './save.ts';
+import { isWorking, mayBecome } from './status.ts';
+import { fullId, type Task, taskPartition } from './task.ts';
+import { asked } from './waiting.ts';
+
+/** Whatever we tell a session wakes it, so it needs a slot. It is stored in the task's outbox first, and delivered from there. */
+
+const GO_AHEAD = 'The plan is approved. Go ahead with it.';
+
+export interface Decision {
+  by: string;
+  /** The plan id or activity id that was judged. */
+  about?: string;
+  advisor?: string;
+}
+
+function requireStillAsked(task: Task, { about, advisor }: Decision) {
+  const open = asked(task);
+  if ((about && about !== open?.id) || (advisor && (!open || open.capped))) {
+    throw new UserError(
+      'conflict',
+      `${fullId(task)} no longer waits for that answer. See \`jules-agent show ${fullId(task)}\`.`,
+    );
+  }
+  return open;
+}
+
+const author = ({ by, advisor }: Decision) => (advisor && advisor !== by ? `${advisor} for ${by}` : by);
+
+export async function queueApproval(services: Services, doc: Doc<Task>, decision: Decision): Promise<void> {
+  const task = doc.value;
+  const open = requireStillAsked(task, decision);
+  if (open?.kind !== 'plan')
+    throw new UserError('conflict', `${fullId(task)} has no plan that waits for approval: it is ${task.status}.`);
+  // Approving a plan may do nothing once Jules has gone idle over it, but a message always wakes it.
+  const text =
+    task.session?.state === 'COMPLETED' ? await putLarge(services, taskPartition(task), GO_AHEAD) : undefined;
+  const outbox = [...task.outbox, { cause: `approve:${open.id}${text ? `:${task.round}` : ''}`, about: open.id, text }];
+  await saveTask(
+    services,
+    doc,
+    { status: 'plan_approved', outbox },
+    { text: 'Approved the plan.', by: author(decision) },
+  );
+}
+
+export async function queueMessage(
+  services: Services,
+  doc: Doc<Task>,
+  message: string,
+  key: string,
+  decision: Decision,
+): Promise<void> {
+  const task = doc.value;
+  const cause = decision.advisor ? `reply:${decision.about ?? asked(task)?.id}` : `send:${key}`;
+  if (task.intents[cause] || task.outbox.some((waiting) => waiting.cause === cause)) return;
+  const open = requireStillAsked(task, decision);
+  const onceWoken = task.fixing ? 'needs_fix' : 'in_progress';
+  const status = isWorking(task.status) ? task.status : onceWoken;
+  if (!task.session || task.cancelledBy || !mayBecome(task.status, status)) {
+    throw new UserError(
+      'conflict',
+      `${fullId(task)} has no session to message: it is ${task.status}. See \`jules-agent show ${fullId(task)}\`.`,
+    );
+  }
+  if (Object.keys(task.intents).length + task.outbox.length >= LIMITS.messagesPerTask) {
+    throw new UserError(
+      'too_large',
+      `${fullId(task)} has had ${LIMITS.messagesPerTask} messages. Go on in Jules itself: ${task.session.url}`,
+    );
+  }
+  const counted = open?.kind === 'plan' ? 'objections' : 'replies';
+  const automatic = { ...task.automatic, [counted]: task.automatic[counted] + (decision.advisor ? 1 : 0) };
+  const outbox = [
+    ...task.outbox,
+    { cause, about: decision.about, text: await putLarge(services, taskPartition(task), message) },
+  ];
+  await saveTask(
+    services,
+    doc,
+    { status, outbox, automatic },
+    { text: `Message: ${cut(message, 500)}`, by: author(decision) },
+  );
+}
