@@ -16,8 +16,8 @@ export default defineConfig({
       { extends: true, test: { name: 'isolated', include: files.filter(mocksModules) } },
     ],
     setupFiles: ['test/leave-no-trace.ts'],
-    // More than there are cores, since a test spends part of its time waiting.
-    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    // One more than there are cores, since a test spends part of its time waiting.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // Nothing in a test may look for a real AWS account or report to one.

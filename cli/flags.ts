@@ -107,3 +107,7 @@ export const LANES_FLAG = flag('--lanes <names>', `comma-separated, from ${LANES
   const names = new Set(value.split(',').map((name) => name.trim().toLowerCase()));
   return LaneName.array().safeParse([...names]).data ?? refuse(`names from ${LANES}`);
 });
+
+/** The end of a command's help. */
+export const examples = (...commands: string[]) =>
+  `\nExamples:\n${commands.map((command) => `  jules-agent ${command}`.trimEnd()).join('\n')}\n\nGlobal flags: jules-agent --help`;

@@ -3,6 +3,7 @@ import type { KeyName } from '../../shared/keys.ts';
 import { oneLine } from '../../shared/text.ts';
 import type { Config } from '../config/load.ts';
 import { Cancelled } from '../failures.ts';
+import { examples } from '../flags.ts';
 import { printJson, terminal } from '../terminal.ts';
 
 const STACK = ['--stack <name>', "the CloudFormation stack's name (default: JulesAgent)"] as const;
@@ -35,6 +36,7 @@ export function registerAwsCommands(
     .argument('[cdk-args...]', 'passed to the CDK, after --: for example -- -c dashboard=true')
     .option(...STACK)
     .option('--synth', 'only print the template; needs no account')
+    .addHelpText('after', examples('deploy', 'deploy -- -c dashboard=true'))
     .action(async (args: string[], flags: { stack?: string; synth?: boolean }) => {
       const { deploy } = await import('./deploy.ts');
       await deploy(getConfig(), { ...flags, args });
@@ -45,6 +47,7 @@ export function registerAwsCommands(
     .description("store this machine's keys in the deployment, register the webhook and save its url")
     .argument('[repos...]', 'each OWNER/NAME that gets a webhook (default: this repository)')
     .option(...STACK)
+    .addHelpText('after', examples('setup', 'setup acme/shop acme/site'))
     .action(async (named: string[], { stack }: { stack?: string }) => {
       const { setup } = await import('./setup.ts');
       const repos = named.length > 0 ? named : [repoIfAny() ?? []].flat();
@@ -55,6 +58,7 @@ export function registerAwsCommands(
     .command('doctor')
     .description('try each credential, permission and connection, and say how to fix what fails')
     .option('--json', 'print the checks as JSON')
+    .addHelpText('after', examples('doctor', 'doctor --repo acme/shop --json'))
     .action(async ({ json }: { json?: boolean }) => {
       const { doctor } = await import('./doctor.ts');
       const checks = await doctor(getConfig(), { repo: repoIfAny() });

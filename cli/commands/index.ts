@@ -3,6 +3,7 @@ import type { Config } from '../config/load.ts';
 import { type Context, createContext } from '../context.ts';
 import {
   AUTOMATION_FLAGS,
+  examples,
   type Flags,
   FORMAT_FLAG,
   flag,
@@ -25,11 +26,10 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   });
   const context = (repo?: string): Context => createContext(getConfig(), { ...flags, ...(repo && { repo }) }, terminal);
 
-  function define(usage: string, description: string, options: Option[], ...examples: string[]): Command {
+  function define(usage: string, description: string, options: Option[], ...uses: string[]): Command {
     const command = program.command(usage).description(description);
     for (const option of options) command.addOption(option);
-    const lines = examples.map((example) => `  jules-agent ${command.name()} ${example}`.trimEnd());
-    return command.addHelpText('after', `\nExamples:\n${lines.join('\n')}\n\nGlobal flags: jules-agent --help`);
+    return command.addHelpText('after', examples(...uses.map((use) => `${command.name()} ${use}`)));
   }
 
   const base = flag('--base <branch>', 'the branch to start from and merge into (default: the one checked out)');

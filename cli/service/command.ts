@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Config } from '../config/load.ts';
+import { examples } from '../flags.ts';
 import { printJson, terminal } from '../terminal.ts';
 
 interface Flags {
@@ -26,6 +27,7 @@ export function registerServeCommand(program: Command, getConfig: () => Config):
         .argParser(parsePort)
         .conflicts(['stop', 'status']),
     )
+    .addHelpText('after', examples('serve', 'serve --status --json', 'serve --stop'))
     .action(async (flags: Flags) => {
       const { hostStatus, serve, stopHost } = await import('./serve.ts');
       const config = getConfig();

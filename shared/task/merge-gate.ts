@@ -52,7 +52,7 @@ export const mergeGate: TaskOperation = async (services, doc) => {
 };
 
 /** CI went green on a second run, or a person dismissed the last blocker. */
-async function recover(services: Services, doc: Doc<Task>): Promise<void> {
+export async function recover(services: Services, doc: Doc<Task>): Promise<void> {
   const task = doc.value;
   if (!task.recoverable) return;
   const review = await currentReview(services, task);

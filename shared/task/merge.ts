@@ -5,10 +5,11 @@ import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { shortSha } from '../text.ts';
 import { SECOND, since } from '../time.ts';
-import { isMergeCandidate, standingOf, waitOut } from './merge-gate.ts';
+import { isMergeCandidate, recover, standingOf, waitOut } from './merge-gate.ts';
 import { hardObstacle, type Obstacle, softObstacle } from './merge-rules.ts';
 import type { MergeMethod } from './policy.ts';
 import { refreshPull, requireOpenPull, type Seen } from './pull.ts';
+import { applyVerdict, currentReview } from './review.ts';
 import { saveTask } from './save.ts';
 import type { TaskOperation } from './step.ts';
 import { fullId, hasPassed, mergesThatMayLand, type Task } from './task.ts';
@@ -64,6 +65,7 @@ export async function mergeForPerson(
     const pull = await requireOpenPull(services, doc, asked);
     // A later try must not take a head that arrived while we waited.
     asked = { head: pull.head };
+    await catchUpOnVerdict(services, doc);
     const hard = hardObstacle(doc.value, pull, order.skipReview);
     if (hard) return hard;
     const soft = softObstacle(doc.value, await standingOf(services, doc.value, pull), 0);
@@ -73,6 +75,14 @@ export async function mergeForPerson(
   if (!obstacle) return warnings;
   if (doc.value.queuedAt) return [...warnings, obstacle.reason];
   throw new UserError('conflict', `${fullId(doc.value)} was not merged. ${obstacle.reason}`);
+}
+
+/** A person can see a pass, on GitHub or from `dismiss`, before the task's worker has taken it. */
+async function catchUpOnVerdict(services: Services, doc: Doc<Task>): Promise<void> {
+  const review = await currentReview(services, doc.value);
+  if (review?.verdict !== 'PASS') return;
+  if (doc.value.status === 'reviewing') await applyVerdict(services, doc, review);
+  else if (doc.value.status === 'waiting_human_review') await recover(services, doc);
 }
 
 /** Right after another merge, GitHub needs a moment to work out whether the next one can follow. */

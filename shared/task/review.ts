@@ -97,7 +97,7 @@ export const passedBy = (review: Review): NonNullable<Task['passed']> => {
   return { head, baseBranch, mergeBase, ...passOf(review) };
 };
 
-async function applyVerdict(services: Services, doc: Doc<Task>, review: Review): Promise<void> {
+export async function applyVerdict(services: Services, doc: Doc<Task>, review: Review): Promise<void> {
   const task = doc.value;
   const result = await resultOf(services, review);
   if (!result || !sameRevision(review.target, task.pull))

@@ -23,7 +23,7 @@ function* repeat(chunk, times = Number.POSITIVE_INFINITY) {
 
 test('docs/limits.md gives every limit, with its value', () => {
   const rows = readFileSync(new URL('../../docs/limits.md', import.meta.url), 'utf8').matchAll(
-    /^\| `(\w+)` \| ([\d,.]+)( MB)?/gm,
+    /^\| `(\w+)` +\| ([\d,.]+)( MB)?/gm,
   );
   const stated = [...rows].map(([, name, number, mb]) => [name, Number(number.replaceAll(',', '')) * (mb ? MB : 1)]);
   expect(Object.fromEntries(stated)).toEqual(LIMITS);

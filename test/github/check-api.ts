@@ -41,7 +41,12 @@ if (missed.length > 0 || check(sound).problems.length > 0)
 console.log(`The check catches ${mistakes.length} planted mistakes.`);
 
 const records = await mkdtemp(join(tmpdir(), 'jules-agent-records-'));
-const tests = await run({ env: { SANDBOX_RECORDS: records }, reject: false })`vitest run ${process.argv.slice(2)}`;
+const record = run({ env: { SANDBOX_RECORDS: records }, reject: false });
+const filters = process.argv.slice(2);
+const suites = [
+  await record`vitest run ${filters}`,
+  await record`vitest run --config test/checks.config.ts --exclude test/{moto,package}/** --passWithNoTests ${filters}`,
+];
 
 let checked = 0;
 const operations = new Set();
@@ -63,4 +68,4 @@ for (const [problem, example] of problems) console.error(`${problem} (as in ${ex
 console.log(
   `${checked} exchanges over ${operations.size} operations: ${problems.size} departures from the description.`,
 );
-process.exitCode = tests.failed || checked === 0 || problems.size > 0 ? 1 : 0;
+process.exitCode = suites.some(({ failed }) => failed) || checked === 0 || problems.size > 0 ? 1 : 0;

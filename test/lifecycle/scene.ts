@@ -98,7 +98,11 @@ export async function scene({ settings, ...options } = {}) {
       async repeats(name) {
         const from = steps.push({});
         await until(
-          () => steps.some((step) => step.name === name && step.id === id && step.startedAfter >= from),
+          () =>
+            steps.some(
+              (step) =>
+                step.name === name && step.id === id && step.startedAfter >= from && step.result.next !== 'stop',
+            ),
           async () => `another ${name} of ${JSON.stringify(await task.read())}`,
         );
         return task.read();

@@ -60,7 +60,7 @@ export async function startWorld({
         folder,
         settings: Settings.parse(world.settings),
         keys: world.keys,
-        secondMs: 50,
+        secondMs: 25,
         webhook: webhooks ? { port: 0, secret: WEBHOOK_SECRET } : undefined,
         writeLog: (line) => logs.push(line),
         ...hostOptions,

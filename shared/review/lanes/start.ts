@@ -40,7 +40,7 @@ export const startLane: LaneOperation = async (services, review, doc) => {
     return doc.save({
       ...lane,
       session: created.result,
-      startedAt: lane.intents[cause]?.at,
+      startedAt: Date.now(),
       progress: 'Jules is reading the change.',
       stuck: undefined,
     });
