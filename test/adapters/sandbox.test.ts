@@ -53,7 +53,7 @@ test.each(['token', 'App'])(
     expect((await failureOf(inline(108))).failure).toBe('rejected');
     expect(await github.inlineComments(number)).toMatchObject([{ body: 'here' }]);
     repo.requestChanges(number, 'No');
-    expect(await github.changeRequests(number)).toMatchObject([{ commit: head, text: 'No' }]);
+    expect(await github.changeRequests(number)).toMatchObject([{ author: 'maintainer', text: 'No' }]);
 
     repo.setCheck(head, 'ci', 'success');
     repo.addAnalysis({ commit: head, ref: 'refs/heads/feat/cart', sarif: { runs: [] } });
