@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { reviews } from '../review/records.ts';
 import type { Services } from '../services.ts';
-import { Conflict, type Doc } from '../store/doc.ts';
+import type { Doc } from '../store/doc.ts';
 import { announce } from '../task/announce.ts';
 import { isWatched, route } from '../task/route.ts';
 import { saveTask } from '../task/save.ts';
@@ -11,7 +11,7 @@ import { tasks, tasksOfRun } from '../task/task.ts';
 import { HOUR } from '../time.ts';
 import { freeLeakedSlots } from './slots.ts';
 import type { Subject } from './steps.ts';
-import { openWork, replaceWorker, type Worker, wake } from './workers.ts';
+import { nameOf, openWork, replaceWorker, type Worker, wake } from './workers.ts';
 
 const MOST_RESTARTS = 5;
 const GAVE_UP = `Its worker was restarted ${MOST_RESTARTS} times without finishing a step. The log has the error.`;
@@ -22,14 +22,20 @@ export const hasActiveWork = async (services: Services) =>
 /** The scheduled advance. With `restart`, every execution is known to be gone, so nothing has to be overdue first. */
 export async function sweep(services: Services, { restart }: { restart?: boolean }): Promise<void> {
   await freeLeakedSlots(services);
-  const due = (await openWork(services)).filter(({ value }) => restart || value.nextCheckAt <= Date.now());
+  const isDue = ({ nextCheckAt }: Worker) => restart || nextCheckAt <= Date.now();
   const failures: unknown[] = [];
-  const look = (doc: Doc<Worker>) =>
-    revive(services, doc, restart).catch((error: unknown) => {
-      // After a conflict, whoever changed the item is alive.
-      if (!(error instanceof Conflict)) failures.push(error);
-    });
-  await pMap(due, look, { concurrency: 16 });
+  async function look(doc: Doc<Worker>): Promise<void> {
+    const listed = nameOf(doc.value);
+    // A wake changes the item of a dead worker too, so only a new generation or a new step shows life.
+    const reviveIfStillDead = async () =>
+      nameOf(doc.value) === listed && isDue(doc.value) && revive(services, doc, restart);
+    await doc.decide(reviveIfStillDead).catch((error: unknown) => failures.push(error));
+  }
+  await pMap(
+    (await openWork(services)).filter(({ value }) => isDue(value)),
+    look,
+    { concurrency: 16 },
+  );
   if (failures.length > 0) throw failures[0];
 }
 

@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { connect } from '../../shared/services.ts';
 import { HOUR, MINUTE } from '../../shared/time.ts';
 import { SETTLE_MS } from '../../shared/worker/intent.ts';
-import { GRACE_MS } from '../../shared/worker/workers.ts';
+import { sweep } from '../../shared/worker/sweep.ts';
+import { GRACE_MS, openWork } from '../../shared/worker/workers.ts';
 import {
   after,
   allReach,
@@ -100,6 +102,26 @@ describe('calls with no idempotency key', () => {
 });
 
 describe('resuming', () => {
+  test('a restart replaces a dead worker even if something wakes it while the list is being read', async () => {
+    const world = await scene({ settings: NEVER_POLLS });
+    const task = await world.start({ code: (session) => session.ask('Which colour?') });
+    await task.reaches(({ jules }) => jules);
+    await task.wake();
+    await task.reaches('awaiting_user_feedback');
+    const services = connect(world.host.runtimeOf('advance'));
+    const worker = async () => (await openWork(services))[0].value;
+    const { generation } = await until(async () => (await worker()).token && worker());
+    const query = async (range) => {
+      const rows = await services.table.query(range);
+      await task.wake();
+      return rows;
+    };
+
+    await sweep({ ...services, table: { ...services.table, query } }, { restart: true });
+
+    expect((await worker()).generation).toBe(generation + 1);
+  });
+
   test('a host that is restarted in each phase of a task carries on, and repeats nothing', async () => {
     const world = await scene();
     const [work, reading, fix] = [latch(), latch(), latch()];
