@@ -9,6 +9,12 @@ const FIXTURES = fileURLToPath(new URL('../fixtures', import.meta.url));
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 const currentApi = () => readJson(new URL('../../docs/openapi.json', import.meta.url));
 
+/** A field that happens to be null this time has not changed its type. */
+function hasField(shape, field) {
+  const [place] = field.split(': ');
+  return shape.includes(field) || (shape.includes(place) && !shape.some((other) => other.startsWith(`${place}: `)));
+}
+
 describe.each(readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name)))('what %s left', (version) => {
   const fixture = (name = '') => join(FIXTURES, version, name);
 
@@ -24,7 +30,7 @@ describe.each(readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name)))('what
     const shapes = await printedShapes(stored);
     for (const [command, fields] of Object.entries(readJson(fixture('printed.json'))))
       expect(
-        fields.filter((field) => !shapes[command].includes(field)),
+        fields.filter((field) => !hasField(shapes[command], field)),
         command,
       ).toEqual([]);
 
