@@ -41,9 +41,10 @@ function laneGraph(scope: Construct, functions: LaneFunctions): IChainable {
   };
   const end = new Succeed(scope, 'Lane ended');
 
-  // An error that left one iteration would abort every other lane.
+  // An error that left one iteration would abort every other lane. Should abandoning fail too, that is what we want:
+  // a lane that dropped out unrecorded would keep its slot, while a failed execution is restarted whole.
   const keepInput = { resultPath: JsonPath.DISCARD };
-  const abandon = step(scope, 'Abandon the lane', functions['lane-abandon']).addCatch(end, keepInput).next(end);
+  const abandon = step(scope, 'Abandon the lane', functions['lane-abandon']);
 
   // The session's poll has a Wait of its own, which keeps that loop to three transitions.
   const afterWait = new Choice(scope, 'Which lane step?');
@@ -59,5 +60,6 @@ function laneGraph(scope: Construct, functions: LaneFunctions): IChainable {
     afterWait.when(nextIs(name), steps[name]);
     steps[name].addCatch(abandon, keepInput).next(route);
   }
+  abandon.next(route);
   return route;
 }

@@ -175,10 +175,19 @@ export async function passReview(services: Services, doc: Doc<Task>, by: string,
   const { head, baseBranch } = await requireOpenPull(services, doc, seen);
   const passed = { head, baseBranch, mergeBase: doc.value.pull?.mergeBase, by, byPerson: true };
   const overrides = [...new Set([...doc.value.overrides, `${by} passed ${shortSha(head)}`])];
+  // The pass ends a fix round, and nobody would follow its session from here on.
+  const { session, status, watchOnly } = doc.value;
+  const abandoned = session && isWorking(status) && !watchOnly;
+  if (abandoned) await services.jules.archive(session.id);
   await saveTask(
     services,
     doc,
-    { status: 'review_passed', passed, overrides },
+    {
+      status: 'review_passed',
+      passed,
+      overrides,
+      ...(abandoned && { session: { ...session, state: 'PAUSED', awaited: undefined } }),
+    },
     { text: `Passed ${shortSha(head)} by hand.`, by },
   );
 }

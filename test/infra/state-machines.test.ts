@@ -157,9 +157,9 @@ describe('a review', () => {
     expect((await run(review, polls(11))).path.length - (await run(review, polls(1))).path.length).toBe(30);
   });
 
-  test('abandons a broken lane and goes on to the gate, even if abandoning fails', async () => {
+  test('abandons a broken lane and goes on to the gate', async () => {
     const broken = go('lane-scan', { lane: 'scanner' });
-    const script = { ...withLanes(broken, go('lane-tool')), 'lane-scan': fail, 'lane-abandon': fail };
+    const script = { ...withLanes(broken, go('lane-tool')), 'lane-scan': fail };
     const { calls, called } = await run(review, script);
     expect(calls).toContainEqual({ name: 'lane-abandon', input: broken });
     expect(called).toContain('lane-tool');

@@ -189,8 +189,15 @@ export function simulatedCloud(sim, { handlers, settings, outside, faultRate }) 
   const runReview = async (assignment) =>
     follow(await step('pin', assignment), async (progress) => {
       if (progress.next !== 'lanes') return step(progress.next, progress);
-      await Promise.all(progress.lanes.map((lane) => follow(lane)));
-      return step('gate', progress);
+      // A lane that is lost takes the whole execution with it.
+      let lost = false;
+      const laneStep = async (lane) => {
+        const next = !lost && (await step(lane.next, lane));
+        lost ||= !next;
+        return next;
+      };
+      await Promise.all(progress.lanes.map((lane) => follow(lane, laneStep)));
+      return !lost && step('gate', progress);
     });
 
   return { table, invoke, enqueue: aws.enqueue, faults };

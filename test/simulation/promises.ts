@@ -97,9 +97,14 @@ export function unrest({ table, jules, github, accepted }) {
   const [holder] = table.values('slots').flatMap(({ holders }) => holders);
   if (holder) return `a slot is still held by ${JSON.stringify(holder)}`;
   const owned = tasks.flatMap(({ session, status }) => (session && !hasEnded(status) ? [session.id] : []));
+  // One that wakes late, for a message that overlapped another, is archived when its task ends.
+  const mayWake = tasks.flatMap(({ session, status }) =>
+    session?.overlapped && !hasEnded(status) ? [session.id] : [],
+  );
   const stray = jules.sessions.find(
     (session) =>
-      jules.isWorking(session) || (jules.stateOf(session).startsWith('AWAITING') && !owned.includes(session.id)),
+      (jules.isWorking(session) && !mayWake.includes(session.id)) ||
+      (jules.stateOf(session).startsWith('AWAITING') && !owned.includes(session.id)),
   );
   if (stray) return `session ${stray.id} was left ${stray.state}`;
 }

@@ -101,7 +101,7 @@ async function finishLane(
   if (await endIfOutdated(services, review, { exact: true })) return;
   const { id, state } = seen.session;
   const conduct = compliance({ ...seen, trace: await services.github(review.target.repo).traceOfSession(id) });
-  if (state !== 'COMPLETED' || ending.outcome === 'TIMEOUT') await services.jules.archive(id);
+  if (state !== 'COMPLETED' || !['COMPLETED', 'REFUSED'].includes(ending.outcome)) await services.jules.archive(id);
   const outcome = conduct.compliance === 'violated' ? 'NEEDS_HUMAN' : ending.outcome;
   const reason =
     [ending.reason, conduct.reason, !review.target.branch && FROM_BASE].filter(Boolean).join(' ') || undefined;
