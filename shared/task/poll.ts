@@ -23,6 +23,10 @@ const LEFT_FOR_REVIEW = { status: 'waiting_human_review', move: 'review' } as co
 const quietFor = (known: KnownSession, { updateTime }: Session) =>
   since(Math.max(known.heardAt, lastActivityAt(known), Date.parse(updateTime ?? '') || 0));
 
+/** Jules can show that it waits before it lists the plan or the question, and then `updateTime` stands still. */
+const isUnexplained = (state: Session['state'], { plan, said }: KnownSession) =>
+  (state === 'AWAITING_PLAN_APPROVAL' && plan?.approved !== false) || (state === 'AWAITING_USER_FEEDBACK' && !said);
+
 /** Brings a task up to date with its session. `glance` trusts an unchanged state, which saves `sync` a request a task. */
 export async function poll(services: Services, doc: Doc<Task>, { glance = false } = {}): Promise<Pace> {
   const task = doc.value;
@@ -62,7 +66,8 @@ export async function readSession(
   const { state, createTime, updateTime } = session;
   const moved = state !== before.state;
   const seemsStalled = quietFor(before, session) > services.settings.quiet_minutes * MINUTE;
-  const mayHaveNews = !glance || moved || before.awaited || updateTime !== before.updateTime;
+  const mayHaveNews =
+    !glance || moved || before.awaited || updateTime !== before.updateTime || isUnexplained(state, before);
   // What a busy session does decides nothing, except that it shows a sign of life.
   const needsActivities = isBusy(state) ? seemsStalled : mayHaveNews;
 

@@ -76,6 +76,26 @@ describe('decisions', () => {
     expect(task.session().messages.map((text) => text.split(/\W/)[0])).toEqual(['Do', 'Red', 'Large']);
   });
 
+  test('`sync` finds a plan or a question that Jules lists only after it has begun to wait', async () => {
+    const world = await scene({ settings: NEVER_POLLS });
+    const list = world.sandbox.fault({ path: /\/activities$/, status: 404, times: Infinity });
+    const planning = await world.start({ code: (session) => session.plan(['Write it']), auto_plan_approval: false });
+    const asking = await world.start({ code: (session) => session.ask('Which colour?') });
+    await until(() => [planning, asking].every((task) => task.session()?.state.startsWith('AWAITING')));
+    await allReach([planning, asking], ({ jules }) => jules);
+    await world.call('POST', '/sync', {});
+    await until(() =>
+      [planning, asking].every(({ id }) => world.steps.some((step) => step.id === id && step.name === 'park')),
+    );
+    expect(await planning.read()).toMatchObject({ status: 'awaiting_plan_approval', plan: null });
+
+    list();
+    await world.call('POST', '/sync', {});
+
+    expect((await planning.read()).plan?.text).toBe('1. Write it');
+    expect((await asking.read()).question.text).toBe('Which colour?');
+  });
+
   test('an approval that waited for a slot is dropped once Jules has another plan', async () => {
     const world = await scene({ settings: { max_sessions: 1 } });
     const code = async (session) => {
