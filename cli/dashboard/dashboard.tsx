@@ -1,5 +1,5 @@
 import { Box, Text, useApp, useInput } from 'ink';
-import { useMemo, useRef, useState, useSyncExternalStore } from 'react';
+import { useLayoutEffect, useMemo, useSyncExternalStore } from 'react';
 import type { RunView } from '../../shared/api/views.ts';
 import { count } from '../../shared/text.ts';
 import { sync } from '../commands/sync.ts';
@@ -7,6 +7,7 @@ import type { Context } from '../context.ts';
 import { refOf, whyLines } from '../describe.ts';
 import { Cancelled, messageOf } from '../failures.ts';
 import { TASK_KEYS } from './actions.ts';
+import { useCell } from './cell.ts';
 import type { Dialog } from './dialog.ts';
 import { useDetail, useRuns, useSize } from './live.ts';
 import { clamp, Pager, QuestionPane, type Size, stepOf, TaskList, wrap } from './panes.tsx';
@@ -29,11 +30,9 @@ export function Dashboard({ ctx, dialog }: { ctx: Context; dialog: Dialog }) {
   const { columns: width, rows } = useSize();
   const { log, question } = useSyncExternalStore(dialog.subscribe, dialog.read);
   const { runs, reload } = useRuns(ctx);
-  const [view, setView] = useState<View>('list');
-  const [busy, setBusy] = useState<string>();
-  // A key can arrive before the handler of the latest frame is in place, so it cannot go by `busy`.
-  const underWay = useRef<string>(undefined);
-  const [selectedRef, select] = useState<string>();
+  const [view, viewCell] = useCell<View>('list');
+  const [busy, busyCell] = useCell<string | undefined>(undefined);
+  const [selectedRef, selection] = useCell<string | undefined>(undefined);
 
   const tasks = useMemo(() => runs?.flatMap((run) => run.tasks) ?? [], [runs]);
   const indexOf = (ref?: string) =>
@@ -43,40 +42,38 @@ export function Dashboard({ ctx, dialog }: { ctx: Context; dialog: Dialog }) {
     );
   const selected = tasks[indexOf(selectedRef)];
   // Once a task is selected it stays so, when a newer run arrives above it.
-  if (selected && refOf(selected) !== selectedRef) select(refOf(selected));
+  useLayoutEffect(() => {
+    if (selected && selection.read() === selectedRef) selection.set(refOf(selected));
+  }, [selected, selectedRef, selection]);
 
   const logHeight = Math.max(2, Math.floor(rows / 5));
   const size = { width, height: Math.max(4, rows - logHeight - FIXED_ROWS) };
 
   /** One at a time, so that two actions never ask at once. */
   async function perform(label: string, action: () => Promise<void>): Promise<void> {
-    if (underWay.current) return ctx.ui.note(`Still busy with: ${underWay.current}`);
-    underWay.current = label;
-    setBusy(label);
+    if (busyCell.read()) return ctx.ui.note(`Still busy with: ${busyCell.read()}`);
+    busyCell.set(label);
     await action().catch((error) => ctx.ui.note(`${error instanceof Cancelled ? '' : 'error: '}${messageOf(error)}`));
-    underWay.current = undefined;
-    setBusy(undefined);
+    busyCell.set(undefined);
     reload();
   }
 
   useInput((input, key) => {
-    if (question || key.ctrl) return;
-    if (key.escape) return setView('list');
-    if (view === 'settings') return;
-    const step = view === 'list' ? stepOf(key, size.height - 2) : 0;
+    const [shown, at] = [viewCell.read(), indexOf(selection.read())];
+    if (dialog.read().question || key.ctrl) return;
+    if (key.escape) return viewCell.set('list');
+    if (shown === 'settings') return;
+    const step = shown === 'list' ? stepOf(key, size.height - 2) : 0;
+    const task = tasks[clamp(at + step, tasks.length - 1)];
     const action = TASK_KEYS.get(input);
-    if (step !== 0) {
-      select((ref) => {
-        const task = tasks[clamp(indexOf(ref) + step, tasks.length - 1)];
-        return task && refOf(task);
-      });
-    } else if (key.return) setView(view === 'list' && selected ? 'detail' : 'list');
+    if (step !== 0) selection.set(task && refOf(task));
+    else if (key.return) viewCell.set(shown === 'list' && task ? 'detail' : 'list');
     else if (input === 'q') exit();
-    else if (input === ',') setView('settings');
-    else if (input === 'l') setView(view === 'log' ? 'list' : 'log');
+    else if (input === ',') viewCell.set('settings');
+    else if (input === 'l') viewCell.set(shown === 'log' ? 'list' : 'log');
     else if (input === 'r') reload();
     else if (input === 's') void perform('sync', () => sync(ctx));
-    else if (action && selected && view !== 'log') void perform(action.label, () => action.act(ctx, selected));
+    else if (action && task && shown !== 'log') void perform(action.label, () => action.act(ctx, task));
   });
 
   function mainPane() {

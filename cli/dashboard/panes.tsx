@@ -7,6 +7,7 @@ import { oneLine, printable } from '../../shared/text.ts';
 import { brief, colorOf, runLine } from '../describe.ts';
 import { hasColor } from '../terminal.ts';
 import { listChoices } from '../ui.ts';
+import { useCell } from './cell.ts';
 import type { OpenQuestion } from './dialog.ts';
 
 export interface Size {
@@ -65,7 +66,7 @@ export function Pager({ text, width, height }: Size & { text: string }) {
 
 export function QuestionPane({ question, width, height }: Size & { question: OpenQuestion }) {
   const { about = '', message, choices, usual, answer, leave } = question;
-  const [typed, setTyped] = useState(printable(question.initial ?? ''));
+  const [typed, typing] = useCell(printable(question.initial ?? ''));
   useInput((input, key) => {
     const letter = key.return ? usual : input;
     if (key.escape) leave();
@@ -85,8 +86,8 @@ export function QuestionPane({ question, width, height }: Size & { question: Ope
           {!choices && (
             <TextInput
               value={typed}
-              onChange={(text) => setTyped(printable(text.replaceAll('\r', '\n')))}
-              onSubmit={(text) => answer(text.trim())}
+              onChange={(text) => typing.set(printable(text.replaceAll('\r', '\n')))}
+              onSubmit={() => answer(typing.read().trim())}
             />
           )}
         </Box>

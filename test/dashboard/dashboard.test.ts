@@ -22,11 +22,8 @@ async function open(runs, answers = {}) {
   Object.defineProperty(app.stdout, 'columns', { value: 80 });
   app.stdout.emit('resize');
   const sees = (text) => eventually(() => expect(app.lastFrame()).toContain(text));
-  async function press(key) {
-    // React attaches a frame's key handlers a few turns of the event loop after drawing it.
-    for (let turn = 0; turn < 10; turn++) await new Promise(setImmediate);
-    app.stdin.write(key);
-  }
+  // No turn of the event loop passes between two keys.
+  const press = async (key) => app.stdin.write(key);
   const wrote = (write) => eventually(() => expect(writes).toMatchObject([write]));
   await sees('› TASK-001');
   return { app, writes, sees, press, wrote };
@@ -53,6 +50,14 @@ it('shows and logs a change by itself, and keeps the selection when a run arrive
   await sees('in_progress -> failed');
   await press('t');
   await wrote({ key: 'POST retry', task: REF });
+});
+
+it('acts on the task that was just selected, when the two keys arrive together', async () => {
+  const { press, wrote } = await open([aRun([aTask(), aTask({ id: 'TASK-002', status: 'failed' })])]);
+
+  await press(`${DOWN}t`);
+
+  await wrote({ key: 'POST retry', task: 'run_20260105_001:TASK-002' });
 });
 
 it('shows why a task waits, its question, lanes and findings, as plain text', async () => {
