@@ -1,7 +1,7 @@
 import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../shared/api/views.ts';
 import type { Finding } from '../shared/review/findings/result.ts';
 import type { TaskStatus } from '../shared/task/status.ts';
-import { cut, oneLine, printable, shortSha } from '../shared/text.ts';
+import { cut, oneLine, placeOf, printable, shortSha } from '../shared/text.ts';
 
 /** Runs, tasks and reviews as printable text, for the commands and the dashboard alike. */
 
@@ -47,9 +47,9 @@ export const laneLine = ({ name, outcome, progress }: ReviewView['lanes'][number
 export const reviewLine = (review: ReviewView): string =>
   `Review ${review.id} of ${shortSha(review.head_sha)}: ${review.result?.verdict ?? review.status}`;
 
-function findingLine({ id, severity, file, line, title, verification, dismissed }: Finding): string {
-  const place = line === null ? file : `${file}:${line}`;
-  return oneLine(`[${severity}] ${place} ${title} (${id}, ${dismissed ? 'dismissed' : verification})`);
+function findingLine(finding: Finding): string {
+  const { id, severity, title, verification, dismissed } = finding;
+  return oneLine(`[${severity}] ${placeOf(finding)} ${title} (${id}, ${dismissed ? 'dismissed' : verification})`);
 }
 
 export function reviewSummary(review: ReviewView): string {

@@ -1,10 +1,11 @@
 import { Command, CommanderError } from 'commander';
+import { messageOf } from '../shared/errors.ts';
 import { commandFirst } from './arguments.ts';
 import { registerAwsCommands } from './aws/commands.ts';
 import { registerCommands } from './commands/index.ts';
 import { jsonFailure } from './commands/outcomes.ts';
 import { type Config, loadConfig } from './config/load.ts';
-import { Cancelled, messageOf, UsageError } from './failures.ts';
+import { Cancelled, UsageError } from './failures.ts';
 import { type Flags, GLOBAL_FLAGS } from './flags.ts';
 import { findRepo } from './git.ts';
 import { registerServeCommand } from './service/command.ts';

@@ -8,17 +8,7 @@ import type { Invoke } from './lambdas.ts';
 import type { Counts, HostOptions, LogError } from './options.ts';
 import { createStates, parsePayload, TOKEN_PLACEHOLDER } from './states.ts';
 import { nameIn, type Wiring } from './wiring.ts';
-
-// The engine needs this from Node 22.
-if (!('withResolvers' in Promise)) {
-  Object.assign(Promise, {
-    withResolvers() {
-      const settlers = {};
-      const promise = new Promise((resolve, reject) => Object.assign(settlers, { resolve, reject }));
-      return { promise, ...settlers };
-    },
-  });
-}
+import './with-resolvers.ts';
 
 const Start = z.object({
   stateMachineArn: z.string(),

@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, mkdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { UserError } from '../shared/errors.ts';
+import { messageOf, UserError } from '../shared/errors.ts';
 
 /** macOS cuts a socket's path at 103 bytes and Linux at 107, without a word. */
 const SOCKET_PATH_BYTES = 103;
@@ -28,10 +28,9 @@ function makePrivate(folder: string, resolve: (path: string) => string): string 
     if (found.mode & 0o077) chmodSync(path, 0o700);
     return path;
   } catch (error) {
-    const cause = error instanceof Error ? error.message : error;
     throw new UserError(
       'bad_request',
-      `Cannot keep data in ${folder}: ${cause}. Set JULES_AGENT_HOME to another folder.`,
+      `Cannot keep data in ${folder}: ${messageOf(error)}. Set JULES_AGENT_HOME to another folder.`,
     );
   }
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { stackOf } from '../shared/errors.ts';
 import { type Keys, redact } from '../shared/keys.ts';
 import { ENV } from '../shared/runtime.ts';
 import { AwsError, startAws } from './aws.ts';
@@ -25,7 +26,7 @@ export async function startStack(options: HostOptions) {
   const webhookSecret = options.webhook?.secret ?? randomUUID();
 
   const logError: LogError = (message, error) => {
-    const cause = redact(error instanceof Error ? `${error.stack}` : String(error), keys);
+    const cause = redact(stackOf(error), keys);
     writeLog(JSON.stringify({ level: 'ERROR', time: new Date().toISOString(), function: 'host', message, cause }));
   };
 

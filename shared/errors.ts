@@ -63,4 +63,6 @@ export const tolerating =
     if (!failedWith(error, ...failures)) throw error;
   };
 
-export const stackOf = (error: unknown) => (error instanceof Error ? error.stack : String(error));
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export const stackOf = (error: unknown) => (error instanceof Error && error.stack) || String(error);

@@ -5,7 +5,7 @@ import { Agent, type Dispatcher, request } from 'undici';
 import { z } from 'zod';
 import { failedWith, ServiceError } from './errors.ts';
 import { type KeyName, type KeyRing, type Keys, redact } from './keys.ts';
-import { LIMITS } from './limits.ts';
+import { inMegabytes, LIMITS } from './limits.ts';
 import { cut, oneLine } from './text.ts';
 
 // No attempt starts after the window, so a call takes at most 10 + 15 s of a Lambda's 60.
@@ -87,7 +87,7 @@ export async function* capped(chunks: AsyncIterable<Buffer>, maxBytes: number, w
   let bytes = 0;
   for await (const chunk of chunks) {
     bytes += chunk.length;
-    if (bytes > maxBytes) throw new ServiceError('too_large', `${what} is past the limit of ${maxBytes / 2 ** 20} MB.`);
+    if (bytes > maxBytes) throw new ServiceError('too_large', `${what} is past the limit of ${inMegabytes(maxBytes)}.`);
     yield chunk;
   }
 }

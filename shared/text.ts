@@ -9,6 +9,9 @@ export const firstLine = (text: string): string => text.trim().split(/\r?\n/, 1)
 
 export const shortSha = (sha: string): string => sha.slice(0, 7);
 
+export const placeOf = ({ file, line, end_line }: { file: string; line: number | null; end_line?: number | null }) =>
+  `${file || 'no file'}${line ? `:${line}` : ''}${end_line ? `-${end_line}` : ''}`;
+
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? '' : 's'}`;
 
 /** Wraps text in a Markdown fence longer than any run of backticks inside it, so that it cannot close the fence. */

@@ -1,9 +1,9 @@
 import manifest from '../../package.json' with { type: 'json' };
 import type { Checkup } from '../../shared/api/views.ts';
+import { messageOf } from '../../shared/errors.ts';
 import { isInstalled } from '../backends/index.ts';
 import { DEFAULT_BACKEND } from '../backends/names.ts';
 import type { Config } from '../config/load.ts';
-import { messageOf } from '../failures.ts';
 import { git } from '../git.ts';
 import { connect } from '../service/client.ts';
 import { terminal } from '../terminal.ts';

@@ -1,11 +1,10 @@
 import { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { z } from 'zod';
-import { UserError } from '../../shared/errors.ts';
+import { messageOf, UserError } from '../../shared/errors.ts';
 import { KEY_VARIABLES, type KeyName, type Keys } from '../../shared/keys.ts';
 import { RepoName } from '../../shared/settings.ts';
 import type { Config } from '../config/load.ts';
 import { saveSetting } from '../config/save.ts';
-import { messageOf } from '../failures.ts';
 import { terminal } from '../terminal.ts';
 import { clientOptions, DEFAULT_STACK, explainAws, readOutputs } from './stack.ts';
 import { registerWebhook } from './webhook.ts';

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { failedWith, UserError } from '../../shared/errors.ts';
+import { failedWith, messageOf, UserError } from '../../shared/errors.ts';
 import { Connection } from '../../shared/github/connection.ts';
 import { jsonAs, pathOf } from '../../shared/http.ts';
 import { KEY_VARIABLES, type Keys } from '../../shared/keys.ts';
-import { messageOf } from '../failures.ts';
 
 const EVENTS = ['pull_request', 'pull_request_review', 'check_run', 'check_suite', 'status', 'issues', 'issue_comment'];
 const Hook = z.object({ id: z.int(), config: z.object({ url: z.string().optional() }) });

@@ -1,7 +1,8 @@
+import { messageOf } from '../../shared/errors.ts';
 import { count } from '../../shared/text.ts';
 import { type Context, scopeOf } from '../context.ts';
 import { taskSummary } from '../describe.ts';
-import { messageOf, UsageError } from '../failures.ts';
+import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { readStateFile } from '../state-file.ts';
 import { policyOf } from './run.ts';

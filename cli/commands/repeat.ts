@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../shared/errors.ts';
 import type { Context } from '../context.ts';
-import { messageOf } from '../failures.ts';
 
 /** Reads until `isDone` holds or the time is up, and returns the last reading. */
 export async function readUntil<T>(

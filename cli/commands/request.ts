@@ -1,7 +1,8 @@
 import { createReadStream } from 'node:fs';
 import type { Readable } from 'node:stream';
+import { messageOf } from '../../shared/errors.ts';
 import { LIMITS } from '../../shared/limits.ts';
-import { messageOf, UsageError } from '../failures.ts';
+import { UsageError } from '../failures.ts';
 
 /** A character, or a CRLF, takes up to two UTF-16 units. The rest is room for blank ends. */
 const MOST_READ = 3 * LIMITS.requestChars;

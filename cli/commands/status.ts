@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { styleText } from 'node:util';
 import type { ActivityView, RunView, TaskView } from '../../shared/api/views.ts';
+import { messageOf } from '../../shared/errors.ts';
 import { oneLine } from '../../shared/text.ts';
 import { type Context, listRuns, readActivities, readRun } from '../context.ts';
 import { activityLine, brief, colorOf, refOf, runLine, whyLines } from '../describe.ts';
-import { answeredWith, messageOf } from '../failures.ts';
 import { gitRoot } from '../git.ts';
+import { answeredWith } from '../service/transport.ts';
 import { hasColor, print, printJson } from '../terminal.ts';
 import { repeat } from './repeat.ts';
 

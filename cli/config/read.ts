@@ -1,6 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 import { UserError } from '../../shared/errors.ts';
+import { inMegabytes } from '../../shared/limits.ts';
 import { firstLine } from '../../shared/text.ts';
 
 /** A pipe has no size to ask for beforehand. */
@@ -23,7 +24,7 @@ export function readText(path: string, mostBytes: number): string {
   const unreadable = (why: string) => new UserError('bad_request', `Cannot read ${path}: ${why}`);
   try {
     const bytes = readUpTo(path, mostBytes + 1);
-    if (bytes.length > mostBytes) throw unreadable(`it is larger than the limit of ${mostBytes / 2 ** 20} MB.`);
+    if (bytes.length > mostBytes) throw unreadable(`it is larger than the limit of ${inMegabytes(mostBytes)}.`);
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch (error) {
     if (!(error instanceof Error && 'code' in error) || error instanceof UserError) throw error;

@@ -1,4 +1,5 @@
 import type { TaskView } from '../../shared/api/views.ts';
+import { messageOf } from '../../shared/errors.ts';
 import { shortSha } from '../../shared/text.ts';
 import { feedback } from '../commands/answer.ts';
 import { remove } from '../commands/delete.ts';
@@ -8,7 +9,6 @@ import { follow, startForTask } from '../commands/review.ts';
 import { approve, reviewPass, send } from '../commands/steer.ts';
 import { type Context, readTask } from '../context.ts';
 import { refOf, reviewLine, taskSummary } from '../describe.ts';
-import { messageOf } from '../failures.ts';
 import { confirm } from '../ui.ts';
 
 type Action = (ctx: Context, task: TaskView) => Promise<void>;

@@ -1,11 +1,12 @@
 import { Box, Text, useApp, useInput } from 'ink';
 import { useLayoutEffect, useMemo, useSyncExternalStore } from 'react';
 import type { RunView } from '../../shared/api/views.ts';
+import { messageOf } from '../../shared/errors.ts';
 import { count } from '../../shared/text.ts';
 import { sync } from '../commands/sync.ts';
 import type { Context } from '../context.ts';
 import { refOf, whyLines } from '../describe.ts';
-import { Cancelled, messageOf } from '../failures.ts';
+import { Cancelled } from '../failures.ts';
 import { TASK_KEYS } from './actions.ts';
 import { useCell } from './cell.ts';
 import type { Dialog } from './dialog.ts';

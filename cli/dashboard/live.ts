@@ -1,9 +1,9 @@
 import { useStdout } from 'ink';
 import { useCallback, useEffect, useRef, useState } from 'react';
 import type { RunView } from '../../shared/api/views.ts';
+import { messageOf } from '../../shared/errors.ts';
 import { type Context, listRuns, readTask } from '../context.ts';
 import { refOf, taskDetail } from '../describe.ts';
-import { messageOf } from '../failures.ts';
 
 /** What changes by itself while the dashboard is open. */
 

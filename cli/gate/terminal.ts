@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import wrapAnsi from 'wrap-ansi';
-import { type Finding, isTrusted, placeOf, type ReviewResult } from '../../shared/review/findings/result.ts';
+import { type Finding, isTrusted, type ReviewResult } from '../../shared/review/findings/result.ts';
 import {
   laneNote,
   leftOut,
@@ -10,7 +10,7 @@ import {
   standing,
   tally,
 } from '../../shared/review/format/wording.ts';
-import { oneLine, printable, shortSha } from '../../shared/text.ts';
+import { oneLine, placeOf, printable, shortSha } from '../../shared/text.ts';
 
 type Style = Parameters<typeof styleText>[0];
 

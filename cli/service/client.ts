@@ -6,8 +6,6 @@ import { parseJson } from '../json.ts';
 import { connectEmbedded } from './embedded.ts';
 import { ApiError, NO_ANSWER, NOT_DELIVERED, type Request, type Transport } from './transport.ts';
 
-export { ApiError };
-
 export type Params = Partial<Record<'owner' | 'name' | 'run' | 'task' | 'review', string>>;
 
 export interface Client {

@@ -14,6 +14,9 @@ export class ApiError extends Error {
   }
 }
 
+export const answeredWith = (error: unknown, status: number): boolean =>
+  error instanceof ApiError && error.status === status;
+
 export interface Request {
   method: string;
   path: string;

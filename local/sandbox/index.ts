@@ -9,7 +9,6 @@ import { keepRecord } from './record.ts';
 
 export { LOGINS } from './github/model.ts';
 export type { Repo } from './github/repo.ts';
-export type { Session } from './jules/session.ts';
 
 export type Sandbox = Awaited<ReturnType<typeof startSandbox>>;
 

@@ -1,5 +1,5 @@
 import type { LanguageModel } from 'ai';
-import { type Failure, ServiceError } from '../errors.ts';
+import { type Failure, messageOf, ServiceError } from '../errors.ts';
 import { type KeyName, type KeyRing, type Keys, redact } from '../keys.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Settings } from '../settings.ts';
@@ -30,6 +30,8 @@ const PROVIDERS: Record<string, Provider> = {
   },
 };
 
+export const keyOfModel = (name = '') => PROVIDERS[name.split(':')[0] ?? '']?.key;
+
 const HOW_TO_REACH_BEDROCK = 'Give the service AWS credentials that may call bedrock:InvokeModel on that model.';
 
 /** Lambda puts its role's credentials in the environment. A laptop may have a profile or single sign-on. */
@@ -58,7 +60,7 @@ async function explain(error: unknown, model: string, howToSetKey: string, hide:
     );
   }
   const call = APICallError.isInstance(error) ? error : undefined;
-  const said = cut(oneLine(hide(error instanceof Error ? error.message : String(error))), 500);
+  const said = cut(oneLine(hide(messageOf(error))), 500);
   const failure = failureOf(call?.statusCode, said);
   const next = failure === 'refused_key' ? howToSetKey : 'If this lasts, check the settings model and model_base_url.';
   return new ServiceError(failure, `The model ${model} failed (${call?.statusCode ?? 'no answer'}: ${said}). ${next}`, {

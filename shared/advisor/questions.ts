@@ -6,7 +6,7 @@ import type { Advisor } from './advisor.ts';
 import { CLARIFICATION, JUDGEMENT, PLAN, REPLY } from './contracts.ts';
 import { REPORT } from './report.ts';
 
-export interface Answer {
+interface Answer {
   question: string;
   answer: string;
 }

@@ -8,7 +8,7 @@ import type { Handler } from './handlers/call.ts';
 import { HANDLERS } from './handlers/index.ts';
 import { API_VERSION, ROUTES, type RouteKey } from './routes.ts';
 
-export interface Request {
+interface Request {
   route: string;
   params: Record<string, string>;
   query: Record<string, string>;
@@ -18,7 +18,7 @@ export interface Request {
   apiVersion?: string;
 }
 
-export interface Reply {
+interface Reply {
   status: number;
   body: unknown;
 }

@@ -1,15 +1,9 @@
+import { keyOfModel } from '../advisor/model.ts';
 import { ServiceError } from '../errors.ts';
-import type { KeyName } from '../keys.ts';
 import type { Services } from '../services.ts';
 import { allowsRepo } from '../settings.ts';
 import { openWork } from '../worker/workers.ts';
 import type { Checkup } from './views.ts';
-
-const MODEL_KEYS: Record<string, KeyName> = {
-  anthropic: 'anthropic_api_key',
-  openai: 'openai_api_key',
-  google: 'google_api_key',
-};
 
 const problem = (message: string) => new ServiceError('rejected', message);
 
@@ -25,7 +19,7 @@ export function runChecks(services: Services, repo?: string): Promise<Checkup[]>
     },
     'Jules key': () => jules.ping().then(() => 'Jules accepts it.'),
   };
-  const modelKey = MODEL_KEYS[settings.model?.split(':')[0] ?? ''];
+  const modelKey = keyOfModel(settings.model);
   if (modelKey) {
     checks['Model key'] = async () => {
       if (!(await keys.read())[modelKey]) throw problem(`${settings.model} has no key. ${keys.howToSet(modelKey)}`);

@@ -7,7 +7,7 @@ import { RUN_STATUSES, TASK_STATUSES } from '../task/status.ts';
 
 const text = z.string();
 const maybeText = text.nullable();
-export const TaskStatus = z.enum(TASK_STATUSES);
+const TaskStatus = z.enum(TASK_STATUSES);
 
 export const ReviewAttempt = z.object({
   head_sha: text,

@@ -11,7 +11,7 @@ import { approve, command, send } from '../task/command.ts';
 import { mergeForPerson } from '../task/merge.ts';
 import { requireSeenHead } from '../task/pull.ts';
 import { retry } from '../task/retry.ts';
-import { passReview, reviewAgain } from '../task/review.ts';
+import { passReview, reviewAgain } from '../task/review-commands.ts';
 import { fullId, type Task } from '../task/task.ts';
 import { shortSha } from '../text.ts';
 import { type CommentCommand, HELP } from './comment-command.ts';

@@ -5,7 +5,7 @@ import { extract } from 'tar-stream';
 import { z } from 'zod';
 import { ServiceError } from '../errors.ts';
 import { capped, pathOf, unlessMissing } from '../http.ts';
-import { LIMITS } from '../limits.ts';
+import { inMegabytes, LIMITS } from '../limits.ts';
 import type { Repository } from './github.ts';
 import { type Rest, Text } from './rest.ts';
 
@@ -32,7 +32,7 @@ export function files(rest: Rest): Pick<Repository, 'readFile' | 'blobs' | 'arch
       if (entry.size > LIMITS.fileBytes) {
         throw new ServiceError(
           'too_large',
-          `${path} is past the limit of ${LIMITS.fileBytes / 2 ** 20} MB for a file.`,
+          `${path} is past the limit of ${inMegabytes(LIMITS.fileBytes)} for a file.`,
         );
       }
       // Past 1 MB the content is left out, and has to be read as a blob.

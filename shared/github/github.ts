@@ -69,7 +69,7 @@ export interface Issue {
 }
 
 export type MergeResult =
-  | { kind: 'merged'; commit: string }
+  | { kind: 'merged' }
   | { kind: 'head_moved' }
   /** Handed to the base branch's merge queue, pinned to the same SHA. */
   | { kind: 'queued' }

@@ -55,9 +55,8 @@ const ReviewComments = z.array(
   z.object({ pull_request_review_id: z.int().nullish(), path: Text, line: z.int().nullish(), body: Text }),
 );
 
-const Merged = z.object({ merged: z.literal(true), sha: z.string() });
-const NotMerged = z.object({ merged: z.literal(false), message: Text });
-const Enqueued = z.object({ status: Text, details: z.object({ message: Text, sha: Text, uuid: Text }).prefault({}) });
+const MergeAnswer = z.object({ merged: z.boolean(), message: Text });
+const Enqueued = z.object({ status: Text, details: z.object({ message: Text, uuid: Text }).prefault({}) });
 /** How long the merge queue gets to accept or refuse a request. */
 const QUEUE_ANSWER_MS = 500;
 
@@ -77,7 +76,7 @@ export function pulls(rest: Rest): Pick<Repository, 'pull' | 'editDescription' |
               .catch(() => accepted)
           : accepted;
       if (status === 'failed') return { kind: 'refused', message: details.message };
-      return status === 'merged' && details.sha ? { kind: 'merged', commit: details.sha } : { kind: 'queued' };
+      return { kind: status === 'merged' ? 'merged' : 'queued' };
     } catch (error) {
       if (!failedWith(error, 'rejected', 'not_found')) throw error;
       // Here a 409 means that an earlier request is still pending.
@@ -110,8 +109,8 @@ export function pulls(rest: Rest): Pick<Repository, 'pull' | 'editDescription' |
     async merge(number, sha, method) {
       try {
         const json = { sha, merge_method: method };
-        const answer = await rest.write('PUT', `/pulls/${number}/merge`, json, z.union([Merged, NotMerged]));
-        return answer.merged ? { kind: 'merged', commit: answer.sha } : { kind: 'refused', message: answer.message };
+        const answer = await rest.write('PUT', `/pulls/${number}/merge`, json, MergeAnswer);
+        return answer.merged ? { kind: 'merged' } : { kind: 'refused', message: answer.message };
       } catch (error) {
         if (!failedWith(error, 'rejected', 'not_found')) throw error;
         // A refusal because of a stack stands: merge-async would also merge the unreviewed pull requests below ours.

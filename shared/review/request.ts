@@ -48,6 +48,7 @@ export function draftReview({ target, policy, goal: _stored, ...asked }: ReviewR
     lanes,
     tool,
     ignore,
+    // `requestReview` stores the text, and puts its digest here.
     goal: '',
     renew,
     status: 'running',

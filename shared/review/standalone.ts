@@ -3,7 +3,7 @@ import { showStart } from '../publish/publish.ts';
 import type { Services } from '../services.ts';
 import { command } from '../task/command.ts';
 import { lanesOf, type ReviewPolicy } from '../task/policy.ts';
-import { reviewAgain } from '../task/review.ts';
+import { reviewAgain } from '../task/review-commands.ts';
 import { hasEnded } from '../task/status.ts';
 import { tasks } from '../task/task.ts';
 import { endReview } from './end.ts';

@@ -12,7 +12,7 @@ export interface Store {
 }
 
 /** Somebody else wrote the item since we read it. Whatever we decided from that reading no longer stands. */
-export class Conflict extends Error {
+class Conflict extends Error {
   override readonly name = 'Conflict';
 }
 

@@ -1,5 +1,4 @@
-import type { Action, Change } from '../api/views.ts';
-import { ServiceError, UserError } from '../errors.ts';
+import type { Action } from '../api/views.ts';
 import type { Services } from '../services.ts';
 import type { Doc } from '../store/doc.ts';
 import { reviveIfDead, wake } from '../worker/workers.ts';
@@ -7,47 +6,15 @@ import { approve, command } from './command.ts';
 import { mergeAutomatically, patiently } from './merge.ts';
 import { isMergeCandidate } from './merge-gate.ts';
 import type { MergeMethod } from './policy.ts';
-import { poll } from './poll.ts';
-import { refreshPull } from './pull.ts';
 import { isWatched, route } from './route.ts';
 import { saveTask } from './save.ts';
 import { startIfDue } from './start-next.ts';
-import { followsSession } from './status.ts';
+import { about, failureOf } from './sync.ts';
 import { subjectOf, type Task } from './task.ts';
 import { asked, waitOf } from './waiting.ts';
 
-const about = (before: Task, now: Task) => ({
-  run_id: now.runId,
-  task_id: now.id,
-  previous_status: before.status,
-  next_status: now.status,
-});
-
-function messageOf(error: unknown): string {
-  if (error instanceof ServiceError || error instanceof UserError) return error.message;
-  throw error;
-}
-
-/** `sync` for one task. Undefined when there was nothing to ask about. */
-export async function syncTask(services: Services, doc: Doc<Task>): Promise<Change | undefined> {
-  const before = doc.value;
-  if (!isWatched(before) || (!before.session && !before.pull)) return;
-  try {
-    await doc.decide(async () => {
-      if (followsSession(doc.value.status) && doc.value.outbox.length === 0)
-        await poll(services, doc, { glance: true });
-      else if (doc.value.pull) await refreshPull(services, doc);
-    });
-  } catch (error) {
-    return { ...about(before, doc.value), error: messageOf(error) };
-  }
-  if (doc.value.status !== before.status || doc.value.pull?.head !== before.pull?.head)
-    await wake(services, subjectOf(before));
-  return { ...about(before, doc.value), error: null };
-}
-
 /** These hold for one call, on top of each task's policy. */
-export interface Flags {
+interface Flags {
   by: string;
   skipReview: boolean;
   auto_plan_approval?: boolean;
@@ -62,7 +29,7 @@ type Done = (Pick<Action, 'action' | 'retry_seconds'> & { reason?: string }) | u
 export async function advanceTask(services: Services, doc: Doc<Task>, flags: Flags): Promise<Action | undefined> {
   const before = doc.value;
   const done = await act(services, doc, flags).catch(
-    (error: unknown): Done => ({ action: 'error', reason: messageOf(error) }),
+    (error: unknown): Done => ({ action: 'error', reason: failureOf(error) }),
   );
   await doc.reload();
   const { reason, command } = waitOf(doc.value);

@@ -6,6 +6,7 @@ import { findMessage, findSession } from '../worker/jules-calls.ts';
 import { readPull } from './pull.ts';
 import { isResting } from './route.ts';
 import { saveTask } from './save.ts';
+import { archived } from './session-status.ts';
 import type { TaskOperation } from './step.ts';
 import { createCause, fullId, mergesThatMayLand, newSession, type Task, tasksOfRun } from './task.ts';
 
@@ -59,7 +60,7 @@ async function archiveSession({ jules }: Services, doc: Doc<Task>): Promise<Task
     if ((await settle(doc, cause, findMessage(jules, session.id))).state === 'open') return 'unsettled';
   }
   await jules.archive(session.id);
-  return isResting(session) ? session : { ...session, state: 'PAUSED', awaited: undefined, overlapped: undefined };
+  return isResting(session) ? session : { ...archived(session), overlapped: undefined };
 }
 
 async function pullState(services: Services, task: Task) {

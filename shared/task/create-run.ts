@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { failedWith, ServiceError, UserError } from '../errors.ts';
+import { UserError } from '../errors.ts';
 import { digest } from '../ids.ts';
 import type { Services } from '../services.ts';
 import { collection } from '../store/doc.ts';
@@ -9,6 +9,7 @@ import { iso } from '../time.ts';
 import { expectWork } from '../worker/workers.ts';
 import { type Plan, type PlannedTask, promptFor, singleTask } from './plan.ts';
 import type { Policy } from './policy.ts';
+import { preflight } from './preflight.ts';
 import { startIfDue } from './start-next.ts';
 import {
   type Brief,
@@ -45,29 +46,6 @@ const receipts = collection(
     sk: key,
   }),
 );
-
-/** The base branch, once Jules and GitHub have both confirmed that a run could start. */
-async function checkRepository({ jules, github }: Services, repo: string, base?: string): Promise<string> {
-  await jules.requireSource(repo);
-  const branch = base ?? (await github(repo).describe()).defaultBranch;
-  if (await github(repo).branchHead(branch)) return branch;
-  await github(repo).describe();
-  throw new ServiceError(
-    'not_found',
-    `${repo} has no branch ${branch} on GitHub. Push it, or name another with --base.`,
-  );
-}
-
-/** Only a mistake refuses a request. Through an outage, or until a deployment has its keys, the task waits instead. */
-export async function preflight(services: Services, repo: string, base?: string): Promise<string | undefined> {
-  try {
-    return await checkRepository(services, repo, base);
-  } catch (error) {
-    if (failedWith(error, 'unavailable', 'rate_limit') || (failedWith(error, 'no_key') && !services.embedded))
-      return base;
-    throw error;
-  }
-}
 
 /** Every write here can be repeated. The run's own item comes last, so a run is either whole or not there. */
 export async function createRun(

@@ -2,7 +2,8 @@ import type { ChangeRequest, Check } from '../github/github.ts';
 import { LIMITS } from '../limits.ts';
 import { prompt } from '../prompt.ts';
 import { asManyAsFit, quoted } from '../quoting.ts';
-import { type Finding, isBlocking, placeOf, type ReviewResult } from '../review/findings/result.ts';
+import { type Finding, isBlocking, type ReviewResult } from '../review/findings/result.ts';
+import { placeOf } from '../text.ts';
 
 /** The rest is for our own words and the marker. */
 const ROOM = LIMITS.messageChars - 3000;

@@ -7,7 +7,7 @@ import { takeSlot } from '../worker/slots.ts';
 import { absorb, lastActivityAt, readFrom } from './conversation.ts';
 import { linkThread, pullFrom, readPull } from './pull.ts';
 import { holderOf, saveTask } from './save.ts';
-import { isBusy, statusFromSession } from './session-status.ts';
+import { archived, isBusy, statusFromSession } from './session-status.ts';
 import { isWorking } from './status.ts';
 import type { Pace } from './step.ts';
 import type { KnownSession, Task } from './task.ts';
@@ -94,10 +94,9 @@ async function abandon(
 ): Promise<undefined> {
   await services.jules.archive(next.session.id);
   const reason = `The session was silent for ${services.settings.quiet_minutes} minutes, so it was archived.`;
-  const session = { ...next.session, state: 'PAUSED', awaited: undefined };
   await saveTask(services, doc, {
     ...next,
-    session,
+    session: archived(next.session),
     reason,
     ...(next.pull ? LEFT_FOR_REVIEW : { status: 'paused' }),
   });

@@ -1,7 +1,5 @@
-import { UserError } from '../errors.ts';
 import type { PullRequest } from '../github/github.ts';
 import { readLanes } from '../review/lanes/lane.ts';
-import { previewToolLane } from '../review/lanes/tool.ts';
 import { passOf, type Review, resultOf, reviews } from '../review/records.ts';
 import { type ReviewRequest, requestReview } from '../review/request.ts';
 import { pullTarget } from '../review/target.ts';
@@ -13,9 +11,8 @@ import { wake } from '../worker/workers.ts';
 import { findingsMessage } from './fix-message.ts';
 import { startFixRound } from './fix-round.ts';
 import type { ReviewChoice } from './policy.ts';
-import { refreshPull, requireOpenPull, type Seen } from './pull.ts';
+import { refreshPull } from './pull.ts';
 import { saveTask } from './save.ts';
-import { isWorking } from './status.ts';
 import type { TaskOperation } from './step.ts';
 import { briefOf, fullId, hasPassed, sameRevision, subjectOf, type Task } from './task.ts';
 
@@ -53,7 +50,7 @@ export async function currentReview(services: Services, task: Task): Promise<Rev
   return task.review && (await reviews.read(services, { repo: task.repo, id: task.review.id }))?.value;
 }
 
-async function requestFor(
+export async function requestFor(
   services: Services,
   task: Task,
   pull: PullRequest,
@@ -69,7 +66,7 @@ async function requestFor(
   };
 }
 
-async function beginReview(
+export async function beginReview(
   services: Services,
   doc: Doc<Task>,
   pull: PullRequest,
@@ -138,56 +135,4 @@ export async function applyVerdict(services: Services, doc: Doc<Task>, review: R
     const reason = `The review of ${shortSha(head)} is inconclusive. ${summary}`;
     await saveTask(services, doc, { ...judged, status: 'waiting_human_review', reason, recoverable: true });
   }
-}
-
-async function reviewablePull(services: Services, doc: Doc<Task>): Promise<PullRequest> {
-  const pull = await requireOpenPull(services, doc);
-  if (isWorking(doc.value.status) && !doc.value.watchOnly) {
-    throw new UserError(
-      'conflict',
-      `Jules is still working on ${fullId(doc.value)}. Its pull request is reviewed when it stops.`,
-    );
-  }
-  return pull;
-}
-
-/** `review`: an earlier pass is set aside, and lanes that did not complete get a new attempt. */
-export async function reviewAgain(
-  services: Services,
-  doc: Doc<Task>,
-  by: string,
-  key: string,
-  choice: ReviewChoice = {},
-) {
-  const pull = await reviewablePull(services, doc);
-  if (doc.value.status !== 'reviewing') await saveTask(services, doc, { status: 'pr_created', passed: undefined });
-  return beginReview(services, doc, pull, { by, key, choice });
-}
-
-/** Lets a CLI run its backend before it asks for the review, so that a backend that fails leaves the task as it was. */
-export async function previewTool(services: Services, doc: Doc<Task>, choice: ReviewChoice) {
-  const pull = await reviewablePull(services, doc);
-  return previewToolLane(services, await requestFor(services, doc.value, pull, choice));
-}
-
-/** `review-pass`: a person vouches for the head and base as they stand. */
-export async function passReview(services: Services, doc: Doc<Task>, by: string, seen: Seen): Promise<void> {
-  const { head, baseBranch } = await requireOpenPull(services, doc, seen);
-  const passed = { head, baseBranch, mergeBase: doc.value.pull?.mergeBase, by, byPerson: true };
-  const overrides = [...new Set([...doc.value.overrides, `${by} passed ${shortSha(head)}`])];
-  // The pass ends a fix round, and nobody would follow its session from here on.
-  const { session, status, watchOnly } = doc.value;
-  const abandoned = session && isWorking(status) && !watchOnly;
-  if (abandoned) await services.jules.archive(session.id);
-  await saveTask(
-    services,
-    doc,
-    {
-      status: 'review_passed',
-      passed,
-      overrides,
-      ...(abandoned && { session: { ...session, state: 'PAUSED', awaited: undefined } }),
-    },
-    { text: `Passed ${shortSha(head)} by hand.`, by },
-  );
 }

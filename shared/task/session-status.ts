@@ -1,7 +1,7 @@
 import type { Session } from '../jules/jules.ts';
 import { shortSha } from '../text.ts';
 import type { Conversation } from './conversation.ts';
-import type { Task } from './task.ts';
+import type { KnownSession, Task } from './task.ts';
 
 type Standing = Pick<Task, 'status' | 'reason' | 'move' | 'recoverable'>;
 
@@ -9,6 +9,9 @@ const WORKING = { QUEUED: 'dispatched', PLANNING: 'planning', IN_PROGRESS: 'in_p
 const COURTESY = /anything else|let me know|any (other|further|more)/i;
 
 export const isBusy = (state: string): state is keyof typeof WORKING => state in WORKING;
+
+/** What we know of a session once we have archived it. */
+export const archived = (session: KnownSession): KnownSession => ({ ...session, state: 'PAUSED', awaited: undefined });
 
 export const waitsForApproval = ({ policy }: Task) => policy.judge_plans || !policy.auto_plan_approval;
 

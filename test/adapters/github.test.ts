@@ -216,7 +216,7 @@ describe('pull requests', () => {
   const queueOnly = reply(405, { message: 'Changes must be made through the merge queue' });
 
   test.each([
-    [{ merged: true, sha: 'm' }, undefined, { kind: 'merged', commit: 'm' }],
+    [{ merged: true, sha: 'm' }, undefined, { kind: 'merged' }],
     [reply(409), undefined, { kind: 'head_moved' }],
     [
       reply(405, { message: 'still a draft' }),

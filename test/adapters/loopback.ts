@@ -7,7 +7,7 @@ export const reply =
   (status, body = {}, headers = {}) =>
   (response) =>
     response
-      .writeHead(status, headers)
+      .writeHead(status, { 'content-type': 'application/json', ...headers })
       .end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));
 
 /** A server for one test. `answer` returns a body for a 200, a `reply`, or nothing for a 404. */

@@ -4,7 +4,8 @@ import { observed } from '../../local/sandbox/scripts.ts';
 import { createGitHub } from '../../shared/github/client.ts';
 import { createJules } from '../../shared/jules/client.ts';
 import { describeChange } from '../../shared/review/change/describe.ts';
-import { compliance, decideLane } from '../../shared/review/lanes/rules.ts';
+import { compliance } from '../../shared/review/lanes/compliance.ts';
+import { decideLane } from '../../shared/review/lanes/rules.ts';
 import { failureOf, ring } from './loopback.ts';
 
 const name = 'example/shop';

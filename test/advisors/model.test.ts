@@ -1,10 +1,8 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { text as readBody } from 'node:stream/consumers';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { modelAdvisor } from '../../shared/advisor/model.ts';
 import { planRequest } from '../../shared/advisor/questions.ts';
 import { Settings } from '../../shared/settings.ts';
+import { reply as answer, ring, serve } from '../adapters/loopback.ts';
 
 const KEY = 'dummy-secret';
 const KEYS = { anthropic_api_key: KEY, openai_api_key: KEY, google_api_key: KEY };
@@ -53,16 +51,12 @@ const PROVIDERS = [
 
 /** With no status, the stand-in drops the connection. */
 async function standIn(model, status, body, secrets = KEYS) {
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    requests.push({ path: request.url, headers: request.headers, body: await readBody(request) });
-    if (!status) return response.destroy();
-    response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '7' }).end(JSON.stringify(body));
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  const settings = Settings.parse({ model, model_base_url: `http://127.0.0.1:${server.address().port}` });
-  const keys = { read: async () => secrets, howToSet: (name) => `Set ${name}.` };
+  const headers = { 'retry-after': '7' };
+  const { url, requests } = await serve(() =>
+    status ? answer(status, body, headers) : (response) => response.destroy(),
+  );
+  const settings = Settings.parse({ model, model_base_url: url });
+  const keys = ring(secrets);
   return { requests, plan: () => planRequest(modelAdvisor({ settings, keys, env }), 'Add totals') };
 }
 
@@ -72,8 +66,9 @@ describe.each(PROVIDERS)('$model', ({ model, path, headers, reply }) => {
   it('plans with the credentials and the schema', async () => {
     const { plan, requests } = await standIn(model, 200, reply('{"strategy": "single_session", "tasks": ["Sum"]}'));
     expect(await plan()).toMatchObject({ tasks: [{ title: 'Sum' }] });
-    expect(requests).toMatchObject([{ path, headers, body: expect.stringContaining('Add totals') }]);
-    expect(requests[0].body).toContain('"acceptance_criteria"');
+    expect(requests).toMatchObject([{ line: `POST ${path}`, headers }]);
+    for (const part of ['Add totals', '"acceptance_criteria"'])
+      expect(JSON.stringify(requests[0].json)).toContain(part);
   });
 
   it.each(['I decline.', '{"tasks": []}'])('rejects the answer %s', async (text) => {

@@ -61,7 +61,7 @@ export function usersOfOneWorld(options = {}) {
 }
 
 /** Somebody in a clone of a new repository, whose environment holds the sandbox's keys and endpoints and nothing else. */
-export async function createUser(world, name, { ownHost = false } = {}) {
+async function createUser(world, name, { ownHost = false } = {}) {
   const { sandbox } = world;
   const home = mkdtempSync(join(tmpdir(), 'jules-agent-user-'));
   const [bin, cwd] = [join(home, 'bin'), join(home, 'clone')];

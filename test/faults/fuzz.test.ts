@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { repoOfRemote } from '../../cli/git.ts';
 import { sortable } from '../../shared/ids.ts';
 import { describeChange } from '../../shared/review/change/describe.ts';
-import { compliance } from '../../shared/review/lanes/rules.ts';
+import { compliance } from '../../shared/review/lanes/compliance.ts';
 import { RepoName } from '../../shared/settings.ts';
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 400 });

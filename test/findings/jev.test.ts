@@ -1,23 +1,13 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { evaluate } from '../../shared/review/findings/jev.ts';
+import { reply, serve } from '../adapters/loopback.ts';
 import { claim, lane, review } from './builders.ts';
 
 const KEY = 'planted-jev-key';
 
-async function standIn(reply) {
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    const body = await json(request);
-    requests.push({ path: request.url, authorization: request.headers.authorization, body });
-    const [status, answer] = reply(body);
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(answer));
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => void server.close());
-  return { requests, apiKey: KEY, model: 'jev-latest', baseUrl: `http://127.0.0.1:${server.address().port}` };
+async function standIn(answer) {
+  const { url, requests } = await serve(({ json }) => reply(...answer(json)));
+  return { requests, apiKey: KEY, model: 'jev-latest', baseUrl: url };
 }
 
 const scoring = (score) => (body) => {
@@ -46,8 +36,8 @@ it.each([
   ['no answers', () => [200, { model: 'jev', answers: {} }]],
   ['an impossible probability', scoring(() => -7)],
   ['a refusal that echoes the key', () => [401, { detail: `Bad key ${KEY}` }]],
-])('the verdict stands after %s', async (_name, reply) => {
-  const result = await evaluate(failing, await standIn(reply));
+])('the verdict stands after %s', async (_name, answer) => {
+  const result = await evaluate(failing, await standIn(answer));
   expect(result).toEqual({ ...failing, evaluator: expect.stringContaining('verdict stands') });
   expect(result.evaluator).not.toContain(KEY);
 });
@@ -60,10 +50,10 @@ it('sends many findings, with their code, in requests of a safe size', async () 
 
   expect(findings.map(({ scores }) => scores)).toEqual(Array(60).fill({ real: 0.5, serious: 0.5 }));
   expect(jev.requests[0]).toMatchObject({
-    path: '/v1/systemone',
-    authorization: `Bearer ${KEY}`,
-    body: { model: 'jev-latest' },
+    line: 'POST /v1/systemone',
+    headers: { authorization: `Bearer ${KEY}` },
+    json: { model: 'jev-latest' },
   });
-  expect(jev.requests[0].body.state.finding_0.code).toContain('db.query');
-  for (const { body } of jev.requests) expect(Buffer.byteLength(JSON.stringify(body))).toBeLessThan(41_000);
+  expect(jev.requests[0].json.state.finding_0.code).toContain('db.query');
+  for (const { json } of jev.requests) expect(Buffer.byteLength(JSON.stringify(json))).toBeLessThan(41_000);
 });

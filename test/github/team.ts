@@ -32,7 +32,7 @@ export const coder =
   };
 
 /** Text as GitHub renders it, without our escapes. */
-export const plain = (body = '') => body.replace(/[\\\u200b]/g, '');
+const plain = (body = '') => body.replace(/[\\\u200b]/g, '');
 
 /** The queue's delays are in real seconds. This notes each, and brings the hint back soon, to judge by the world's clock. */
 function hurryHints(delays) {

@@ -22,7 +22,7 @@ const route = (RouteKey, integration, AuthorizationType) =>
 export const STEP = 'arn:aws:lambda:us-east-1:000000000000:function:step';
 
 /** A stack with one of each kind of resource, whose state machine starts at the first of `States`. */
-export const templateWith = (States = { Done: { Type: 'Succeed' } }) => ({
+const templateWith = (States = { Done: { Type: 'Succeed' } }) => ({
   Resources: {
     Table: resource('DynamoDB::Table', {
       KeySchema: [{ AttributeName: 'pk', KeyType: 'HASH' }],

@@ -1,15 +1,9 @@
 import validate from 'asl-validator';
 import { StateMachine } from 'aws-local-stepfunctions';
 import { describe, expect, test } from 'vitest';
+import '../../local/with-resolvers.ts';
 import { LANE_STEPS, TASK_STEPS } from '../../shared/worker/steps.ts';
 import { functions, resources } from './template.ts';
-
-// The engine uses this, and Node 20 lacks it.
-Promise.withResolvers ??= () => {
-  const settlers = {};
-  const promise = new Promise((resolve, reject) => Object.assign(settlers, { resolve, reject }));
-  return { promise, ...settlers };
-};
 
 const [task, review] = resources('StepFunctions::StateMachine').map((machine) => JSON.parse(machine.DefinitionString));
 const statesOf = (graph) =>

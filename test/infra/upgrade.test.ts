@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
 import { MINUTE } from '../../shared/time.ts';
+import { oneFixRound } from '../support/one-fix-round.ts';
 import { testWorld, until } from '../support/test-world.ts';
 
 test('a deploy that breaks every function in mid-task, time and again, loses and repeats nothing', async () => {
@@ -20,13 +20,7 @@ test('a deploy that breaks every function in mid-task, time and again, loses and
       if (type === 'ExecutionFailed' || type === 'ExecutionSucceeded') running.delete(name);
     },
   });
-  world.jules.script = async (session) => {
-    if (!session.lane) return codingScript(session);
-    await agreePlan(session);
-    const file = `notes/${world.codingSessions()[0].id}.md`;
-    const finding = { file, line: 1, severity: 'high', title: 'Says nothing', quote: 'First version.' };
-    session.report({ findings: session.repo.read(session.commit, file).includes(finding.quote) ? [finding] : [] });
-  };
+  world.jules.script = oneFixRound(world.jules);
 
   const id = await world.run({ auto_merge: true });
   while (breaksAt.length > 0) {

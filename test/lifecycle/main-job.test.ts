@@ -1,18 +1,10 @@
 import { expect, test } from 'vitest';
-import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
+import { oneFixRound } from '../support/one-fix-round.ts';
 import { testWorld } from '../support/test-world.ts';
 
 test('a request becomes two merged pull requests, one of them after a fix, with no webhook at all', async () => {
   const world = await testWorld({ settings: { poll_seconds: 4 } });
-  world.jules.script = async (session) => {
-    if (!session.lane) return codingScript(session);
-    await agreePlan(session);
-    const file = `notes/${world.codingSessions()[0].id}.md`;
-    const buggy = session.repo.read(session.commit, file) === 'First version.\n' && session.lane === 'correctness';
-    session.report({
-      findings: buggy ? [{ file, line: 1, severity: 'high', title: 'Says nothing', quote: 'First version.' }] : [],
-    });
-  };
+  world.jules.script = oneFixRound(world.jules);
 
   const plan = { strategy: 'sequential_subtasks', tasks: [{ title: 'First' }, { title: 'Second' }] };
   const first = await world.run({ auto_merge: true, review_lanes: undefined }, { plan });

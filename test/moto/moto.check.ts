@@ -7,10 +7,10 @@ import { CreateStateMachineCommand, ListExecutionsCommand, SFNClient } from '@aw
 import { expect, onTestFinished, test } from 'vitest';
 import { createGateway } from '../../local/gateway.ts';
 import { startSandbox } from '../../local/sandbox/index.ts';
-import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
 import { ACCOUNT, REGION, readBuiltTemplate, TABLE_NAME } from '../../local/template.ts';
 import { nameIn, readWiring } from '../../local/wiring.ts';
 import { loadBundles } from '../bundles/bundles.ts';
+import { oneFixRound } from '../support/one-fix-round.ts';
 import { REPO } from '../support/world.ts';
 import { startMoto } from './moto.ts';
 
@@ -52,13 +52,7 @@ test("moto's interpreter and table take a task through a fix round to its merge"
   onTestFinished(() => sandbox.close());
   const repo = sandbox.github.createRepo(REPO, { 'README.md': '# Shop\n' });
   repo.ci = () => ({ conclusion: 'success' });
-  sandbox.jules.script = async (session) => {
-    if (!session.lane) return codingScript(session);
-    await agreePlan(session);
-    const file = `notes/${sandbox.jules.sessions[0].id}.md`;
-    const finding = { file, line: 1, severity: 'high', title: 'Says nothing', quote: 'First version.' };
-    session.report({ findings: repo.read(session.commit, file).includes(finding.quote) ? [finding] : [] });
-  };
+  sandbox.jules.script = oneFixRound(sandbox.jules);
 
   const SETTINGS = JSON.stringify({ base_url: sandbox.julesUrl, github_api_url: sandbox.githubUrl, poll_seconds: 1 });
   const port = await serveFunctions((name, event) => {

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { ActivityPage, WireSession } from '../../shared/jules/wire.ts';
 import { LIMITS } from '../../shared/limits.ts';
-import { compliance, decideLane } from '../../shared/review/lanes/rules.ts';
+import { compliance } from '../../shared/review/lanes/compliance.ts';
+import { decideLane } from '../../shared/review/lanes/rules.ts';
 import { fixture } from '../adapters/jules-fixtures.ts';
 
 const commit = '07d67c7f10cafb8d5b1e9e0324d34b6d59f3a78d';

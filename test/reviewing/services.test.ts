@@ -1,24 +1,15 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { LOGINS } from '../../local/sandbox/index.ts';
 import { LIMITS } from '../../shared/limits.ts';
 import { MINUTE } from '../../shared/time.ts';
+import { serve } from '../adapters/loopback.ts';
 import { testWorld } from '../support/test-world.ts';
 import { bug, reasonsOf, reports, withReviews } from './reviewing.ts';
 
 const ownWorld = async (options) => withReviews(await testWorld(options));
 const hasSession = ({ lanes }) => lanes[0]?.session_url;
 
-async function standIn(answer) {
-  const server = createServer(async (request, response) => {
-    response.setHeader('content-type', 'application/json').end(JSON.stringify(answer(await json(request))));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return `http://127.0.0.1:${server.address().port}`;
-}
+const standIn = async (answer) => (await serve(({ json }) => answer(json))).url;
 
 test("a lane's time starts when Jules accepts it, and ends with a last poll", async () => {
   const world = await ownWorld();

@@ -69,7 +69,7 @@ export function simulatedGitHub(sim, watch, emit) {
       watch.merged(pull, seen.get(number));
       pull.state = 'merged';
       emit(number);
-      return { kind: 'merged', commit: 'f'.repeat(40) };
+      return { kind: 'merged' };
     },
     comments: (number) => structuredClone(pullOf(number).comments),
     inlineComments: (number) => structuredClone(pullOf(number).inline),

@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 const root = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Each takes one safeguard out of the source, to show that the simulation notices. */
-export const SABOTAGE = {
+const SABOTAGE = {
   'the SHA guard': ['shared/task/merge.ts', /\.merge\(pull\.number, pull\.head,/, '.merge(pull.number, undefined,'],
   'the intent marker': ['shared/worker/intent.ts', /call\(intent\.marker\)/, "call('')"],
   'the generation check': ['shared/worker/run-step.ts', /=> nameOf\(stored\) === worker;/, '=> true;'],

@@ -22,7 +22,7 @@ const API = 'https://api.github.com';
 const FOUNDED = { created_at: '2026-01-01T00:00:00Z', updated_at: '2026-01-01T00:00:00Z' };
 
 export const api = (repo: Repo, path = '') => `${API}/repos/${repo.name}${path}`;
-export const web = (repo: Repo, path = '') => `https://github.com/${repo.name}${path}`;
+const web = (repo: Repo, path = '') => `https://github.com/${repo.name}${path}`;
 
 const each = <T>(names: string, value: (name: string) => T, suffix = '') =>
   Object.fromEntries(names.split(/\s+/).map((name) => [name + suffix, value(name)]));
@@ -137,13 +137,6 @@ export const branch = (repo: Repo, name: string) => ({
   name,
   commit: pointer(repo, repo.head(name)),
   protected: name in repo.protection,
-});
-
-export const gitRef = (repo: Repo, name: string) => ({
-  ref: `refs/heads/${name}`,
-  node_id: `R_${idOf(name)}`,
-  url: api(repo, `/git/refs/heads/${encodeURI(name)}`),
-  object: { type: 'commit', ...pointer(repo, repo.head(name)) },
 });
 
 export const label = (repo: Repo, name: string) => ({

@@ -1,7 +1,7 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { type Hook, stamp } from './model.ts';
 
-export interface Delivery {
+interface Delivery {
   /** Stays the same on redelivery. */
   id: string;
   event: string;

@@ -6,7 +6,7 @@ import { findTask } from '../../task/find.ts';
 import { mergeForPerson } from '../../task/merge.ts';
 import { remove } from '../../task/remove.ts';
 import { retry } from '../../task/retry.ts';
-import { passReview, previewTool, reviewAgain } from '../../task/review.ts';
+import { passReview, previewTool, reviewAgain } from '../../task/review-commands.ts';
 import type { Task } from '../../task/task.ts';
 import { readTimeline } from '../../task/timeline.ts';
 import { cut } from '../../text.ts';

@@ -1,13 +1,5 @@
-import { count, cut, oneLine } from '../../text.ts';
-import {
-  type Coverage,
-  type Finding,
-  isScanner,
-  isTrusted,
-  type LaneSummary,
-  placeOf,
-  type ReviewResult,
-} from './result.ts';
+import { count, cut, oneLine, placeOf } from '../../text.ts';
+import { type Coverage, type Finding, isScanner, isTrusted, type LaneSummary, type ReviewResult } from './result.ts';
 
 interface Grounds {
   lanes: LaneSummary[];

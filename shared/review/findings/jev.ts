@@ -1,6 +1,7 @@
 import { noul, TypeSafeClient } from '@typesafe-ai/sdk';
 import pMap from 'p-map';
 import { z } from 'zod';
+import { messageOf } from '../../errors.ts';
 import { redact } from '../../keys.ts';
 import { cut, oneLine } from '../../text.ts';
 import { named } from './gate.ts';
@@ -43,8 +44,7 @@ export async function evaluate(result: ReviewResult, jev: Jev): Promise<ReviewRe
     const findings = result.findings.map((finding) => scored.get(finding.id) ?? finding);
     return weigh({ ...result, findings, evaluator: fitToShow(replies[0]?.model ?? jev.model, jev) });
   } catch (error) {
-    const why = error instanceof Error ? error.message : String(error);
-    return { ...result, evaluator: fitToShow(`Jev gave no scores, so the verdict stands: ${why}`, jev) };
+    return { ...result, evaluator: fitToShow(`Jev gave no scores, so the verdict stands: ${messageOf(error)}`, jev) };
   }
 }
 

@@ -24,9 +24,6 @@ export const Claim = z.object({
 });
 export type Claim = z.infer<typeof Claim>;
 
-export const placeOf = ({ file, line, end_line }: Claim): string =>
-  `${file || 'no file'}${line ? `:${line}` : ''}${end_line ? `-${end_line}` : ''}`;
-
 /** Stands in `lanes` for our own check that a push does not undo merged work. */
 export const STALE_PUSH = 'stale-push';
 

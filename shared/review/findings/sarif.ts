@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { z } from 'zod';
-import { boundedFaults, LIMITS } from '../../limits.ts';
+import { boundedFaults, inMegabytes, LIMITS } from '../../limits.ts';
 import { cut, firstLine, oneLine } from '../../text.ts';
 import { cleanClaim } from './claim.ts';
 import type { Claim, Severity } from './result.ts';
@@ -66,7 +66,7 @@ const failed = (why: string): SarifReading => ({ ok: false, why: cut(oneLine(why
 /** Reads any scanner's SARIF 2.1.0. Output that cannot be read is a failed scan, never a clean one. */
 export function readSarif(text: string): SarifReading {
   if (Buffer.byteLength(text) > LIMITS.sarifBytes) {
-    return failed(`The SARIF is over the limit of ${LIMITS.sarifBytes / 2 ** 20} MB.`);
+    return failed(`The SARIF is over the limit of ${inMegabytes(LIMITS.sarifBytes)}.`);
   }
   let json: unknown;
   try {

@@ -1,5 +1,5 @@
-import { cut, fence, oneLine } from '../../text.ts';
-import { type Coverage, type Finding, placeOf, type ReviewResult } from '../findings/result.ts';
+import { cut, fence, oneLine, placeOf } from '../../text.ts';
+import type { Coverage, Finding, ReviewResult } from '../findings/result.ts';
 import { inert, inertCode } from './inert.ts';
 import { laneNote, leftOut, outcomeOf, provenance, standing, tally } from './wording.ts';
 

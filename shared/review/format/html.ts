@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { printable } from '../../text.ts';
-import { type Finding, isTrusted, type LaneSummary, placeOf, type ReviewResult } from '../findings/result.ts';
+import { placeOf, printable } from '../../text.ts';
+import { type Finding, isTrusted, type LaneSummary, type ReviewResult } from '../findings/result.ts';
 import { laneNote, leftOut, numbered, outcomeOf, provenance, standing, tally } from './wording.ts';
 
 const STYLE = `

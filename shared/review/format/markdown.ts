@@ -1,5 +1,5 @@
-import { count, fence, oneLine, printable } from '../../text.ts';
-import { type Finding, placeOf, type ReviewResult } from '../findings/result.ts';
+import { count, fence, oneLine, placeOf, printable } from '../../text.ts';
+import type { Finding, ReviewResult } from '../findings/result.ts';
 import { escapeMarkdown } from './inert.ts';
 import { laneNote, leftOut, outcomeOf, provenance, standing, tally } from './wording.ts';
 

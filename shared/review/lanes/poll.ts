@@ -9,8 +9,9 @@ import { approving, findApproval, findMessage, findSession, messaging } from '..
 import { endIfOutdated } from '../end.ts';
 import type { Lane, Review } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
+import { compliance } from './compliance.ts';
 import { causeIn, type Ending, endLane, noteProgress } from './lane.ts';
-import { compliance, decideLane } from './rules.ts';
+import { decideLane } from './rules.ts';
 
 const FROM_BASE =
   'Jules started from the base branch and was given the diff, because the commit is not the head of a branch here.';

@@ -1,8 +1,8 @@
 import { prompt } from '../../prompt.ts';
 import { asManyAsFit, quoted } from '../../quoting.ts';
 import type { JulesLane } from '../../task/policy.ts';
-import { cut } from '../../text.ts';
-import { type Finding, placeOf } from '../findings/result.ts';
+import { cut, placeOf } from '../../text.ts';
+import type { Finding } from '../findings/result.ts';
 
 // Under the 150,000 known to reach Jules. The largest diff, both sections and the templates leave the task its least.
 const PROMPT_CHARS = 149_000;

@@ -1,19 +1,17 @@
-import type { Activity, Session } from '../../jules/jules.ts';
+import type { Activity } from '../../jules/jules.ts';
 import { prompt } from '../../prompt.ts';
 import { quoted } from '../../quoting.ts';
 import { cut, oneLine, shortSha } from '../../text.ts';
 import { readReport } from '../findings/report.ts';
 import type { Claim, Outcome } from '../findings/result.ts';
+import { patchesOf, type Transcript } from './compliance.ts';
 import { apologises, asks, citesCode, claimsToHaveRead, declines, writes } from './wording.ts';
 
 const MOST_REVISIONS = 2;
 const MOST_REPLIES = 3;
 const REASON_CHARS = 4000;
 
-interface Lane {
-  session: Session;
-  /** All of them, oldest first. */
-  activities: Activity[];
+interface Lane extends Transcript {
   commit: string;
   /** What Jules was meant to check out: the commit, or the head of the base branch. */
   startCommit: string;
@@ -129,36 +127,6 @@ function onIdle({ session, activities, commit, sent }: Lane): LaneDecision {
   const ask = prompt('review-format', { why: quoted(report.why, 500), format: prompt('review-report', { commit }) });
   return { do: 'message', cause: 'format', text: ask };
 }
-
-/** Whether the session only read. `trace` is a branch or pull request of its making that GitHub shows. */
-export function compliance(lane: Pick<Lane, 'session' | 'activities'> & { trace?: string }): {
-  compliance: 'clean' | 'partial' | 'violated';
-  reason?: string;
-} {
-  const pushed = lane.trace ?? lane.session.pullRequest?.url;
-  if (pushed) return { compliance: 'violated', reason: `The session pushed to GitHub: ${pushed}` };
-
-  const touched = patchesOf(lane).flatMap(({ diff }) => filesIn(diff));
-  const names = (files: typeof touched) => cut([...new Set(files.map(({ name }) => name))].join(', '), 500);
-  const changed = touched.filter(({ isNew }) => !isNew);
-  if (changed.length) return { compliance: 'violated', reason: `The session changed ${names(changed)}.` };
-  if (touched.length) return { compliance: 'partial', reason: `The session made scratch files: ${names(touched)}.` };
-  return { compliance: 'clean' };
-}
-
-/** A patch that is not in git's form counts as a change. */
-function filesIn(diff: string): { name: string; isNew: boolean }[] {
-  return `\n${diff}`
-    .split('\ndiff --git ')
-    .filter((section) => section.trim())
-    .map((section) => {
-      const [header = '', next = ''] = section.split('\n', 2);
-      return { name: oneLine(header.split(' b/').at(-1) ?? '') || 'files', isNew: next.startsWith('new file mode') };
-    });
-}
-
-const patchesOf = ({ session, activities }: Pick<Lane, 'session' | 'activities'>) =>
-  [session, ...activities].flatMap(({ patches }) => patches);
 
 const lastOf = (activities: Activity[], kind: Activity['kind']) => activities.findLast((one) => one.kind === kind);
 

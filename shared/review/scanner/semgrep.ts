@@ -1,8 +1,8 @@
-import { constants } from 'node:fs';
-import { access, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { execa } from 'execa';
+import which from 'which';
 import { z } from 'zod';
 import { LIMITS } from '../../limits.ts';
 import { cut, oneLine } from '../../text.ts';
@@ -26,7 +26,7 @@ const Summary = z.object({
 });
 
 /** A relative entry would find a program among the files under review. */
-const searchPath = () => (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+const searchPath = () => (process.env.PATH ?? '').split(delimiter).filter(isAbsolute).join(delimiter);
 
 /** Semgrep or Opengrep, with a private copy of the files for it to read. */
 export class Semgrep {
@@ -38,10 +38,9 @@ export class Semgrep {
 
   static async ifInstalled(): Promise<Semgrep | undefined> {
     for (const [name, flags] of Object.entries(PROGRAMS)) {
-      for (const program of searchPath().map((folder) => join(folder, name))) {
-        const missing = await access(program, constants.X_OK).catch(() => true);
-        if (!missing) return new Semgrep(program, flags, await mkdtemp(join(tmpdir(), 'jules-agent-scan-')));
-      }
+      const program = await which(name, { path: searchPath(), nothrow: true });
+      if (program && isAbsolute(program))
+        return new Semgrep(program, flags, await mkdtemp(join(tmpdir(), 'jules-agent-scan-')));
     }
   }
 
@@ -75,7 +74,7 @@ export class Semgrep {
         extendEnv: false,
         env: {
           ...Object.fromEntries(ENVIRONMENT.map((name) => [name, process.env[name]])),
-          PATH: searchPath().join(delimiter),
+          PATH: searchPath(),
           // The user's own settings file can hold a Semgrep token.
           SEMGREP_SETTINGS_FILE: join(this.folder, 'settings.yml'),
         },

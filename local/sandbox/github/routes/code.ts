@@ -29,7 +29,6 @@ export const codeRoutes: Routes<Call> = {
     const related = { _links: { self, html: self }, protection: {}, protection_url: `${self}/protection` };
     return ok({ ...shapes.branch(repo, name), commit: shapes.commit(repo, repo.at(name)), ...related });
   },
-  'GET /git/ref/heads(?:/|%2F)(.+)': ({ repo }, name) => ok(shapes.gitRef(repo, ownBranch(repo, name))),
   'GET /commits/([^/]+)/branches-where-head': ({ repo }, sha) =>
     ok(repo.branchNames(commitOr422(repo, sha)).map((name) => shapes.branch(repo, name))),
   'GET /commits/([^/]+)': ({ repo }, ref) => ok(shapes.commit(repo, commitOr422(repo, ref))),
