@@ -16,7 +16,9 @@ type Action = (ctx: Context, task: TaskView) => Promise<void>;
 /** Asks first, because one key does it, and binds the command to the head that was shown. */
 const onHead =
   (verb: string, command: (ctx: Context, task: string, head?: string) => Promise<void>): Action =>
-  async (ctx, task) => {
+  async (ctx, listed) => {
+    // The list can be seconds older than the detail view.
+    const task = await readTask(ctx, refOf(listed));
     if (!task.pull_request) throw new Error(`${refOf(task)} has no pull request.`);
     const { url, number, head_sha } = task.pull_request;
     const message = `${verb} #${number}${head_sha ? ` at ${shortSha(head_sha)}` : ''}?`;

@@ -103,44 +103,55 @@ describe.runIf(hasTerminal)('on a terminal', () => {
     expect(await user.runs()).toEqual([]);
   });
 
-  test('every key of the dashboard acts on the selected task', async () => {
+  test('`--debug` writes to the log of the dashboard, and `r` reads the finished runs again', async () => {
+    const user = await userWithCodex();
+    const id = await user.seed({}, onePlan('Fail at once'));
+    await user.reaches(id, 'failed');
+    const { on, done } = user.terminal(['--debug']);
+    await on(/TASK-001 failed.*── Log .*\/runs: 200/);
+    await user.api('DELETE', `/runs/${runOf(id)}`);
+    await on('', 'r');
+    await on('No runs yet', 'q');
+    expect((await done).code).toBe(0);
+  });
+
+  test('every other key of the dashboard acts on the selected task', async () => {
     const user = await userWithCodex();
     user.install('claude');
     const tasks = planOf({ title: 'Ask first' }, { title: 'Fail next' }, { title: 'Work last' });
     const id = await user.seed({ auto_plan_approval: false, skip_review: true }, tasks);
-    const { on, done } = user.terminal(['--debug']);
-    // The title bar names an action while it runs.
-    const idle = (status) => `for you ${id} [${status}]`;
-    await on('/runs: 200');
+    const { on, done } = user.terminal([]);
+    // The title bar names an action while it runs, and no other can start until it has ended.
+    const idle = (text) => new RegExp(`waiting for you (?!·)((?!waiting for you).)*${text}`);
     await on('The plan waits for approval.', 'a');
     await on('Approve this plan?', 'y');
-    await on('Jules has asked a question.', ',');
+    await on(idle('Jules has asked a question'), ',');
     await on('never saved', KEY.right);
     await on('tool codex', KEY.right);
     await on('tool claude', KEY.escape);
     await on('Ask first', 'f');
     await on('Reply to Jules?', 'y');
-    await on('The review is skipped', 'v');
+    await on(idle('The review is skipped'), 'v');
     await on('passed, and the merge waits', KEY.enter);
     await on('correctness: COMPLETED', 'e');
     await on('[Enter] done', 'Again');
     await on('Again', KEY.enter);
-    await on(idle('pr_created'), 'P');
+    await on(idle('\\[pr_created'), 'P');
     await on('Pass #1', 'y');
-    await on(idle('review_passed'), 'm');
+    await on(idle('\\[review_passed'), 'm');
     await on('Merge #1', 'y');
-    await on(idle('merged'), KEY.escape);
+    await on(idle('\\[merged'), KEY.escape);
     await on('TASK-002 failed', KEY.down);
     await on('out of disk', 't');
-    await on('Jules dispatch result', 'l');
     await user.reaches('TASK-002', (task) => task.status === 'failed' && user.sessions().length === 3);
-    await on('Esc back q quit', KEY.escape);
-    await on('TASK-002 failed', 'n');
-    await on('TASK-003 in_progress', 'd');
+    // A burst of lines can pass through the four rows of the log's pane between two frames.
+    await on('', 'l');
+    await on(/Jules dispatch result.*Esc back q quit/, KEY.escape);
+    await on(idle('TASK-002 failed'), 'n');
+    await on(idle('TASK-003 in_progress'), 'd');
     await on('Delete 1 task?', 'y');
-    await on('2 tasks', 's');
-    await on('/sync: 200', 'r');
-    await on('/runs: 200', 'q');
+    await on('2 tasks · 0 waiting for you Run', 's');
+    await on('Synced', 'q');
 
     expect((await done).code).toBe(0);
     expect(user.calls.map(({ name }) => name)).toEqual(['claude']);

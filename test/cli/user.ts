@@ -167,10 +167,10 @@ async function createUser(world, name, { ownHost = false } = {}) {
       const unread = () => stripVTControlCharacters(running.stdout.slice(read)).replace(/[\s│]+/g, ' ');
       return {
         done: running.done,
-        /** Waits until the text has been drawn since the last keys were typed, then types these. */
+        /** Waits until the text or pattern has been drawn since the last keys were typed, then types these. */
         async on(text, keys) {
           await until(
-            () => unread().includes(text),
+            () => (text instanceof RegExp ? text.test(unread()) : unread().includes(text)),
             () => `"${text}" in: ${unread().slice(-3000)}`,
           );
           if (keys === undefined) return;

@@ -100,6 +100,13 @@ it.each([
   await wrote({ task: REF, ...write });
 });
 
+it('asks about the head as it is now, when the list is behind', async () => {
+  const at = (head_sha) => aTask({ pull_request: { ...aPullRequest(), head_sha } });
+  const { sees, press } = await open([aRun([at(HEAD)])], { 'GET {task}': () => at('fedcba98765') });
+  await press('P');
+  await sees('Pass #4 at fedcba9?');
+});
+
 it.each([
   ['s', 'Synced 1 task', 'POST sync'],
   ['n', '[success] [77]', 'POST next'],
