@@ -242,6 +242,7 @@ test('fault 19: a 404 on the activities is no warning, and the plan is approved 
   const mend = user.sandbox.fault({ path: /\/activities$/, status: 404, times: Number.POSITIVE_INFINITY });
   const id = await user.seed({ auto_plan_approval: false });
   expect(await user.cli('sync')).toMatchObject({ code: 0, stderr: '' });
+  expect((await user.reaches(id, 'awaiting_plan_approval')).plan).toBeNull();
   mend();
 
   await user.ok('cron', '--auto-plan-approval');
