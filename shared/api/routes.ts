@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { LIMITS } from '../limits.ts';
+import { RepoName } from '../settings.ts';
 import { Plan } from '../task/plan.ts';
 import { AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../task/policy.ts';
 import { ImportedRun } from './imported.ts';
@@ -99,7 +100,7 @@ export const ROUTES = {
   },
   'GET /v1/service/checks': {
     summary: 'Try each credential, permission and connection',
-    input: z.strictObject({ repo: z.string().optional() }),
+    input: z.strictObject({ repo: RepoName.optional() }),
     output: z.object({ checks: z.array(Checkup) }),
   },
   'GET /v1/repos/{owner}/{name}': {

@@ -77,6 +77,16 @@ describe('a bad request', () => {
     await world.request('GET', '/v1/service/checks?repo=example/shop-2');
     expect(world.sandbox.requests.filter(({ path }) => path.includes('shop-2'))).toEqual([]);
   });
+
+  test('to check something that is no repository gets a 400, and asks nobody', async () => {
+    const world = await scene({ settings: { repositories: ['example/*'] } });
+
+    for (const repo of ['shop', 'example/shop/pulls', 'example/..', ''])
+      expect(await world.request('GET', `/v1/service/checks?repo=${repo}`), repo).toMatchObject(
+        refusal(400, 'OWNER/NAME'),
+      );
+    expect(world.sandbox.requests).toEqual([]);
+  });
 });
 
 test('an idempotency key repeats no effect, and serves for one request only', async () => {
