@@ -11,12 +11,13 @@ const NAMES = ['tool', 'tool_bin', 'plan_tool', 'approve_tool', 'feedback_tool',
 /** Changes `values` in place, which is how the next action comes to use them. */
 export function Settings({ values }: { values: Flags }) {
   const [at, row] = useCell(0);
-  const [, shown] = useCell({ ...values });
+  const [, redraws] = useCell(0);
   const nameAt = (index: number) => NAMES[index] ?? 'tool';
   const current = nameAt(at);
 
   function change(value: string | undefined): void {
-    shown.set({ ...Object.assign(values, { [nameAt(row.read())]: value || undefined }) });
+    Object.assign(values, { [nameAt(row.read())]: value || undefined });
+    redraws.set(redraws.read() + 1);
   }
 
   useInput((input, key) => {
