@@ -9,10 +9,12 @@ import { ApiError, type Request, type Transport } from './transport.ts';
 /** Two callers with different keys could replace each other's idle host for ever, so the starts are limited. */
 const MOST_STARTS = 5;
 
-const ADDS_WORK = /^\/v1\/\w+\/[^/]+\/[^/]+\/(runs|reviews|imports|state)$/;
+/** The calls that act on work that is there. Any other may add some, so that a new route is refused until it is listed. */
+const STEERS_WORK =
+  /^\/v1(\/\w+\/[^/]+\/[^/]+)?\/((tasks|reviews|dismissals)\/.+|runs\/[^/]+(\/next)?|advance(\/prepare)?|sync|pause|resume|review-pass|review-estimate|dismissals)$/;
 
-const exceedsLimit = ({ method, path }: Request, { limit }: AdmissionReply): boolean =>
-  method !== 'GET' && (limit === 'read' || (limit === 'steer' && ADDS_WORK.test(path)));
+export const exceedsLimit = ({ method, path }: Request, { limit }: AdmissionReply): boolean =>
+  method !== 'GET' && (limit === 'read' || (limit === 'steer' && !STEERS_WORK.test(path)));
 
 const hostDiffersError = ({ pid, differences }: AdmissionReply) =>
   new ApiError(
