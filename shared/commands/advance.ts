@@ -3,8 +3,10 @@ import type { Services } from '../services/services.ts';
 import type { MergeMethod } from '../settings/policy.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { Doc } from '../store/doc.ts';
-import { mergeAutomatically, retryBriefly } from '../task/merging/merge.ts';
-import { isMergeCandidate } from '../task/merging/merge-gate.ts';
+import { retryBriefly } from '../task/merging/call-merge.ts';
+import { leaveLine } from '../task/merging/line.ts';
+import { mergeAutomatically } from '../task/merging/merge.ts';
+import { isMergeCandidate } from '../task/merging/merge-rules.ts';
 import { copyHaltToTask } from '../task/record/halt.ts';
 import { awaitsTakeOver } from '../task/record/imported.ts';
 import { shownHalt } from '../task/record/parts/status.ts';
@@ -156,9 +158,13 @@ function takeOver(services: Services, doc: Doc<Task>, request: AdvanceRequest): 
 async function merge(services: Services, doc: Doc<Task>, request: AdvanceRequest): Promise<MoveResult> {
   const { by, skipReview, merge_method: preferredMethod } = request;
   if (doc.value.watchOnly) await takeOver(services, doc, request);
-  const obstacle = await actOnTask(services, doc, () =>
-    retryBriefly(services, () => mergeAutomatically(services, doc, { by, skipReview, preferredMethod })),
-  );
+  const obstacle = await actOnTask(services, doc, async () => {
+    const found = await retryBriefly(services, () =>
+      mergeAutomatically(services, doc, { by, skipReview, preferredMethod }),
+    );
+    if (found?.needsPerson) await leaveLine(services, doc);
+    return found;
+  });
   if (!obstacle) return { action: 'merged' };
   const { needsPerson, reason, seconds } = obstacle;
   return { action: needsPerson ? 'merge_failed' : 'skipped', reason, retry_seconds: seconds && Math.ceil(seconds) };

@@ -1,9 +1,9 @@
 import { UserError } from '../base/errors.ts';
 import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
+import { callMerge, type MergeOrder, retryBriefly } from '../task/merging/call-merge.ts';
 import { decideRecovery } from '../task/merging/gate-decision.ts';
-import { callMerge, type MergeOrder, retryBriefly } from '../task/merging/merge.ts';
-import { readMergeFacts } from '../task/merging/merge-gate.ts';
+import { readMergeFacts } from '../task/merging/merge-facts.ts';
 import { hardObstacle, softObstacles } from '../task/merging/merge-rules.ts';
 import { requireOpenPull, type Seen } from '../task/pull/pull.ts';
 import { actionsOn } from '../task/record/actions.ts';

@@ -15,10 +15,10 @@ export interface FixRequest {
 }
 
 /** Why the session gets no fix round, if it gets none. `attempts` includes this failure. */
-export function reasonNotToFix({ policy, session }: Task, attempts: number, newCauses: string[]): string | undefined {
+export function reasonNotToFix({ policy, session }: Task, attempts: number, newCauses?: string[]): string | undefined {
   if (attempts >= policy.max_attempts)
     return `That is failure ${attempts}, and max_attempts is ${policy.max_attempts}.`;
-  if (newCauses.length === 0) return 'Jules has been told already.';
+  if (newCauses?.length === 0) return 'Jules has been told already.';
   if (!session) return 'The task has no session to fix it.';
 }
 

@@ -3,15 +3,24 @@ import { findRepair, hasConflict, type Repair, wasToldOfConflict } from '../codi
 import { hasPassed, sameRevision, type Task } from '../record/task.ts';
 import { passedBy } from '../reviewing/request-review.ts';
 import { unfinishedUpdate, updateObstacle } from './landing-rules.ts';
-import { isMergeCandidate } from './merge-gate.ts';
-import { firstSoftObstacle, hardObstacle, type MergeFacts, type Obstacle, wrongBase } from './merge-rules.ts';
+import {
+  firstSoftObstacle,
+  hardObstacle,
+  isMergeCandidate,
+  type MergeFacts,
+  type Obstacle,
+  wrongBase,
+} from './merge-rules.ts';
+
+/** The next thing that an automatic merge needs. */
+type Landing = { action: 'wait'; obstacle: Obstacle } | { action: 'mark-ready' | 'update' | 'merge' };
 
 /** What the Merge gate step should do. `watch` is nothing for now: the merge is a person's to ask for. */
 type GateDecision =
   | { action: 'repair'; repair: Repair }
   | { action: 'recover'; changes: Partial<Task> }
-  | { action: 'wait'; obstacle: Obstacle }
-  | { action: 'restart' | 'mark-ready' | 'update' | 'merge' | 'watch' };
+  | { action: 'restart' | 'watch' }
+  | Landing;
 
 /** `review` is the task's current review, which matters only while the task is `recoverable`. */
 export function decideAtGate(
@@ -34,7 +43,7 @@ export function decideAtGate(
   if (changes || conflictAsked) return { action: 'recover', changes: { ...changes, conflictAsked: undefined } };
 
   return policy.auto_merge && isMergeCandidate(task, policy.skip_review)
-    ? decideLanding(task, facts, pollSeconds)
+    ? decideLanding(task, facts, policy.skip_review, pollSeconds)
     : { action: 'watch' };
 }
 
@@ -45,11 +54,10 @@ function conflictStands(task: Task, facts: MergeFacts): boolean {
   return isOursToDecide && hasConflict(task, facts) && wasToldOfConflict(task);
 }
 
-/** The next thing that an automatic merge needs. */
-function decideLanding(task: Task, facts: MergeFacts, pollSeconds: number): GateDecision {
+export function decideLanding(task: Task, facts: MergeFacts, skipReview: boolean, pollSeconds: number): Landing {
   const isOursToMark = facts.pull.draft && task.pull?.draft === 'opened';
   const pull = isOursToMark ? { ...facts.pull, draft: false } : facts.pull;
-  const first = wrongBase(facts) ?? hardObstacle(task, pull, task.policy.skip_review) ?? unfinishedUpdate(task, facts);
+  const first = wrongBase(facts) ?? hardObstacle(task, pull, skipReview) ?? unfinishedUpdate(task, facts);
   if (first) return { action: 'wait', obstacle: first };
   if (isOursToMark) return { action: 'mark-ready' };
 

@@ -1,12 +1,13 @@
 /** When a pull request is brought up to date, marked ready or started again. The files beside this one act on it. */
 import { count } from '../../base/text.ts';
 import { MINUTE, SECOND, since } from '../../base/time.ts';
-import type { PullCommit } from '../../github/github.ts';
+import type { PullCommit, PullRequest } from '../../github/github.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
+import { reasonNotToFix } from '../coding/fix-round.ts';
 import type { PullFacts } from '../coding/repair.ts';
 import { hasEnded } from '../record/status.ts';
 import type { Task } from '../record/task.ts';
-import { currentWait } from '../record/waiting.ts';
+import { currentWait, waitsForPerson } from '../record/waiting.ts';
 import type { MergeFacts, Obstacle } from './merge-rules.ts';
 
 /** How long one pull request may keep the others in its line waiting. */
@@ -16,25 +17,38 @@ const MOST_UPDATES = 3;
 const BY_HAND = 'Update its branch on GitHub, or merge it yourself.';
 
 /** We check GitHub's rule ourselves, because it would let an administrator's token merge past it. */
-export function behindBase({ policy }: Task, { pull, lacksBaseHead }: MergeFacts): Obstacle | undefined {
+export function behindBase({ pull, lacksBaseHead }: MergeFacts): Obstacle | undefined {
   const isRequired = pull.mergeState === 'behind';
   if (!isRequired && !lacksBaseHead) return;
   const reason = isRequired
     ? `A protection rule on ${pull.baseBranch} holds the merge: GitHub calls it behind.`
     : `The pull request is behind ${pull.baseBranch}, and merge_fresh is set.`;
-  return { reason, isBehind: true, ...(policy.auto_merge ? { seconds: 1 } : { needsPerson: true }) };
+  return { reason, isBehind: true };
 }
+
+export const waitingItsTurn = ({ baseBranch }: PullRequest): Obstacle => ({
+  reason: `Waiting its turn to merge into ${baseBranch}: pull requests are brought up to date one at a time.`,
+});
+
+export const updateUnderWay = ({ baseBranch }: PullRequest): Obstacle => ({
+  reason: `Bringing it up to date with ${baseBranch}.`,
+});
+
+/** Nothing holds the merge but that nobody has asked for it, as between two rounds of `advance --auto-merge`. */
+const waitsOnlyToBeMerged = (task: Task) => !task.move && currentWait(task).remedy?.startsWith('merge');
 
 /** Whether the task's own record rules it out of a line. A conflict seldom ends in a merge of this pull request. */
 export const givesUpItsPlace = (task: Task) =>
-  hasEnded(task.status) || Boolean(task.halt || task.conflictAsked || task.quotaRefusedAt || currentWait(task).remedy);
+  hasEnded(task.status) ||
+  Boolean(task.halt || task.conflictAsked || task.quotaRefusedAt) ||
+  (waitsForPerson(task) && !waitsOnlyToBeMerged(task));
 
 /** An update of this head that GitHub may still be making. */
 export function unfinishedUpdate({ updates }: Task, { pull }: MergeFacts): Obstacle | undefined {
   const last = updates?.at(-1);
   if (last?.from !== pull.head || last.refusal || since(last.at) > INTENT_TIMEOUT_MS) return;
   // It normally takes a second or two, so the looks start close together.
-  return { reason: `Bringing it up to date with ${pull.baseBranch}.`, seconds: since(last.at) / SECOND };
+  return { ...updateUnderWay(pull), seconds: since(last.at) / SECOND };
 }
 
 /** Why a pull request that is behind gets no further update. */
@@ -65,11 +79,10 @@ const isByMachine = ({ author }: PullCommit) => /\[bot\]$|^(google-labs-)?jules$
 
 /** Why a task whose conflict stands is left to a person, and not started again. */
 export function reasonNotToRestart(task: Task, { requests }: PullFacts, commits?: PullCommit[]): string | undefined {
-  const { restart, session, attempts, policy, updates = [] } = task;
+  const { restart, attempts, updates = [] } = task;
   if (restart) return 'The task has been started again once already.';
-  if (!session) return 'The task has no session to fix it.';
-  if (attempts >= policy.max_attempts)
-    return `That is failure ${attempts}, and max_attempts is ${policy.max_attempts}.`;
+  const cannotFix = reasonNotToFix(task, attempts);
+  if (cannotFix) return cannotFix;
   if (requests[0]) return `It is not started again, because ${requests[0].author} asked for changes on it.`;
   if (!commits) return 'It is not started again, because GitHub does not list who made its commits.';
   // With a personal token, our own updates bear its owner's name.

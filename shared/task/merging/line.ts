@@ -41,16 +41,23 @@ export async function takeTurn(services: Services, doc: Doc<Task>, base: string,
     // A crash or a deletion can leave a task in the line that will never leave it.
     const task = (await tasks.read(services, { repo, id: first }))?.value;
     const isOver = task?.line !== base || since(line.value.turnBegan) > TURN_MS || (await losesPlace(services, task));
-    if (!isOver) return false;
+    if (!isOver) break;
     await removeFromLine(services, line, repo, first);
   }
-  return line.value.tasks[0] === id;
+  if (line.value.tasks[0] === id) return true;
+  // Only `advance --auto-merge` moves such a task on, and it may not run again to use a later turn.
+  if (!doc.value.policy.auto_merge) await leaveLine(services, doc);
+  return false;
 }
 
 /** Lets the next task go ahead once this one has ended, or waits for a person or for quota. */
 export async function leaveLineIfDue(services: Services, doc: Doc<Task>): Promise<void> {
+  if (doc.value.line && (await losesPlace(services, doc.value))) await leaveLine(services, doc);
+}
+
+export async function leaveLine(services: Services, doc: Doc<Task>): Promise<void> {
   const { repo, line } = doc.value;
-  if (!line || !(await losesPlace(services, doc.value))) return;
+  if (!line) return;
   await removeFromLine(services, await readLine(services, repo, line), repo, fullId(doc.value));
   await saveTask(services, doc, { line: undefined });
 }

@@ -1,51 +1,28 @@
-import { ignoreFailures } from '../../base/errors.ts';
 import type { PullRequest } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { requireNoHalt } from '../../worker/halts.ts';
 import { fallbackSeconds } from '../../worker/run-step.ts';
-import { readPullFacts, startRepair } from '../coding/repair.ts';
+import { startRepair } from '../coding/repair.ts';
 import { followUnaskedWork } from '../coding/unasked-work.ts';
-import { pullFrom, refreshPull } from '../pull/pull.ts';
+import { refreshPull } from '../pull/pull.ts';
 import { isOnlyWatched } from '../record/imported.ts';
 import type { Pace, TaskOperation } from '../record/operation.ts';
 import { saveTask } from '../record/save.ts';
 import { subjectOf, type Task } from '../record/task.ts';
 import { currentReview } from '../reviewing/request-review.ts';
 import { decideAtGate } from './gate-decision.ts';
+import { waitingItsTurn } from './landing-rules.ts';
 import { takeTurn } from './line.ts';
 import { markReady } from './mark-ready.ts';
-import type { MergeFacts, Obstacle } from './merge-rules.ts';
+import { readMergeFacts } from './merge-facts.ts';
+import type { Obstacle } from './merge-rules.ts';
 import { restartOrWait } from './restart.ts';
 import { updateBranch } from './update-branch.ts';
 
 const SOONEST_LOOK_SECONDS = 5;
 const ONLY_READS = ['wait', 'watch', 'recover'];
 const LINE_POLLS = 10;
-
-export async function readMergeFacts(services: Services, task: Task, pull: PullRequest): Promise<MergeFacts> {
-  const github = services.github(task.repo);
-  const [shown, otherPulls, baseHead] = await Promise.all([
-    readPullFacts(services, task, pull),
-    listOpenSiblings(services, task),
-    task.policy.merge_fresh ? github.branchHead(pull.baseBranch) : undefined,
-  ]);
-  const facts = { ...shown, otherPulls, lacksBaseHead: baseHead !== undefined && baseHead !== task.pull?.mergeBase };
-  if (pull.mergeState !== 'blocked' || !(await github.hasMergeQueue(pull.baseBranch))) return facts;
-  return { ...facts, blockedQueue: { approvals: await github.approvals(pull.number) } };
-}
-
-async function listOpenSiblings(services: Services, { repo, session }: Task): Promise<string[]> {
-  const urls = session?.otherPulls ?? [];
-  const pulls = await Promise.all(
-    urls.map((url) => services.github(repo).pull(pullFrom({ url }).number).catch(ignoreFailures('not_found'))),
-  );
-  return urls.filter((_, index) => pulls[index]?.state === 'open');
-}
-
-/** Whether the status lets a task merge with nobody there. */
-export const isMergeCandidate = ({ status }: Task, skipReview: boolean) =>
-  status === 'review_passed' || (skipReview && ['pr_created', 'reviewing', 'waiting_human_review'].includes(status));
 
 /** The Merge gate step: watches the pull request, has the session repair what it can, and says when to merge. */
 export const mergeGate: TaskOperation = async (services, doc) => {
@@ -89,9 +66,8 @@ export const mergeGate: TaskOperation = async (services, doc) => {
 };
 
 /** The task before it wakes it, so it looks for itself only now and then. */
-async function waitInLine(services: Services, doc: Doc<Task>, { baseBranch }: PullRequest): Promise<Pace> {
-  const reason = `Waiting its turn to merge into ${baseBranch}: pull requests are brought up to date one at a time.`;
-  await waitForObstacle(services, doc, { reason });
+async function waitInLine(services: Services, doc: Doc<Task>, pull: PullRequest): Promise<Pace> {
+  await waitForObstacle(services, doc, waitingItsTurn(pull));
   return { seconds: Math.max(fallbackSeconds(services), LINE_POLLS * services.settings.poll_seconds) };
 }
 

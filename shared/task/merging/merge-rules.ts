@@ -123,7 +123,7 @@ export function softObstacles(task: Task, facts: MergeFacts, pollSeconds: number
     unseenCi(task, facts, pollSeconds),
     protectionRule(task, facts),
     // Last, so that no update is spent on a head that something else holds.
-    behindBase(task, facts),
+    behindBase(facts),
   ].filter((obstacle) => obstacle !== undefined);
 }
 
@@ -145,3 +145,7 @@ export function firstSoftObstacle(task: Task, facts: MergeFacts, pollSeconds: nu
   const reason = currentRefusal(task, facts)?.reason;
   return softObstacles(task, facts, pollSeconds)[0] ?? (reason ? { reason, needsPerson: true } : undefined);
 }
+
+/** Whether the status lets a task merge with nobody there. */
+export const isMergeCandidate = ({ status }: Task, skipReview: boolean) =>
+  status === 'review_passed' || (skipReview && ['pr_created', 'reviewing', 'waiting_human_review'].includes(status));

@@ -12,11 +12,9 @@ import { isOnlyWatched, startsReviewUnasked } from './imported.ts';
 import { isWorking } from './status.ts';
 import { createCause, subjectOf, type Task, tasks } from './task.ts';
 import { isTurnOver } from './turn.ts';
-import { currentWait } from './waiting.ts';
+import { waitsForPerson } from './waiting.ts';
 
 /** What a task or a standalone review needs of the daily quota. A task pays for its reviews, so its reservation passes to them. */
-
-export const waitsForPerson = (task: Task) => currentWait(task).remedy !== undefined;
 
 /** The sessions that a review of the task is likely to take. */
 function sessionsOfLikelyReview(task: Task, settings: Settings, { isOfFix }: { isOfFix: boolean }): number {

@@ -7,11 +7,12 @@ import type { Doc } from '../../store/doc.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { type Holder, releaseSlots } from '../../worker/slots.ts';
 import { listEnding } from './ended.ts';
-import { readNeed, waitsForPerson } from './need.ts';
+import { readNeed } from './need.ts';
 import { reviewIdsOf } from './parts/reviewing.ts';
 import { hasEnded, isWorking, mayBecome } from './status.ts';
 import { fullId, subjectOf, type Task } from './task.ts';
 import { addToTimeline } from './timeline.ts';
+import { waitsForPerson } from './waiting.ts';
 
 /** The task as the holder of a session slot. */
 export const holderOf = (task: Task): Holder => ({

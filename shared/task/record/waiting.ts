@@ -154,3 +154,5 @@ export function waitOf(task: Task, result?: ReviewResult | null): { reason: stri
   const actions = actionsOn(task, choicesFor(task, remedy), result?.findings.find(({ blocks }) => blocks)?.id);
   return { reason, actions: actions.length > 0 ? actions : actionsOn(task, ['show']) };
 }
+
+export const waitsForPerson = (task: Task) => currentWait(task).remedy !== undefined;

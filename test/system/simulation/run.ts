@@ -13,7 +13,7 @@ const stack = { definitions: { task, review }, functions: Object.keys(functions(
 /** Each takes one safeguard out of the source, to show that the simulation notices. */
 const SABOTAGE = {
   'the SHA guard': [
-    'shared/task/merging/merge.ts',
+    'shared/task/merging/call-merge.ts',
     /\.merge\(pull\.number, pull\.head,/,
     '.merge(pull.number, undefined,',
   ],

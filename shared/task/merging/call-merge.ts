@@ -1,0 +1,143 @@
+import { failedWith, ServiceError } from '../../base/errors.ts';
+import { randomId } from '../../base/ids.ts';
+import { cut, shortSha } from '../../base/text.ts';
+import { SECOND, since } from '../../base/time.ts';
+import type { MergeResult } from '../../github/github.ts';
+import type { Services } from '../../services/services.ts';
+import type { MergeMethod } from '../../settings/policy.ts';
+import { describeRequiredLanes, meetsRequiredLanes } from '../../settings/required-lanes.ts';
+import type { Doc } from '../../store/doc.ts';
+import { refreshPull } from '../pull/pull.ts';
+import { STOP_WATCHING } from '../record/imported.ts';
+import { mergesThatMayLand } from '../record/parts/merging.ts';
+import { saveTask } from '../record/save.ts';
+import { hasPassed, type Task } from '../record/task.ts';
+import { SERVICE } from '../record/timeline.ts';
+import { decideAfterRefusal, describeReplacement, methodsToTry } from './merge-refusals.ts';
+import type { MergeFacts, Obstacle } from './merge-rules.ts';
+
+/** A merge call this recent is probably still on its way. */
+const IN_FLIGHT_MS = 5 * SECOND;
+/** How long a caller who is waiting for the answer gives an obstacle that should clear by itself. */
+const BRIEF_WAIT_SECONDS = 5;
+
+export interface MergeOrder {
+  by: string;
+  skipReview: boolean;
+  /** Named on a person's `merge` command, and so never replaced. */
+  method?: MergeMethod;
+  /** In place of the run's method. Like that one, it gives way to what the repository allows. */
+  preferredMethod?: MergeMethod;
+  /** What a person merges in spite of. */
+  despite?: string[];
+}
+
+/** Tries again while the obstacle should clear within seconds. Right after another merge, GitHub needs that long. */
+export async function retryBriefly(
+  services: Services,
+  attempt: () => Promise<Obstacle | undefined>,
+): Promise<Obstacle | undefined> {
+  for (let left = BRIEF_WAIT_SECONDS; ; left--) {
+    const obstacle = await attempt();
+    if (obstacle?.seconds === undefined || obstacle.seconds > left) return obstacle;
+    await services.sleep(SECOND);
+  }
+}
+
+function describeOverrides(task: Task, head: string, { by, skipReview, despite = [] }: MergeOrder): string[] {
+  const skipped = `${by === SERVICE ? task.owner : by} skipped the review of ${shortSha(head)}`;
+  return [
+    ...(skipReview && !hasPassed(task) ? [skipped] : []),
+    ...despite.map((reason) => cut(`${by} merged ${shortSha(head)} despite this: ${reason}`, 500)),
+  ];
+}
+
+/**
+ * Asks GitHub to merge exactly this head. The call is first stored on the task, on condition that the task has not changed since the
+ * gate was checked. So a cancel either comes first and stops the call, or sees the call and waits for its result.
+ */
+export async function callMerge(
+  services: Services,
+  doc: Doc<Task>,
+  facts: MergeFacts,
+  order: MergeOrder,
+): Promise<Obstacle | undefined> {
+  const { by } = order;
+  const { pull, blockedQueue } = facts;
+  const task = doc.value;
+  if (!meetsRequiredLanes(hasPassed(task) ? task.passed : undefined, services.settings))
+    return { reason: describeRequiredLanes(services.settings) };
+  const unsettled = mergesThatMayLand(task);
+  if (unsettled.some(([, at]) => since(at) < IN_FLIGHT_MS))
+    return { reason: 'A merge call is on its way.', seconds: 1 };
+
+  const github = services.github(task.repo);
+  const wanted = order.method ?? order.preferredMethod ?? task.policy.merge_method;
+  const [method = wanted, fallback] = order.method
+    ? []
+    : methodsToTry(task, facts, wanted, (await github.describe()).mergeMethods);
+  const call = randomId();
+  const overridden = { head: pull.head, overrides: describeOverrides(task, pull.head, order) };
+  const thisCall = { [call]: { ...overridden, methodNote: describeReplacement(wanted, method) } };
+  const earlier = Object.entries(task.mergeOverrides ?? {}).filter(([id]) => unsettled.some(([open]) => open === id));
+  await saveTask(services, doc, {
+    merging: { ...Object.fromEntries(unsettled), [call]: Date.now() },
+    mergeOverrides: { ...Object.fromEntries(earlier), ...thisCall },
+    ...STOP_WATCHING,
+  });
+  const closeCall = (outcome: 'queued' | 'refused') =>
+    doc.update((stored) => {
+      const { [call]: _settled, ...merging } = stored.merging;
+      const { [call]: _closed, ...others } = stored.mergeOverrides ?? {};
+      // A queue has a method of its own, so the note on ours is dropped.
+      return { ...stored, merging, mergeOverrides: outcome === 'queued' ? { ...others, [call]: overridden } : others };
+    });
+
+  let result: MergeResult;
+  try {
+    result = await (blockedQueue
+      ? github.enqueue(pull.number, pull.head)
+      : github.merge(pull.number, pull.head, method));
+  } catch (error) {
+    if (error instanceof ServiceError && error.failure !== 'unclear') await closeCall('refused');
+    if (!failedWith(error, 'unclear')) throw error;
+    // A conflict here must not rerun a person's command, which would then refuse its own merge as done already.
+    await doc.decideAfresh(() => refreshPull(services, doc));
+    return doc.value.status === 'merged'
+      ? undefined
+      : { reason: error.message, seconds: services.settings.poll_seconds + BRIEF_WAIT_SECONDS };
+  }
+
+  if (result.kind === 'merged') {
+    const note = { text: `Merged ${shortSha(pull.head)} into ${pull.baseBranch}.`, by };
+    // It is merged whatever else was written meanwhile.
+    await doc.decideAfresh(() =>
+      saveTask(services, doc, { status: 'merged', merging: {}, mergeOverrides: thisCall }, note),
+    );
+    return;
+  }
+  await closeCall(result.kind === 'queued' ? 'queued' : 'refused');
+  if (result.kind === 'queued') {
+    await saveTask(
+      services,
+      doc,
+      { queuedAt: Date.now() },
+      { text: `Queued ${shortSha(pull.head)} for the merge.`, by },
+    );
+    return { reason: 'The pull request is in the merge queue.' };
+  }
+  const now = await refreshPull(services, doc);
+  if (now.state === 'merged') return;
+  if (result.kind === 'head_moved')
+    return { reason: 'A new commit arrived just before the merge. It needs its own review.' };
+  const refused = {
+    message: result.message,
+    method,
+    hasFallback: fallback !== undefined,
+    isUnsettled: now.mergeable === null || (now.mergeState === 'behind' && pull.mergeState !== 'behind'),
+  };
+  const { obstacle, remember } = decideAfterRefusal(task, facts, refused);
+  // The refusal of a person's own method says nothing about the others.
+  if (remember && !order.method) await doc.update((stored) => ({ ...stored, mergeRefusal: remember }));
+  return obstacle;
+}
