@@ -2,7 +2,7 @@ import { describeSpan, SECTION_WORDS, SECTIONS, type Section, STATUS_WORDS } fro
 import type { InboxItem, InboxView } from '../shared/api/inbox-view.ts';
 import type { QuotaView } from '../shared/api/quota-view.ts';
 import { count, oneLine } from '../shared/base/text.ts';
-import { isoMinute } from '../shared/base/time.ts';
+import { isoMinuteAfter } from '../shared/base/time.ts';
 import { brief, indent, pauseLines } from './describe.ts';
 
 /** The inbox as printable text, for the command and the dashboard alike. */
@@ -51,6 +51,6 @@ export function inboxText(inbox: InboxView): string {
   return [
     ...inbox.pauses.map((pause) => pauseLines(pause).join('\n')),
     ...sections,
-    `Quota: ${describeQuota(quota)}.${nextFree ? ` The next comes back at ${isoMinute(Date.parse(nextFree))}.` : ''}`,
+    `Quota: ${describeQuota(quota)}.${nextFree ? ` The next comes back at ${isoMinuteAfter(Date.parse(nextFree))}.` : ''}`,
   ].join('\n\n');
 }

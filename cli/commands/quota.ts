@@ -1,6 +1,6 @@
 import type { QuotaView } from '../../shared/api/quota-view.ts';
 import { count } from '../../shared/base/text.ts';
-import { isoMinute } from '../../shared/base/time.ts';
+import { isoMinuteAfter } from '../../shared/base/time.ts';
 import type { Config } from '../config/load.ts';
 import type { Flags } from '../flags.ts';
 import { connect } from '../service/client.ts';
@@ -16,7 +16,7 @@ export async function quota(config: Config, flags: Flags): Promise<void> {
   else print(quotaText(view));
 }
 
-const minuteOf = (time: string) => isoMinute(Date.parse(time));
+const minuteOf = (time: string) => isoMinuteAfter(Date.parse(time));
 
 function quotaText({ limit, used, reserved, left, next_free_at, tasks }: QuotaView): string {
   const totals =

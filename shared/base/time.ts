@@ -5,7 +5,10 @@ export const DAY = 24 * HOUR;
 
 export const iso = (time: number = Date.now()): string => new Date(time).toISOString();
 
+/** The minute in which something happened. */
+export const isoMinute = (time: number): string => `${iso(time).slice(0, 16)}Z`;
+
 /** For a person who waits for that time, so it is rounded up. */
-export const isoMinute = (time: number): string => `${iso(Math.ceil(time / MINUTE) * MINUTE).slice(0, 16)}Z`;
+export const isoMinuteAfter = (time: number): string => isoMinute(Math.ceil(time / MINUTE) * MINUTE);
 
 export const since = (time: number): number => Date.now() - time;

@@ -1,5 +1,5 @@
 import { count } from '../base/text.ts';
-import { isoMinute, SECOND } from '../base/time.ts';
+import { isoMinuteAfter, SECOND } from '../base/time.ts';
 import type { Services } from '../services/services.ts';
 import { dailySessions, describeDailyLimit } from '../settings/session-limits.ts';
 import { bookingOf, type ReadNeed, withNeed } from './ledger/bookings.ts';
@@ -84,7 +84,7 @@ function quotaWait(services: Services, ledger: Ledger, payer: Subject): Admissio
   if (startsAt <= now) return;
   const needs = `${count(sessions, 'session')}${spare && !begun ? ' and room for fixes' : ''}`;
   return {
-    reason: `Waiting for Jules's daily quota: it needs ${needs}, and ${describeDailyLimit(services.settings)}. It should start at about ${isoMinute(startsAt)}.`,
+    reason: `Waiting for Jules's daily quota: it needs ${needs}, and ${describeDailyLimit(services.settings)}. It should start at about ${isoMinuteAfter(startsAt)}.`,
     seconds: Math.min(startsAt - now, LONGEST_WAIT_MS) / SECOND,
   };
 }
