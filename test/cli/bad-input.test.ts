@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { byTitle } from '../support/by-title.ts';
 import { onePlan, usersOfOneWorld } from '../support/user.ts';
-import { byTitle } from './scripts.ts';
 
 const newUser = usersOfOneWorld();
 const RUN = ['run', '--no-confirm', 'Add a note'];

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { blocker, byTitle } from '../support/by-title.ts';
 import { onePlan, planOf, runOf, taskIn, until, usersOfOneWorld } from '../support/user.ts';
-import { blocker, byTitle } from './scripts.ts';
 
 const newUser = usersOfOneWorld();
 const failure = (text, code = 1) => ({ code, stderr: expect.stringContaining(text) });

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
+import { blocker, byTitle } from '../support/by-title.ts';
 import { onePlan, planOf, runOf, taskIn, until, usersOfOneWorld } from '../support/user.ts';
-import { blocker, byTitle } from './scripts.ts';
 
 /** The Python tool's faults, numbered as in docs/migrating.md. */
 

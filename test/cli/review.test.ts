@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { block } from '../shared/review/findings/builders.ts';
+import { block } from '../support/findings.ts';
 import { BUG, BUGGY, bug, reports } from '../support/reviewing.ts';
 import { usersOfOneWorld } from '../support/user.ts';
 

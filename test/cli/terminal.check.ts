@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { byTitle } from '../support/by-title.ts';
 import { hasTerminal, KEY, onePlan, planOf, runOf, usersOfOneWorld } from '../support/user.ts';
-import { byTitle } from './scripts.ts';
 
 const newUser = usersOfOneWorld();
 const QUESTION = { has_questions: true, questions: [{ question: 'Which format?', options: ['JSON', 'CSV'] }] };

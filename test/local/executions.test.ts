@@ -1,6 +1,6 @@
 import { SendTaskSuccessCommand, SFNClient } from '@aws-sdk/client-sfn';
 import { expect, test } from 'vitest';
-import { eventually, STEP, smallHost } from './small-stack.ts';
+import { eventually, STEP, smallHost } from '../support/small-stack.ts';
 
 const step = (more) => ({ Type: 'Task', Resource: STEP, ...more });
 const Retry = [{ ErrorEquals: ['States.TaskFailed'], IntervalSeconds: 2, MaxAttempts: 2 }];

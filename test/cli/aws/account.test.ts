@@ -7,7 +7,7 @@ import { doctor } from '../../../cli/aws/doctor.ts';
 import { Cancelled } from '../../../cli/failures.ts';
 import { terminal } from '../../../cli/terminal.ts';
 import { HOUR } from '../../../shared/base/time.ts';
-import { loopback, machine, NO_CREDENTIALS } from './stand-ins.ts';
+import { loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
 
 vi.mock('node:os', async (original) => ({ ...(await original()), userInfo: vi.fn() }));
 

@@ -2,7 +2,7 @@ import { execa } from 'execa';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { deploy } from '../../../cli/aws/deploy.ts';
 import { terminal } from '../../../cli/terminal.ts';
-import { awsAccount, machine, NO_CREDENTIALS } from './stand-ins.ts';
+import { awsAccount, machine, NO_CREDENTIALS } from '../../support/aws.ts';
 
 vi.mock('execa', () => ({ execa: vi.fn() }));
 const commands = () => execa.mock.calls.map(([, args]) => args[1]);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { doctor } from '../../../cli/aws/doctor.ts';
 import manifest from '../../../package.json' with { type: 'json' };
-import { loopback, machine, NO_CREDENTIALS } from './stand-ins.ts';
+import { loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
 
 const REFUSED = { name: 'Jules', ok: false, detail: 'Jules refused the key.' };
 const service =

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { setup } from '../../../cli/aws/setup.ts';
 import { loadConfig } from '../../../cli/config/load.ts';
-import { awsAccount, loopback, machine, NO_CREDENTIALS } from './stand-ins.ts';
+import { awsAccount, loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
 
 const OUTPUTS = {
   ApiUrl: 'https://api.invalid',

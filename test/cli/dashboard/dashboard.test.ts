@@ -3,7 +3,7 @@ import { createElement } from 'react';
 import { afterEach, expect, it, vi } from 'vitest';
 import { Dashboard } from '../../../cli/dashboard/dashboard.tsx';
 import { createDialog } from '../../../cli/dashboard/dialog.ts';
-import { aPullRequest, aRun, aTask, fakeContext, HEAD } from './fakes.ts';
+import { aPullRequest, aRun, aTask, fakeContext, HEAD } from '../../support/dashboard.ts';
 
 vi.mock('../../../cli/backends/index.ts', () => ({
   isInstalled: () => true,

@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { afterEach, beforeEach, expect, it } from 'vitest';
 import { runGate } from '../../../cli/gate/run.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
-import { block, CODE, claim, sarif, sarifResult } from '../../shared/review/findings/builders.ts';
+import { block, CODE, claim, sarif, sarifResult } from '../../support/findings.ts';
 
 const UNSAFE = "app.get('/', (req, res) => res.json(eval(req.query.code)));\n";
 let home = '';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { block, CODE, sarif, sarifResult } from '../../shared/review/findings/builders.ts';
+import { block, CODE, sarif, sarifResult } from '../../support/findings.ts';
 import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();

@@ -2,7 +2,7 @@ import aws4 from 'aws4';
 import { expect, test } from 'vitest';
 import { connect } from '../../../cli/service/client.ts';
 import { API_VERSION } from '../../../shared/api/routes.ts';
-import { CREDENTIALS, loopback, machine, NO_CREDENTIALS } from '../aws/stand-ins.ts';
+import { CREDENTIALS, loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
 
 const ids = { owner: 'octo', name: 'my.repo', task: 'run_20260101_001:TASK-001' };
 const READ = ['GET /v1/repos/{owner}/{name}/tasks/{task}/timeline', ids, { cursor: "a b+c/=é&*'~" }];

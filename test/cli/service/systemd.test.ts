@@ -6,8 +6,8 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import which from 'which';
 import { startSandbox } from '../../../local/sandbox/index.ts';
+import { machine } from '../../support/machine.ts';
 import { REPO, until } from '../../support/world.ts';
-import { machine } from '../../system/faults/machine.ts';
 
 const PROGRAM = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 const page = readFileSync(new URL('../../../docs/after-a-reboot.md', import.meta.url), 'utf8');

@@ -4,7 +4,7 @@ import { createNodeMiddleware, Webhooks } from '@octokit/webhooks';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { createGitHub } from '../../../shared/github/client.ts';
-import { LINES, setUp } from './setup.ts';
+import { LINES, setUp } from '../../support/sandbox.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 

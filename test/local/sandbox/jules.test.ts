@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { startSandbox } from '../../../local/sandbox/index.ts';
 import { observed } from '../../../local/sandbox/scripts.ts';
-import { setUp } from './setup.ts';
+import { setUp } from '../../support/sandbox.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { timestamp } from '../../../local/sandbox/github/model.ts';
 import { createGitHub } from '../../../shared/github/client.ts';
-import { setUp } from '../../local/sandbox/setup.ts';
 import { ring } from '../../support/loopback.ts';
+import { setUp } from '../../support/sandbox.ts';
 
 async function withAdapter() {
   const { sandbox, repo } = await setUp();

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { createGitHub } from '../../../shared/github/client.ts';
-import { setUp } from '../../local/sandbox/setup.ts';
 import { failureOf, ring } from '../../support/loopback.ts';
+import { setUp } from '../../support/sandbox.ts';
 
 async function withAdapter() {
   const { sandbox, repo } = await setUp();

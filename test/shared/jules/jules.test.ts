@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { createJules } from '../../../shared/jules/client.ts';
+import { fixture, fixturesNamed } from '../../support/jules-fixtures.ts';
 import { failureOf, reply, ring, serve } from '../../support/loopback.ts';
-import { fixture, fixturesNamed } from './jules-fixtures.ts';
 
 const repo = 'example-org/tidepool';
 const BASE = '07d67c7f10cafb8d5b1e9e0324d34b6d59f3a78d';

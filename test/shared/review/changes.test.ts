@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../../shared/base/limits.ts';
+import { sarif, sarifResult } from '../../support/findings.ts';
+import { tableItems } from '../../support/machine.ts';
 import { reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
 import { testWorld } from '../../support/test-world.ts';
-import { tableItems } from '../../system/faults/machine.ts';
-import { sarif, sarifResult } from './findings/builders.ts';
 
 const world = sharedWorld();
 // Put together here, so that no scanner finds a secret in this file.

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { observed } from '../../../local/sandbox/scripts.ts';
+import { block } from '../../support/findings.ts';
 import { BUGGY, bug, MENDED, reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
 import { REPO, until } from '../../support/world.ts';
-import { block } from './findings/builders.ts';
 
 const world = sharedWorld();
 const neverEnds = (session) => session.nextMessage();

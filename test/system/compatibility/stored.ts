@@ -2,8 +2,8 @@ import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { reviewScript } from '../../../local/sandbox/scripts.ts';
+import { machine } from '../../support/machine.ts';
 import { startWorld } from '../../support/world.ts';
-import { machine } from '../faults/machine.ts';
 
 export const FINDING = { file: 'cart.js', line: 1, severity: 'high', title: 'Subtracts', quote: 'price - quantity' };
 

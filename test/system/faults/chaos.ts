@@ -6,8 +6,8 @@ import { Pool } from 'undici';
 import { logPathOf, socketPathOf } from '../../../local/folder.ts';
 import { startSandbox } from '../../../local/sandbox/index.ts';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
+import { machine } from '../../support/machine.ts';
 import { REPO, until } from '../../support/world.ts';
-import { machine } from './machine.ts';
 
 /** The host dies once such a call has arrived and `ready`, if given, holds. The call takes effect, and nobody hears the answer. */
 export const MOMENTS = {

@@ -4,9 +4,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { appKeys } from '../../../local/sandbox/github/credentials.ts';
 import { agreePlan, codingScript } from '../../../local/sandbox/scripts.ts';
 import { reply, serve } from '../../support/loopback.ts';
+import { machine, tableItems } from '../../support/machine.ts';
 import { REPO, testWorld, until } from '../../support/test-world.ts';
 import { WEBHOOK_SECRET } from '../../support/world.ts';
-import { machine, tableItems } from './machine.ts';
 
 const PLANTED = {
   typesafe_api_key: 'planted-typesafe-key',

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
+import { machine, tableItems } from '../../support/machine.ts';
 import { testWorld, until } from '../../support/test-world.ts';
-import { machine, tableItems } from './machine.ts';
 
 const ITEM_BYTES = 400 * 1024;
 const PAYLOAD_BYTES = 256 * 1024;

@@ -9,8 +9,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { socketPathOf } from '../../../local/folder.ts';
 import { startSandbox } from '../../../local/sandbox/index.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
+import { machine } from '../../support/machine.ts';
 import { REPO, until, WEBHOOK_SECRET } from '../../support/world.ts';
-import { machine } from './machine.ts';
 
 const MB = 2 ** 20;
 const HEAP_MB = 256;

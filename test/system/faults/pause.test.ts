@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startSandbox } from '../../../local/sandbox/index.ts';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
+import { machine } from '../../support/machine.ts';
 import { latch, opensPull } from '../../support/scene.ts';
 import { REPO, until, WEBHOOK_SECRET } from '../../support/world.ts';
-import { machine } from './machine.ts';
 
 test('a pause holds through kill -9, restarts, status, cron and webhooks, and resume finishes the work', async () => {
   const sandbox = await startSandbox();

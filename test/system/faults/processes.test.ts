@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startSandbox } from '../../../local/sandbox/index.ts';
+import { machine } from '../../support/machine.ts';
 import { REPO } from '../../support/world.ts';
 import { chaos, MOMENTS } from './chaos.ts';
-import { machine } from './machine.ts';
 
 test('kill -9 of the host in mid-task loses nothing and repeats nothing', async () => {
   // At each kill every stored intent has had its call, so none must settle. Only the comments can overlap with another call.

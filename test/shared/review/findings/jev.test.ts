@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { scoreWithJev } from '../../../../shared/review/findings/jev.ts';
+import { claim, lane, review } from '../../../support/findings.ts';
 import { reply, serve } from '../../../support/loopback.ts';
-import { claim, lane, review } from './builders.ts';
 
 const KEY = 'planted-jev-key';
 

@@ -4,7 +4,7 @@ import { pathsToRead } from '../../../../shared/review/findings/judge.ts';
 import { Outcome, ReviewResult, SEVERITIES } from '../../../../shared/review/findings/result.ts';
 import { carryOver } from '../../../../shared/review/findings/rounds/rounds.ts';
 import { SearchableFile, squeeze } from '../../../../shared/review/findings/verify/searchable-file.ts';
-import { CODE, claim, coverage, DISMISSAL, diff, lane, review, scanner, tree } from './builders.ts';
+import { CODE, claim, coverage, DISMISSAL, diff, lane, review, scanner, tree } from '../../../support/findings.ts';
 
 const clean = lane('correctness');
 const alone = (fields, rest) => review([lane('correctness', [claim(fields)])], rest);

@@ -5,7 +5,7 @@ import { inlineComments, summaryComment } from '../../../../shared/review/format
 import { formatResult } from '../../../../shared/review/format/index.ts';
 import { describeEarlierFindings } from '../../../../shared/review/lanes/earlier.ts';
 import { fixMessage } from '../../../../shared/task/coding/fix-message.ts';
-import { CODE, claim, DISMISSAL, diff, lane, review, tree } from './builders.ts';
+import { CODE, claim, DISMISSAL, diff, lane, review, tree } from '../../../support/findings.ts';
 
 const BOUND = claim({
   line: 3,

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { observed } from '../../../../local/sandbox/scripts.ts';
 import { MINUTE } from '../../../../shared/base/time.ts';
+import { sarif } from '../../../support/findings.ts';
 import { reasonsOf, sharedWorld } from '../../../support/reviewing.ts';
-import { sarif } from '../findings/builders.ts';
 
 const world = sharedWorld();
 const refusesSecurity = (session) => (session.lane === 'security' ? observed.refusal(session) : session.report());

@@ -3,7 +3,7 @@ import { LIMITS } from '../../../../shared/base/limits.ts';
 import { ActivityPage, WireSession } from '../../../../shared/jules/wire.ts';
 import { checkCompliance } from '../../../../shared/review/lanes/compliance.ts';
 import { decideLane } from '../../../../shared/review/lanes/decide.ts';
-import { fixture } from '../../jules/jules-fixtures.ts';
+import { fixture } from '../../../support/jules-fixtures.ts';
 
 const commit = '07d67c7f10cafb8d5b1e9e0324d34b6d59f3a78d';
 const recorded = (name) => ActivityPage.parse(fixture(`activities-${name}`)).items;

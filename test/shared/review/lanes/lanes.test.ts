@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { agreePlan, observed } from '../../../../local/sandbox/scripts.ts';
 import { LIMITS } from '../../../../shared/base/limits.ts';
+import { sarif, sarifResult } from '../../../support/findings.ts';
 import { BUGGY, bug, lanesOf, reasonsOf, reports, sharedWorld } from '../../../support/reviewing.ts';
 import { until } from '../../../support/world.ts';
-import { sarif, sarifResult } from '../findings/builders.ts';
 
 const world = sharedWorld();
 const refusesSecurity = (session) => (session.lane === 'security' ? observed.refusal(session) : session.report());

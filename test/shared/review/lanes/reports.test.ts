@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { MINUTE } from '../../../../shared/base/time.ts';
+import { block } from '../../../support/findings.ts';
 import { bug, sharedWorld } from '../../../support/reviewing.ts';
 import { until } from '../../../support/world.ts';
-import { block } from '../findings/builders.ts';
 
 const world = sharedWorld();
 const nit = bug({ severity: 'low', line: 1, quote: undefined, title: 'Name the parameter better' });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { judge } from '../../../../../shared/review/findings/judge.ts';
 import { readReport } from '../../../../../shared/review/findings/reports/report.ts';
 import { decideLane } from '../../../../../shared/review/lanes/decide.ts';
-import { block, CODE, claim } from '../builders.ts';
+import { block, CODE, claim } from '../../../../support/findings.ts';
 
 const commit = 'abcdef0123456789abcdef0123456789abcdef01';
 const APPROVAL = { commit, verdict: 'approve', findings: [] };

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { LIMITS } from '../../../../../shared/base/limits.ts';
 import { readSarif } from '../../../../../shared/review/findings/sarif/sarif.ts';
-import { sarif, sarifResult } from '../builders.ts';
+import { sarif, sarifResult } from '../../../../support/findings.ts';
 
 const rule = (level, score) => ({
   id: 'sql',

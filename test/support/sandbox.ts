@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { startSandbox } from '../../../local/sandbox/index.ts';
+import { startSandbox } from '../../local/sandbox/index.ts';
 
 export const LINES = Array.from({ length: 30 }, (_, index) => `line ${index + 1}\n`).join('');
 

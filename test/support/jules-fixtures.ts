@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
-const folder = new URL('../../fixtures/jules/', import.meta.url);
+const folder = new URL('../fixtures/jules/', import.meta.url);
 
 export const fixture = (name) => JSON.parse(readFileSync(new URL(`${name}.json`, folder), 'utf8'));
 

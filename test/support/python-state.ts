@@ -1,5 +1,5 @@
 import { agreePlan, codingScript, defaultScript } from '../../local/sandbox/scripts.ts';
-import { until } from '../support/user.ts';
+import { until } from './user.ts';
 
 /** How a session reaches the state that the file records, when it has no pull request. */
 const BY_STATE = {

@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
-import { terminal } from '../../../cli/terminal.ts';
-import { Settings } from '../../../shared/settings/settings.ts';
+import { terminal } from '../../cli/terminal.ts';
+import { Settings } from '../../shared/settings/settings.ts';
 
 export const CREDENTIALS = { accessKeyId: 'AKIDEXAMPLE', secretAccessKey: 'dummy-secret', sessionToken: 'dummy/token' };
 

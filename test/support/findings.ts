@@ -1,4 +1,4 @@
-import { judge } from '../../../../shared/review/findings/judge.ts';
+import { judge } from '../../shared/review/findings/judge.ts';
 
 export const CODE = `export function load(db, id) {
   const rows = db.query('SELECT * FROM users WHERE id = ' + id);
