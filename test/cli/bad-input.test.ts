@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { byTitle } from '../support/by-title.ts';
+import { never } from '../support/scene.ts';
 import { onePlan, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld();
@@ -76,7 +77,7 @@ test('a planner that is missing, fails, prints nonsense or hangs gives its comma
   await refuses(user.cli(...RUN), /code 3.\nCommand: codex exec.*\nstdout: Starting\nstderr: Not signed in/);
   user.answers.plan = { stdout: 'I would rather not.' };
   await refuses(user.cli(...RUN), /Command: codex exec.*\nstdout: I would rather not/);
-  user.answers.plan = () => new Promise(() => {});
+  user.answers.plan = never;
   user.write('jules-agent.toml', 'tool_timeout_seconds = 0.3\n');
   await refuses(user.cli(...RUN), /did not finish in 0.3 s.\nCommand: codex[\s\S]*tool_timeout_seconds/);
   expect(await user.runs()).toEqual([]);

@@ -2,10 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { blocker, byTitle } from '../support/by-title.ts';
-import { onePlan, planOf, runOf, taskIn, until, usersOfOneWorld } from '../support/user.ts';
+import { failure, onePlan, planOf, runOf, taskIn, until, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld();
-const failure = (text, code = 1) => ({ code, stderr: expect.stringContaining(text) });
 
 test('`run` in a clone reaches a merge with auto_merge and no further command, on a host that it starts', async () => {
   const user = await newUser({ ownHost: true });

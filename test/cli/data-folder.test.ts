@@ -2,6 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { installProgram } from '../support/program.ts';
+import { never } from '../support/scene.ts';
 import { usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld();
@@ -11,7 +13,7 @@ const contentsOf = (folder) => readdirSync(folder).map((name) => [name, readFile
 
 async function userWithOneRun() {
   const user = await newUser({ ownHost: true });
-  user.sandbox.jules.script = () => new Promise(() => {});
+  user.sandbox.jules.script = never;
   await user.ok('run', '--no-confirm', 'first');
   const table = join(user.env.JULES_AGENT_HOME, 'table');
   const log = () =>
@@ -45,8 +47,7 @@ test("a damaged table is named and left untouched, and the manual's backup bring
   const { user, table, log } = await userWithOneRun();
   const manual = readFileSync('docs/embedded.md', 'utf8').split('## Back up a data folder')[1];
   const [backUp, restore] = [...manual.matchAll(/```sh\n(.*?)```/gs)].map(([, steps]) => steps);
-  const program = `#!/bin/sh\nexec '${process.execPath}' '${join(process.cwd(), 'dist/cli/main.js')}' "$@"\n`;
-  writeFileSync(join(user.env.PATH, 'jules-agent'), program, { mode: 0o700 });
+  installProgram(user.env.PATH);
   const env = { ...user.env, PATH: `${user.env.PATH}:${process.env.PATH}` };
   const follow = (steps) => execFileSync('/bin/sh', ['-ec', steps], { cwd: user.cwd, env, stdio: 'pipe' });
   async function expectRefusal(cause) {

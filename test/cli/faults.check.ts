@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { agreePlan, codingScript } from '../../local/sandbox/scripts.ts';
 import { blocker, byTitle } from '../support/by-title.ts';
-import { onePlan, planOf, runOf, taskIn, until, usersOfOneWorld } from '../support/user.ts';
+import { PYTHON_STATE } from '../support/python-state.ts';
+import { startInJules } from '../support/sandbox.ts';
+import { failure, onePlan, planOf, runOf, taskIn, until, usersOfOneWorld } from '../support/user.ts';
 
 /** The Python tool's faults, numbered as in docs/migrating.md. */
 
@@ -115,7 +117,7 @@ test('faults 7 and 8: neither a push just before the merge call, nor `merge` aft
   const { actions } = await user.json('cron', '--auto-merge');
   expect(actions.map(({ action }) => action)).toEqual(['reviewed', 'skipped']);
   expect(user.repo.read(session.pull.branch, 'late.md')).toBe('Unreviewed.\n');
-  const refusal = { code: 1, stderr: expect.stringContaining('has not passed a review') };
+  const refusal = failure('has not passed a review');
   expect(await user.cli('merge', id)).toMatchObject(refusal);
 
   await user.reaches(id, awaitsTool);
@@ -185,13 +187,13 @@ test('faults 12 and 20: an objection reaches Jules, twice at most, and --json st
 
 test('fault 14: a state file with a key missing is named, imports nothing and is not overwritten', async () => {
   const user = await newUser();
-  const state = JSON.parse(readFileSync(new URL('../fixtures/python-state.json', import.meta.url), 'utf8'));
+  const state = JSON.parse(PYTHON_STATE);
   state.project.repo = user.repo.name;
   delete state.runs[1].tasks[1].status;
   const file = user.write('.jules-agent/state.json', JSON.stringify(state));
 
   const place = 'runs[1] (run_20260302_001) > tasks[1] (TASK-002) > status: missing';
-  expect(await user.cli('import', '--state', file)).toMatchObject({ code: 1, stderr: expect.stringContaining(place) });
+  expect(await user.cli('import', '--state', file)).toMatchObject(failure(place));
   await user.ok('sync');
   expect(await user.runs()).toEqual([]);
   expect(readFileSync(file, 'utf8')).toBe(JSON.stringify(state));
@@ -200,8 +202,7 @@ test('fault 14: a state file with a key missing is named, imports nothing and is
 test('fault 15: a session that is imported again, by any of its names, makes no further run', async () => {
   const user = await newUser();
   user.sandbox.jules.script = byTitle;
-  const sourceContext = { source: `sources/github/${user.repo.name}`, githubRepoContext: { startingBranch: 'main' } };
-  const { id } = user.sandbox.jules.start(user.repo, { title: 'Work by hand', prompt: 'Do it', sourceContext });
+  const { id } = startInJules(user.sandbox.jules, user.repo, { title: 'Work by hand', prompt: 'Do it' });
 
   expect(await user.ok('import', id)).toMatch(/^Imported as run_.*\n.*\[in_progress\] Work by hand/);
   expect(await user.ok('import', `sessions/${id}`)).toContain('Already imported');

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { createProgram } from '../../cli/program.ts';
+import { never } from '../support/scene.ts';
 import { planOf, runOf, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld();
-const neverAnswers = () => new Promise(() => {});
 
 /** `JSON.parse` refuses anything beside the one object. */
 async function asJson(user, ...args) {
@@ -59,7 +59,7 @@ test('a script takes a request to a merge, and finds the task again by its head 
 
 test('steering answers in JSON, and `wait` does not wait for a task whose dependency was cancelled', async () => {
   const user = await newUser();
-  user.sandbox.jules.script = neverAnswers;
+  user.sandbox.jules.script = never;
   const id = await user.seed({}, planOf({ title: 'First' }, { title: 'Second' }));
 
   expect(await asJson(user, 'wait', id, '--timeout', '0')).toMatchObject({ code: 124, id: 'TASK-001' });

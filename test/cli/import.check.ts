@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { byTitle } from '../support/by-title.ts';
-import { recreate, tasksOf } from '../support/python-state.ts';
+import { PYTHON_STATE, recreate, tasksOf } from '../support/python-state.ts';
 import { onePlan, usersOfOneWorld } from '../support/user.ts';
 
 // Seventeen tasks are live at once, so the workers' own polls are slowed and `sync` does the looking.
 const newUser = usersOfOneWorld({ secondMs: 30_000, settings: { max_sessions: 50, poll_seconds: 2 } });
-const FIXTURE = readFileSync(new URL('../fixtures/python-state.json', import.meta.url), 'utf8');
 
 const kept = ({ run, id, title, jules, pull_request, review }) => ({
   id: `${run}:${id}`,
@@ -20,7 +19,7 @@ test('a state file comes in whole and once, starts nothing, and carries on at th
   const user = await newUser({ name: 'acme/shop' });
   user.repo.ci = undefined;
   user.install('codex');
-  const state = JSON.parse(FIXTURE);
+  const state = JSON.parse(PYTHON_STATE);
   await recreate(user, state);
   const saved = `\ufeff\r\n${JSON.stringify(state, null, 2).replaceAll('\n', '\r\n')}\r\n\r\n`;
   const file = user.write('.jules-agent/state.json', saved);
@@ -64,7 +63,7 @@ test('`sync` prints what has changed since the last look', async () => {
 
 test('a state file that is cut short imports nothing, and says where', async () => {
   const user = await newUser();
-  const file = user.write('state.json', FIXTURE.replaceAll('acme/shop', user.repo.name).slice(0, 9000));
+  const file = user.write('state.json', PYTHON_STATE.replaceAll('acme/shop', user.repo.name).slice(0, 9000));
   const { code, stderr } = await user.cli('import', '--state', file);
   expect([code, await user.runs()]).toEqual([1, []]);
   expect(stderr).toMatch(/state\.json is damaged, so nothing was imported:\n {2}line \d+, column \d+/);

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { defaultScript } from '../../local/sandbox/scripts.ts';
 import { BUG, coder, FIXED, findBugs } from '../support/team.ts';
-import { hasTerminal, KEY, planOf, runOf, until, usersOfOneWorld } from '../support/user.ts';
+import { failure, hasTerminal, KEY, planOf, runOf, until, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 100 });
-const unseen = { code: 1, stderr: expect.stringContaining('which you may not have seen') };
+const unseen = failure('which you may not have seen');
 
 /** The arguments of a printed command. */
 const pasted = (command) => command.replaceAll('"', '').split(' ').slice(1);

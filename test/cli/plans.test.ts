@@ -1,15 +1,13 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { readNewPlan } from '../../cli/plans/read.ts';
 import { planText } from '../../cli/plans/write.ts';
+import { newFolder, putFile } from '../support/files.ts';
 import { never } from '../support/scene.ts';
-import { hasTerminal, KEY, planOf, runOf, taskIn, usersOfOneWorld } from '../support/user.ts';
+import { failure, hasTerminal, KEY, planOf, runOf, taskIn, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld();
-const folder = mkdtempSync(join(tmpdir(), 'jules-agent-plans-'));
-afterAll(() => rmSync(folder, { recursive: true }));
 
 const PLAN = `[[tasks]]
 id = "checkout"
@@ -25,10 +23,7 @@ title = "Add the table"
 depends_on = []
 `;
 
-function read(text, name = 'plan.toml') {
-  writeFileSync(join(folder, name), text);
-  return readNewPlan(join(folder, name));
-}
+const read = (text, name = 'plan.toml') => readNewPlan(putFile(join(newFolder(), name), text));
 
 describe('a plan file', () => {
   const asJson = () => JSON.stringify(read(PLAN), null, 2);
@@ -115,7 +110,7 @@ describe('`run`', () => {
   test('--plan takes a request, reports the task that starts first, and stores nothing of a faulty file', async () => {
     const user = await userWhoseJulesWorksOn();
     const refused = await user.cli('run', '--plan', user.write('bad.toml', PLAN.replace('[]', '["x"]')));
-    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('bad.toml, line 12:') });
+    expect(refused).toMatchObject(failure('bad.toml, line 12:'));
     expect(await user.runs()).toEqual([]);
 
     expect(taskIn(await user.ok('run', 'Coupons', '--plan', user.write('plan.toml', PLAN)))).toMatch(/TASK-002$/);

@@ -2,13 +2,14 @@ import { expect, test } from 'vitest';
 import { loadConfig } from '../../cli/config/load.ts';
 import { DAY } from '../../shared/base/time.ts';
 import { dailySessions, maxSessions } from '../../shared/settings/session-limits.ts';
+import { never } from '../support/scene.ts';
 import { usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld({ settings: { daily_sessions: 5 } });
 
 test('run says when a task should start, by its priority, and quota shows where the day went', async () => {
   const user = await newUser();
-  user.sandbox.jules.script = () => new Promise(() => {});
+  user.sandbox.jules.script = never;
   const run = (...args) => user.ok('run', '--no-plan', '--no-confirm', ...args);
   await run('First');
 

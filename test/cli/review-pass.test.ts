@@ -1,22 +1,21 @@
 import { expect, test } from 'vitest';
-import { usersOfOneWorld } from '../support/user.ts';
+import { failure, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 100 });
-const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
 
 test('`review-pass` passes a pull request that has no task, but only an open one at the commit named', async () => {
   const user = await newUser();
   const { number, head } = user.repo.openPull({ branch: 'topic', files: { 'notes.md': 'A note.\n' } });
   const summary = () => user.repo.comments(number)[0]?.body;
 
-  expect(await user.cli('review-pass', `${number}`, '--commit', 'abcdef0')).toMatchObject(refusal('may not have seen'));
+  expect(await user.cli('review-pass', `${number}`, '--commit', 'abcdef0')).toMatchObject(failure('may not have seen'));
   expect(summary()).toBeUndefined();
   expect(await user.ok('review-pass', `#${number}`, '--commit', head.sha)).toContain(`Marked ${head.sha.slice(0, 7)}`);
   expect(summary()).toMatch(/passed/i);
 
   user.repo.mergeByHand(number);
-  expect(await user.cli('review-pass', `${number}`)).toMatchObject(refusal('is merged'));
-  expect(await user.cli('review-pass', '999')).toMatchObject(refusal('has no pull request 999'));
+  expect(await user.cli('review-pass', `${number}`)).toMatchObject(failure('is merged'));
+  expect(await user.cli('review-pass', '999')).toMatchObject(failure('has no pull request 999'));
 });
 
 test("`review-pass` with the number of a task's pull request passes that task", async () => {

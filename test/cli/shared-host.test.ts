@@ -1,19 +1,15 @@
-import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { until, usersOfOneWorld } from '../support/user.ts';
+import { expect, test } from 'vitest';
+import { serve } from '../support/loopback.ts';
+import { failure, until, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld();
 
 /** The options of a command in a shell that has a webhook of its own. */
 async function shellWithWebhook() {
-  const received = [];
-  const server = createServer((request, response) => response.end(String(received.push(request.url))));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return { received, shell: { env: { JULES_AGENT_NOTIFY_URL: `http://127.0.0.1:${server.address().port}/planted` } } };
+  const { url, requests } = await serve(() => 'ok');
+  return { received: requests, shell: { env: { JULES_AGENT_NOTIFY_URL: `${url}/planted` } } };
 }
 
 test("another shell's webhook hears nothing of this project's work, until that shell takes it over", async () => {
@@ -36,7 +32,7 @@ test("another shell's webhook hears nothing of this project's work, until that s
   const refused = { code: 1, stderr: expect.stringMatching(/error: .*notify_url.*serve --stop/s) };
   expect(await user.cli('merge', 'TASK-001', shell)).toMatchObject(refused);
   const otherKey = await user.cli('status', { env: { JULES_API_KEY: 'another-key' } });
-  expect(otherKey).toMatchObject({ code: 1, stderr: expect.stringContaining('different jules_api_key') });
+  expect(otherKey).toMatchObject(failure('different jules_api_key'));
 
   await user.ok('serve', '--stop', shell);
   await user.ok('status', shell);

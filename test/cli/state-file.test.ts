@@ -1,21 +1,14 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { readStateFile } from '../../cli/state-file.ts';
 import { TASK_STATUSES } from '../../shared/task/record/status.ts';
+import { newFolder, putFile } from '../support/files.ts';
+import { PYTHON_STATE } from '../support/python-state.ts';
 
-const sample = readFileSync(new URL('../fixtures/python-state.json', import.meta.url), 'utf8');
-const folder = mkdtempSync(join(tmpdir(), 'state-'));
-afterAll(() => rmSync(folder, { recursive: true }));
-
-function read(text) {
-  writeFileSync(join(folder, 'state.json'), text);
-  return readStateFile(join(folder, 'state.json'));
-}
+const read = (text) => readStateFile(putFile(join(newFolder(), 'state.json'), text));
 
 it('reads every status of 0.1.x and 0.2.0, with long session ids whole and activities dropped', () => {
-  const { repo, runs } = read(sample);
+  const { repo, runs } = read(PYTHON_STATE);
   const tasks = runs.flatMap((run) => run.tasks);
   expect([repo, runs.length, tasks.length]).toEqual(['acme/shop', 18, 23]);
   expect(new Set(tasks.map(({ status }) => status))).toEqual(
@@ -28,24 +21,32 @@ it('reads every status of 0.1.x and 0.2.0, with long session ids whole and activ
 });
 
 it('reads the same with a BOM, CRLF and blank lines', () => {
-  expect(read(`\ufeff\r\n${sample.replaceAll('\n', '\r\n\r\n')}`)).toEqual(read(sample));
+  expect(read(`\ufeff\r\n${PYTHON_STATE.replaceAll('\n', '\r\n\r\n')}`)).toEqual(read(PYTHON_STATE));
 });
 
 it.each([
-  ['cut short', sample.split('\n').slice(0, 6).join('\n').slice(0, -40), 'line 6, column'],
-  ['a stray word', sample.replace('"runs": [', '"runs": oops ['), 'line 4, column 11'],
+  ['cut short', PYTHON_STATE.split('\n').slice(0, 6).join('\n').slice(0, -40), 'line 6, column'],
+  ['a stray word', PYTHON_STATE.replace('"runs": [', '"runs": oops ['), 'line 4, column 11'],
   ['empty', '', 'line 1, column 1'],
   ['nested without end', '['.repeat(100_000), 'not valid JSON'],
   ['not a state file', '[]', 'the whole file'],
   ['no project', '{"runs": []}', 'project: missing'],
   [
     'a missing key',
-    sample.replace('"title": "Step 6", ', ''),
+    PYTHON_STATE.replace('"title": "Step 6", ', ''),
     'runs[1] (run_20260302_001) > tasks[1] (TASK-002) > title: missing',
   ],
-  ['a rounded session id', sample.replace('"17000000000000000001"', '17000000000000000001'), 'jules > session_id'],
-  ['a repeated run', sample.replace('run_20260302_003', 'run_20260302_002'), 'runs[3] (run_20260302_002): this id'],
-  ['a repeated task', sample.replace('TASK-005', 'TASK-001'), 'tasks[3] (TASK-001): this id is used twice'],
+  [
+    'a rounded session id',
+    PYTHON_STATE.replace('"17000000000000000001"', '17000000000000000001'),
+    'jules > session_id',
+  ],
+  [
+    'a repeated run',
+    PYTHON_STATE.replace('run_20260302_003', 'run_20260302_002'),
+    'runs[3] (run_20260302_002): this id',
+  ],
+  ['a repeated task', PYTHON_STATE.replace('TASK-005', 'TASK-001'), 'tasks[3] (TASK-001): this id is used twice'],
 ])('says where a file is damaged: %s', (_fault, text, place) => {
   expect(() => read(text)).toThrow(place);
   expect(() => read(text)).toThrow('nothing was imported');

@@ -1,9 +1,8 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { afterEach, beforeEach, expect, it } from 'vitest';
 import { git } from '../../cli/git.ts';
 import { deleteBranch, pullBase } from '../../cli/tidy-checkout.ts';
+import { newFolder } from '../support/files.ts';
 
 const home = process.cwd();
 let folder: string;
@@ -21,7 +20,7 @@ const copies = () => ({
 });
 
 beforeEach(() => {
-  folder = mkdtempSync(join(tmpdir(), 'tidy-'));
+  folder = newFolder();
   process.chdir(folder);
   git('init', '--bare', 'origin');
   git('init', '-b', 'main', 'clone');
@@ -34,7 +33,6 @@ beforeEach(() => {
 });
 afterEach(() => {
   process.chdir(home);
-  rmSync(folder, { recursive: true });
 });
 
 it('pulls the base and deletes both copies of the branch, and may be repeated', () => {

@@ -4,7 +4,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../cli/service/client.ts';
 import { hostStatus, stopHost } from '../../cli/service/serve.ts';
 import { Settings } from '../../shared/settings/settings.ts';
-import { eventually, newFolder, smallHost } from '../support/small-stack.ts';
+import { newFolder } from '../support/files.ts';
+import { eventually, smallHost } from '../support/small-stack.ts';
 
 const READ = ['GET /v1/repos/{owner}/{name}/tasks/{task}', { owner: 'o', name: 'n', task: 't' }, {}];
 const ok = () => ({ statusCode: 200, body: '{}' });

@@ -9,7 +9,8 @@ import { expect, test, vi } from 'vitest';
 import { logToFile } from '../../local/log.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { Settings } from '../../shared/settings/settings.ts';
-import { ask, eventually, newFolder, smallHost } from '../support/small-stack.ts';
+import { newFolder } from '../support/files.ts';
+import { ask, eventually, smallHost } from '../support/small-stack.ts';
 
 const echo = (event) => ({ statusCode: 201, body: JSON.stringify(event) });
 const TASK = '/v1/repos/o/n/tasks/run_1%3ATASK-001';

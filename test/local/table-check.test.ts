@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ClassicLevel } from 'classic-level';
 import { expect, test } from 'vitest';
 import { findDamage } from '../../local/table-check.ts';
-import { newFolder } from '../support/small-stack.ts';
+import { newFolder } from '../support/files.ts';
 
 /** A database with a table file, and a log of these values. */
 async function newDatabase(values = ['one', 'two']) {

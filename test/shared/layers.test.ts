@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { newFolder } from '../support/files.ts';
 
 /** Top first. A folder may import only from the lines below its own. */
 const LAYERS = [
@@ -40,8 +40,7 @@ const fileIn = (path) => (path.endsWith('.ts') ? path : `${path}/planted.ts`);
 
 /** Plants each import in an empty project that has our lint settings, and says of each whether the lint allows it. */
 function lint(imports) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'layers-')));
-  onTestFinished(() => rmSync(root, { recursive: true }));
+  const root = newFolder();
   for (const file of ['biome.json', 'layers.grit']) copyFileSync(file, join(root, file));
   const places = imports.map(({ from, to, code = "export * from 'PATH';" }, index) => {
     const file = join(root, dirname(fileIn(from)), `import-${index}.ts`);

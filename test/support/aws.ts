@@ -1,18 +1,14 @@
-import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
 import { terminal } from '../../cli/terminal.ts';
 import { Settings } from '../../shared/settings/settings.ts';
+import { newFolder } from './files.ts';
+import { serveStatuses } from './loopback.ts';
 
 export const CREDENTIALS = { accessKeyId: 'AKIDEXAMPLE', secretAccessKey: 'dummy-secret', sessionToken: 'dummy/token' };
 
 /** A machine with an empty home and dummy AWS credentials. It collects what the CLI prints. */
-export function machine(variables = {}) {
-  const home = mkdtempSync(join(tmpdir(), 'aws-'));
+export function awsMachine(variables = {}) {
+  const home = newFolder();
   for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) vi.stubEnv(name, undefined);
   const env = {
     HOME: home,
@@ -31,7 +27,6 @@ export function machine(variables = {}) {
   onTestFinished(() => {
     vi.unstubAllEnvs();
     vi.restoreAllMocks();
-    rmSync(home, { recursive: true, force: true });
   });
   const config = ({ settings = {}, ...rest } = {}) => ({
     values: {},
@@ -50,26 +45,6 @@ export const NO_CREDENTIALS = {
   AWS_SESSION_TOKEN: undefined,
 };
 
-/** `answer` gives `[status, body, headers]`, or nothing to hang up. */
-export async function loopback(answer) {
-  const requests = [];
-  const server = createServer(async (incoming, response) => {
-    const request = {
-      method: incoming.method,
-      path: incoming.url,
-      headers: incoming.headers,
-      body: await text(incoming),
-    };
-    const [status, body, headers] = answer(request, requests.push(request)) ?? [];
-    if (status) response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
-    else response.destroy();
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const close = () => new Promise((closed) => server.close(closed).closeAllConnections());
-  onTestFinished(close);
-  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
-}
-
 /** CloudFormation and Secrets Manager. `refuse` maps an action, or a stack's name, to the error that it gets. */
 export async function awsAccount({ stacks = {}, secrets = {}, refuse = {} }) {
   const xmlError = (code, message) => [
@@ -77,7 +52,7 @@ export async function awsAccount({ stacks = {}, secrets = {}, refuse = {} }) {
     `<ErrorResponse><Error><Code>${code}</Code><Message>${message}</Message></Error></ErrorResponse>`,
   ];
   const actions = [];
-  const { url } = await loopback(({ headers, body }) => {
+  const { url } = await serveStatuses(({ headers, body }) => {
     const action = headers['x-amz-target']?.split('.')[1] ?? new URLSearchParams(body).get('Action');
     actions.push(action);
     if (headers['x-amz-target']) {

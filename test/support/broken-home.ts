@@ -1,16 +1,14 @@
-import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
+import { newFolder } from './files.ts';
 
-export const MAIN = resolve('dist/cli/main.js');
 export const UNTOUCHED = ['.gitconfig', '.jules-agent.toml', 'tmp'];
 
 /** A user whose every setting would break a simulation that read it. Temporary files go in that home too. */
 export async function withBrokenHome() {
-  const home = await mkdtemp(join(tmpdir(), 'u-'));
-  onTestFinished(() => rm(home, { recursive: true, force: true }));
+  const home = newFolder();
   await mkdir(join(home, 'tmp'));
   await writeFile(join(home, '.jules-agent.toml'), 'not toml');
   await writeFile(join(home, '.gitconfig'), '[not git');

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 
 export const INJECTION = 'export function run(req) {\n  return eval(req.query.code);\n}\n';
 export const SAFE = 'export function run(req) {\n  return Number(req.query.code);\n}\n';
-export const TOKEN = ['ghp', 'Zx81LmQ4vTn7Rb2KcW9pYd3HsF6gJa05EuNo'].join('_');
 
 /** A backend that notes its call and then runs `script`, which has `fs`, `write(path, text)` and `git(folder, ...args)`. */
 const fixer = (script) => `#!${process.execPath}

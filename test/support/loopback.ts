@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { parseJson } from '../../cli/json.ts';
 
 export const reply =
   (status, body = {}, headers = {}) =>
@@ -10,6 +11,8 @@ export const reply =
       .writeHead(status, { 'content-type': 'application/json', ...headers })
       .end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));
 
+export const hangUp = (response) => response.destroy();
+
 /** A server for one test. `answer` returns a body for a 200, a `reply`, or nothing for a 404. */
 export async function serve(answer) {
   const requests = [];
@@ -17,10 +20,13 @@ export async function serve(answer) {
     const url = new URL(incoming.url, 'http://loopback');
     const body = await text(incoming);
     const request = {
+      method: incoming.method,
+      path: incoming.url,
       line: `${incoming.method} ${url.pathname}`,
       query: Object.fromEntries(url.searchParams),
       headers: incoming.headers,
-      json: body ? JSON.parse(body) : undefined,
+      body,
+      json: parseJson(body),
     };
     requests.push(request);
     const result = answer(request, requests.length) ?? reply(404);
@@ -34,6 +40,13 @@ export async function serve(answer) {
   onTestFinished(close);
   return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
 }
+
+/** The same, where `answer` gives `[status, body, headers]`, or nothing to hang up. */
+export const serveStatuses = (answer) =>
+  serve((request, nth) => {
+    const given = answer(request, nth);
+    return given ? reply(...given) : hangUp;
+  });
 
 export const ring = (keys) => ({ read: async () => keys, howToSet: (name) => `Set ${name}.` });
 

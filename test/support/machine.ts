@@ -1,15 +1,13 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { DynamoDBClient, paginateScan } from '@aws-sdk/client-dynamodb';
 import { execa } from 'execa';
 import { stringify } from 'smol-toml';
 import { KEY_VARIABLES } from '../../shared/base/keys.ts';
 import { ENV } from '../../shared/services/runtime.ts';
+import { PROGRAM } from './program.ts';
 import { REPO } from './world.ts';
-
-const PROGRAM = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /**
  * A user's machine with the built program, and no setting or key but those given. Given a world, it uses that world's host.

@@ -1,5 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { agreePlan, codingScript, defaultScript } from '../../local/sandbox/scripts.ts';
+import { startInJules } from './sandbox.ts';
 import { until } from './user.ts';
+
+export const PYTHON_STATE = readFileSync(new URL('../fixtures/python-state.json', import.meta.url), 'utf8');
 
 /** How a session reaches the state that the file records, when it has no pull request. */
 const BY_STATE = {
@@ -15,14 +19,13 @@ export const tasksOf = (state) => state.runs.flatMap((run) => run.tasks.map((tas
 
 /** Puts the sessions and pull requests that a Python state file names into the sandbox, each as the file last saw it. */
 export async function recreate({ sandbox: { jules }, repo }, state) {
-  const sourceContext = { source: `sources/github/${repo.name}`, githubRepoContext: { startingBranch: 'main' } };
   for (const { jules: recorded, pull_request, review, status, title } of tasksOf(state).filter(
     (task) => task.jules?.session_id,
   )) {
     jules.script = pull_request ? (session) => session.nextMessage() : (BY_STATE[recorded.state] ?? working);
     const requirePlanApproval = recorded.state === 'AWAITING_PLAN_APPROVAL';
-    const request = { title, prompt: title, sourceContext, requirePlanApproval, automationMode: 'AUTO_CREATE_PR' };
-    const session = Object.assign(jules.start(repo, request), { id: recorded.session_id });
+    const request = { title, prompt: title, requirePlanApproval, automationMode: 'AUTO_CREATE_PR' };
+    const session = Object.assign(startInJules(jules, repo, request), { id: recorded.session_id });
     if (!pull_request) continue;
 
     const number = Number(pull_request.url.split('/').at(-1));

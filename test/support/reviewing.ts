@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect } from 'vitest';
-import { defaultScript } from '../../local/sandbox/scripts.ts';
+import { defaultScript, observed } from '../../local/sandbox/scripts.ts';
 import { startWorld, until } from './world.ts';
 
 /** A read costs the host about as much as a step. */
@@ -24,6 +24,11 @@ export const reports =
   (...findings) =>
   (session) =>
     session.report({ findings });
+
+export const hasBug = ({ repo, commit }) => repo.read(commit, 'count.js').includes(BUG);
+export const findsTheBug = (session) => session.report({ findings: hasBug(session) ? [bug()] : [] });
+export const refusesSecurity = (session) =>
+  session.lane === 'security' ? observed.refusal(session) : session.report();
 
 /** Adds standalone reviews to a world. The sessions on each branch follow the script that is kept for that branch. */
 export function withReviews(world) {

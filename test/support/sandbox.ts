@@ -1,13 +1,32 @@
 import { onTestFinished } from 'vitest';
 import { startSandbox } from '../../local/sandbox/index.ts';
+import { createGitHub } from '../../shared/github/client.ts';
+import { ring } from './loopback.ts';
+import { machine } from './machine.ts';
+import { REPO } from './world.ts';
 
 export const LINES = Array.from({ length: 30 }, (_, index) => `line ${index + 1}\n`).join('');
 
-/** A sandbox with one repository, and a bare HTTP caller for each service. */
-export async function setUp() {
+/** A sandbox with one repository, which closes with the test. */
+export async function testSandbox(files = { 'src/a.txt': LINES, 'src.txt': 'top\n' }) {
   const sandbox = await startSandbox();
   onTestFinished(() => sandbox.close());
-  const repo = sandbox.github.createRepo('example/shop', { 'src/a.txt': LINES, 'src.txt': 'top\n' });
+  return { sandbox, repo: sandbox.github.createRepo(REPO, files) };
+}
+
+/** The product's own client for that repository. */
+export const githubClientOf = (sandbox, keys = sandbox.keys) =>
+  createGitHub({ apiUrl: sandbox.githubUrl, keys: ring(keys) })(REPO);
+
+/** A session that somebody starts in Jules itself. */
+export function startInJules(jules, repo, request) {
+  const sourceContext = { source: `sources/github/${repo.name}`, githubRepoContext: { startingBranch: 'main' } };
+  return jules.start(repo, { sourceContext, ...request });
+}
+
+/** A sandbox, and a bare HTTP caller for each service. */
+export async function sandboxOverHttp() {
+  const { sandbox, repo } = await testSandbox();
 
   const caller =
     (base, credentials) =>
@@ -28,4 +47,16 @@ export async function setUp() {
       ...fields,
     });
   return { sandbox, repo, jules, github, create };
+}
+
+/** A sandbox, and a machine that starts a host of its own for it. All three go with the test. */
+export async function machineWithSandbox({ settings, keys, variables } = {}) {
+  const { sandbox, repo } = await testSandbox();
+  const endpoints = { base_url: sandbox.julesUrl, github_api_url: sandbox.githubUrl };
+  const user = machine({ settings: { ...endpoints, ...settings }, keys: keys ?? sandbox.keys }, { variables });
+  onTestFinished(async () => {
+    await user.cli('serve', '--stop');
+    user.remove();
+  });
+  return { sandbox, repo, user };
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { expect } from 'vitest';
 import { connect } from '../../shared/services/services.ts';
 import { wake } from '../../shared/worker/workers.ts';
 import { REPO, testWorld, until } from './test-world.ts';
@@ -35,6 +36,9 @@ export const opensPull =
       session.push({ [fileOf(session)]: `Revision ${revision}.\n` });
     }
   };
+
+export const patches = (session) => session.patch({ [fileOf(session)]: 'Fine.\n' });
+export const fails = (session) => session.fail('The tests would not start.');
 
 export const after = (wait, script) => async (session, coding) => {
   await wait;
@@ -142,3 +146,6 @@ export async function scene({ settings, ...options } = {}) {
 }
 
 export const allReach = (tasks, wanted) => Promise.all(tasks.map((task) => task.reaches(wanted)));
+
+/** Matches an error of the API that says these words. */
+export const refusal = (status, words) => ({ status, body: { error: { message: expect.stringContaining(words) } } });

@@ -1,12 +1,10 @@
-import { mkdtempSync, rmSync } from 'node:fs';
 import { request } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import { onTestFinished, vi } from 'vitest';
 import { startHost } from '../../local/host.ts';
 import { Settings } from '../../shared/settings/settings.ts';
+import { newFolder } from './files.ts';
 
 const arn = (id) => ({ 'Fn::GetAtt': [id, 'Arn'] });
 const resource = (type, Properties) => ({ Type: `AWS::${type}`, Properties });
@@ -58,12 +56,6 @@ const templateWith = (States = { Done: { Type: 'Succeed' } }) => ({
     Hook: route('POST /webhooks/github', 'ToWebhook', 'NONE'),
   },
 });
-
-export function newFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'host-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 90_000, interval: 20 });
 

@@ -1,20 +1,20 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import which from 'which';
 import { defaultScript } from '../../local/sandbox/scripts.ts';
+import { putFile } from './files.ts';
+import { PROGRAM } from './program.ts';
 import { startWorld, until } from './world.ts';
 
 export { until };
 
-const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 /** Between two reads of a task, which cost the host more than most of its steps. */
 const PAUSE_MS = 80;
 export const KEY = { enter: '\r', escape: '\x1b', ctrlC: '\x03', down: '\x1b[B', right: '\x1b[C' };
@@ -79,11 +79,7 @@ async function createUser(world, name, { ownHost = false } = {}) {
   };
   const children = [];
 
-  function write(path, text, mode = 0o600) {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text, { mode });
-    return path;
-  }
+  const write = (path, text, mode = 0o600) => putFile(path, text, mode);
 
   function launch(program, args, { env: more, ...options } = {}) {
     const child = spawn(program, args, { cwd, env: { ...env, ...more }, ...options });
@@ -140,7 +136,7 @@ async function createUser(world, name, { ownHost = false } = {}) {
     sessions: () => sandbox.jules.sessions.filter((session) => session.repo === repo && !session.lane),
     laneSessions: () => sandbox.jules.sessions.filter((session) => session.repo === repo && session.lane),
 
-    start: (args, options) => launch(process.execPath, [MAIN, ...args], options),
+    start: (args, options) => launch(process.execPath, [PROGRAM, ...args], options),
     /** Runs `jules-agent` with no terminal. A last argument may give `env` and `input`. */
     cli(...args) {
       const { input = '', ...options } = typeof args.at(-1) === 'object' ? args.pop() : {};
@@ -158,7 +154,7 @@ async function createUser(world, name, { ownHost = false } = {}) {
 
     /** Runs `jules-agent` on a terminal of 80 by 24. */
     terminal(args, more) {
-      const line = [process.execPath, MAIN, ...args].map((arg) => `'${arg.replaceAll("'", "'\\''")}'`).join(' ');
+      const line = [process.execPath, PROGRAM, ...args].map((arg) => `'${arg.replaceAll("'", "'\\''")}'`).join(' ');
       const command = `${which.sync('stty')} cols 80 rows 24; exec ${line}`;
       const running = launch(which.sync('script'), ['-qefc', command, '/dev/null'], {
         env: { SHELL: '/bin/sh', ...more },
@@ -229,3 +225,6 @@ async function createUser(world, name, { ownHost = false } = {}) {
 /** The id of the task that `run`, `next` or `retry` reports. */
 export const taskIn = (output) => /run_\d+_\d+:TASK-\d+/.exec(output)[0];
 export const runOf = (task) => task.split(':')[0];
+
+/** Matches a command that failed, and said this. */
+export const failure = (text) => ({ code: 1, stderr: expect.stringContaining(text) });

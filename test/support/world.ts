@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { createHmac, randomUUID } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,6 +12,11 @@ import { Settings } from '../../shared/settings/settings.ts';
 export const REPO = 'example/shop';
 export const WEBHOOK_SECRET = 'a-webhook-secret-for-tests';
 const PATIENCE_MS = Number(process.env.TEST_PATIENCE_MS ?? 60_000);
+
+/** The header with which GitHub signs a delivery. */
+export const signatureOf = (body, secret = WEBHOOK_SECRET) => ({
+  'x-hub-signature-256': `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`,
+});
 
 /** Asks until the answer is truthy, and returns it. */
 export async function until(ask, describe = () => String(ask)) {

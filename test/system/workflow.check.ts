@@ -1,19 +1,18 @@
-import { mkdtemp, readFile, rm, symlink, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readFile, symlink, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { startSandbox } from '../../local/sandbox/index.ts';
+import { newFolder } from '../support/files.ts';
+import { testSandbox } from '../support/sandbox.ts';
 import { BUG, FIXED, findBugs } from '../support/team.ts';
 import { REPO, until } from '../support/world.ts';
 
 const { review } = parse(await readFile('docs/review-workflow.yml', 'utf8')).jobs;
 
 test('the example workflow asks GitHub who may write, since a private member arrives as a mere contributor', async () => {
-  const sandbox = await startSandbox();
-  onTestFinished(() => sandbox.close());
-  sandbox.github.createRepo(REPO).permissions = { 'private-member': 'write', helper: 'triage' };
+  const { sandbox, repo } = await testSandbox();
+  repo.permissions = { 'private-member': 'write', helper: 'triage' };
   const [guard] = review.steps;
   async function admits(AUTHOR) {
     const github = { GITHUB_TOKEN: sandbox.github.tokens.actions, GITHUB_API_URL: sandbox.githubUrl };
@@ -37,15 +36,13 @@ test('the example workflow can fetch jules-agent from a private repository, and 
 });
 
 test("the example workflow's step publishes from a fresh host each time, and a cancel archives its sessions", async () => {
-  const sandbox = await startSandbox();
-  onTestFinished(() => sandbox.close());
-  const repo = sandbox.github.createRepo(REPO);
+  const { sandbox, repo } = await testSandbox();
   const { number, head } = repo.openPull({ branch: 'topic', files: { 'cart.js': `${BUG}\n` } });
   const { run } = review.steps.at(-1);
 
   /** Runs the step as a runner does: a script for `bash -e`, on a machine that has seen no earlier job. */
   async function job(meanwhile = async (_step) => {}) {
-    const cwd = await mkdtemp(join(tmpdir(), 'jules-agent-job-'));
+    const cwd = newFolder();
     const settings = `base_url = "${sandbox.julesUrl}"\npoll_seconds = 1\nreview_lanes = ["correctness"]\n`;
     await writeFile(join(cwd, '.jules-agent.toml'), settings);
     await writeFile(join(cwd, 'step.sh'), run);
@@ -63,7 +60,6 @@ test("the example workflow's step publishes from a fresh host each time, and a c
     const shell = execa({ cwd, env, extendEnv: false, reject: false });
     onTestFinished(async () => {
       await shell`node jules-agent/dist/cli/main.js serve --stop`;
-      await rm(cwd, { recursive: true, force: true });
     });
     const step = shell`bash -e step.sh`;
     await meanwhile(step);

@@ -7,7 +7,8 @@ import { doctor } from '../../../cli/aws/doctor.ts';
 import { Cancelled } from '../../../cli/failures.ts';
 import { terminal } from '../../../cli/terminal.ts';
 import { HOUR } from '../../../shared/base/time.ts';
-import { loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { awsMachine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { serveStatuses } from '../../support/loopback.ts';
 
 vi.mock('node:os', async (original) => ({ ...(await original()), userInfo: vi.fn() }));
 
@@ -16,7 +17,7 @@ const WITH_MFA = `${FROM_KEYS}\nmfa_serial = arn:aws:iam::123456789012:mfa/phone
 
 /** A machine whose profile assumes a role, at a stand-in for STS. `assumed` lists what that was asked. */
 async function roleProfile(lines, { username = 'ada', typed } = {}) {
-  const { home, config } = machine({ ...NO_CREDENTIALS, AWS_PROFILE: 'work', AWS_ROLE_SESSION_NAME: undefined });
+  const { home, config } = awsMachine({ ...NO_CREDENTIALS, AWS_PROFILE: 'work', AWS_ROLE_SESSION_NAME: undefined });
   userInfo.mockReturnValue({ username });
   vi.spyOn(terminal, 'interactive', 'get').mockReturnValue(typed !== undefined);
   vi.spyOn(terminal, 'ask').mockImplementation(typed);
@@ -27,7 +28,7 @@ async function roleProfile(lines, { username = 'ada', typed } = {}) {
 [profile work]\nrole_arn = arn:aws:iam::123456789012:role/Developers\n${lines.replace('HOME', home)}\n`,
   );
   const assumed = [];
-  const { url } = await loopback(({ body }) => {
+  const { url } = await serveStatuses(({ body }) => {
     const asked = Object.fromEntries(new URLSearchParams(body));
     assumed.push(asked);
     const expires = new Date(Date.now() + HOUR).toISOString();
@@ -54,7 +55,7 @@ test.each([
 
 test('a command asks for the MFA code once', async () => {
   const { assumed, config } = await roleProfile(WITH_MFA, { typed: async () => '123 456' });
-  const { url } = await loopback(() => [200, { version: '1.0.0', caller: 'Developers/ada', checks: [] }]);
+  const { url } = await serveStatuses(() => [200, { version: '1.0.0', caller: 'Developers/ada', checks: [] }]);
 
   const checks = await doctor(config({ values: { url } }), {});
 

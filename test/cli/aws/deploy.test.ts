@@ -2,7 +2,7 @@ import { execa } from 'execa';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { deploy } from '../../../cli/aws/deploy.ts';
 import { terminal } from '../../../cli/terminal.ts';
-import { awsAccount, machine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { awsAccount, awsMachine, NO_CREDENTIALS } from '../../support/aws.ts';
 
 vi.mock('execa', () => ({ execa: vi.fn() }));
 const commands = () => execa.mock.calls.map(([, args]) => args[1]);
@@ -11,7 +11,7 @@ beforeEach(() => {
 });
 
 test("a deploy keeps the stack's own settings from the one before, and takes the service's from the file", async () => {
-  const { config } = machine();
+  const { config } = awsMachine();
   await awsAccount({ stacks: { Mine: { StackSettings: '{"table_name":"restored"}' } } });
 
   await deploy(config({ settings: { max_sessions: 7 } }), { stack: 'Mine', args: [] });
@@ -22,7 +22,7 @@ test("a deploy keeps the stack's own settings from the one before, and takes the
 });
 
 test('nothing is deployed by somebody who cannot read those settings', async () => {
-  const { config } = machine();
+  const { config } = awsMachine();
   await awsAccount({ refuse: { JulesAgent: 'AccessDenied' } });
   await expect(deploy(config(), { args: [] })).rejects.toThrow('allowed cloudformation:DescribeStacks');
   expect(commands()).toEqual([]);
@@ -34,7 +34,7 @@ test.each([
   ['a bootstrapped account', { stacks: { CDKToolkit: { BootstrapVersion: 30 } } }, ['deploy']],
   ['an identity that may not look', { refuse: { CDKToolkit: 'AccessDenied' } }, ['deploy']],
 ])('deploy bootstraps only where needed: %s', async (_, account, expected) => {
-  const { config } = machine({ JULES_API_KEY: 'planted' });
+  const { config } = awsMachine({ JULES_API_KEY: 'planted' });
   await awsAccount(account);
   await deploy(config({ values: { aws_region: 'us-west-2' } }), { args: ['--require-approval', 'never'] });
 
@@ -45,7 +45,7 @@ test.each([
 });
 
 test('nothing is deployed after a failed bootstrap', async () => {
-  const { config } = machine();
+  const { config } = awsMachine();
   await awsAccount({});
   execa.mockResolvedValue({ failed: true });
   await expect(deploy(config(), { args: [] })).rejects.toThrow('cdk bootstrap failed');
@@ -56,7 +56,7 @@ test.each([
   ['no credentials', NO_CREDENTIALS, [], 'aws sso login'],
   ['a profile that only the CDK would follow', {}, ['--profile=other'], 'AWS_PROFILE'],
 ])('deploy stops early on %s', async (_, variables, args, nextStep) => {
-  const { config } = machine(variables);
+  const { config } = awsMachine(variables);
   await awsAccount({});
   await expect(deploy(config(), { args })).rejects.toThrow(nextStep);
   expect(commands()).toEqual([]);
@@ -67,7 +67,7 @@ test.each([
   [false, ['--require-approval=never'], false],
   [true, [], false],
 ])('a failed deploy (terminal: %s, arguments: %j) says how to approve ahead: %s', async (interactive, args, says) => {
-  const { config } = machine();
+  const { config } = awsMachine();
   await awsAccount({ stacks: { CDKToolkit: { BootstrapVersion: 30 } } });
   vi.spyOn(terminal, 'interactive', 'get').mockReturnValue(interactive);
   execa.mockResolvedValue({ failed: true });

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { doctor } from '../../../cli/aws/doctor.ts';
 import manifest from '../../../package.json' with { type: 'json' };
-import { loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { awsMachine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { serveStatuses } from '../../support/loopback.ts';
 
 const REFUSED = { name: 'Jules', ok: false, detail: 'Jules refused the key.' };
 const service =
@@ -9,8 +10,8 @@ const service =
   ({ path }) => [200, path === '/v1/service' ? { version, caller: 'arn:user' } : { checks }];
 
 async function examine(answer, { variables, values, down } = {}) {
-  const { config } = machine(variables);
-  const { url, requests, close } = await loopback(answer);
+  const { config } = awsMachine(variables);
+  const { url, requests, close } = await serveStatuses(answer);
   if (down) await close();
   return { requests, checks: await doctor(config({ values: { url, ...values } }), { repo: 'octo/app' }) };
 }

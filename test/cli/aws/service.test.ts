@@ -2,7 +2,9 @@ import { expect, test } from 'vitest';
 import { connect } from '../../../shared/services/services.ts';
 import { replaceWorker, workers } from '../../../shared/worker/workers.ts';
 import { reply, serve } from '../../support/loopback.ts';
-import { never, REPO, scene, until } from '../../support/scene.ts';
+import { anthropicSays } from '../../support/model-replies.ts';
+import { startInJules } from '../../support/sandbox.ts';
+import { never, REPO, refusal, scene, until } from '../../support/scene.ts';
 
 test('a restored table starts no execution under a name that has been used', async () => {
   const started = [];
@@ -35,10 +37,10 @@ function lostTheRace(error) {
 
 test('a task waits for a person while the model has no credit, and goes on once it has', async () => {
   let paid = false;
-  const content = [{ type: 'text', text: '{"strategy": "single_session", "tasks": ["Sum"]}' }];
+  const plan = '{"strategy": "single_session", "tasks": ["Sum"]}';
   const { url } = await serve(() =>
     paid
-      ? reply(200, { type: 'message', content, stop_reason: 'end_turn', usage: { input_tokens: 1, output_tokens: 1 } })
+      ? anthropicSays(plan)
       : reply(400, { type: 'error', error: { type: 'error', message: 'Your credit balance is too low.' } }),
   );
   const world = await scene({
@@ -61,13 +63,12 @@ test('a session of a repository outside `repositories` is not imported', async (
   world.jules.script = never;
   const importFrom = (name) => {
     const repo = world.sandbox.github.createRepo(name, { 'README.md': 'Hello\n' });
-    const sourceContext = { source: `sources/github/${name}`, githubRepoContext: { startingBranch: 'main' } };
-    const { id } = world.jules.start(repo, { prompt: 'Private plans', sourceContext });
+    const { id } = startInJules(world.jules, repo, { prompt: 'Private plans' });
     return world.request('POST', '/imports', { session: id });
   };
 
   const refused = await importFrom('example/payroll');
-  expect(refused).toMatchObject({ status: 403, body: { error: { message: expect.stringContaining('repositories') } } });
+  expect(refused).toMatchObject(refusal(403, 'repositories'));
   expect(JSON.stringify(refused)).not.toMatch(/payroll|Private/);
   expect((await world.call('GET', '/runs?all=true')).runs).toEqual([]);
   expect(await importFrom('example/site')).toMatchObject({ status: 200 });

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { setup } from '../../../cli/aws/setup.ts';
 import { loadConfig } from '../../../cli/config/load.ts';
-import { awsAccount, loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { awsAccount, awsMachine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { serveStatuses } from '../../support/loopback.ts';
 
 const OUTPUTS = {
   ApiUrl: 'https://api.invalid',
@@ -12,14 +13,14 @@ const OUTPUTS = {
 const KEYS = { jules_api_key: 'jules-planted', github_token: 'github-planted' };
 
 async function scene({ variables, stored = '{}', keys = KEYS, ...account } = {}) {
-  const { home, printed, config } = machine(variables);
+  const { home, printed, config } = awsMachine(variables);
   const aws = await awsAccount({
     stacks: { JulesAgent: OUTPUTS },
     secrets: { keys: stored, signing: 'hmac-planted' },
     ...account,
   });
   const hooks = [{ id: 1, config: { url: 'https://ci.invalid' } }];
-  const github = await loopback(({ method, path, body }) => {
+  const github = await serveStatuses(({ method, path, body }) => {
     if (!path.startsWith('/repos/octo/app/hooks')) return [404, { message: 'Not Found' }];
     if (method === 'GET') return [200, hooks];
     const id = method === 'POST' ? hooks.length + 1 : Number(path.split('/').at(-1));

@@ -1,23 +1,22 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { backend, isInstalled, reviewWith } from '../../../cli/backends/index.ts';
 import { readReport } from '../../../shared/review/findings/reports/report.ts';
 import { planRequest } from '../../../shared/task/run/plan-questions.ts';
+import { newFolder } from '../../support/files.ts';
 
 const PLAN = '{"strategy": "single_session", "tasks": ["Sum"]}';
 const PATIENCE = { timeout: 60_000 };
 
 let cwd = '';
 beforeEach(() => {
-  cwd = mkdtempSync(join(tmpdir(), 'backend-'));
+  cwd = newFolder();
 });
 afterEach(() => {
   vi.unstubAllEnvs();
-  rmSync(cwd, { recursive: true });
 });
 
 const saved = (name) => readFileSync(join(cwd, name), 'utf8');

@@ -1,30 +1,20 @@
 import { execFileSync } from 'node:child_process';
-import {
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { afterEach, beforeEach, describe, expect, it } from 'vitest';
+import { mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { loadConfig } from '../../../cli/config/load.ts';
 import { saveSetting } from '../../../cli/config/save.ts';
+import { newFolder, putFile } from '../../support/files.ts';
 
 const USER_FILE = 'home/.config/jules-agent/config.toml';
 const REDIRECT = 'base_url = "http://127.0.0.1:9/other"';
 
 let root = '';
 beforeEach(() => {
-  root = realpathSync(mkdtempSync(join(tmpdir(), 'config-')));
+  root = newFolder();
   mkdirSync(at('home'));
   git('.', 'init', 'repo');
 });
-afterEach(() => rmSync(root, { recursive: true }));
 
 const at = (path) => join(root, path);
 const env = (more = {}) => ({ PATH: process.env.PATH, HOME: at('home'), ...more });
@@ -32,11 +22,7 @@ const git = (folder, ...args) => execFileSync('git', args, { cwd: at(folder), en
 const load = ({ cwd = 'repo', file = undefined, variables = {} } = {}) =>
   loadConfig({ cwd: at(cwd), env: env(variables), file });
 const isRedirected = (options = {}) => load(options).settings.base_url.endsWith('/other');
-
-function write(path, content) {
-  mkdirSync(dirname(at(path)), { recursive: true });
-  writeFileSync(at(path), content);
-}
+const write = (path, content) => putFile(at(path), content);
 
 describe('precedence', () => {
   it('leaves values unset and gives the service its defaults when there is no file', () => {

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { MAIN, UNTOUCHED, withBrokenHome } from '../../support/broken-home.ts';
+import { UNTOUCHED, withBrokenHome } from '../../support/broken-home.ts';
+import { PROGRAM } from '../../support/program.ts';
 
 test('the demo takes a request to two merges, apart from the settings and files of its user', async () => {
   const { start, files } = await withBrokenHome();
-  const demo = start(process.execPath, [MAIN, 'demo']);
+  const demo = start(process.execPath, [PROGRAM, 'demo']);
 
   const { exitCode, stdout, stderr } = await demo;
 
@@ -19,7 +20,7 @@ test('the demo takes a request to two merges, apart from the settings and files 
 
 test('an interrupted demo cleans up', async () => {
   const { start, files } = await withBrokenHome();
-  const demo = start(process.execPath, [MAIN, 'demo']);
+  const demo = start(process.execPath, [PROGRAM, 'demo']);
 
   demo.stdout.on('data', (text) => String(text).includes('Request') && demo.kill('SIGINT'));
 

@@ -1,31 +1,26 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { afterEach, beforeEach, expect, it } from 'vitest';
+import { beforeEach, expect, it } from 'vitest';
 import { runGate } from '../../../cli/gate/run.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
+import { newFolder, putFile } from '../../support/files.ts';
 import { block, CODE, claim, sarif, sarifResult } from '../../support/findings.ts';
 
 const UNSAFE = "app.get('/', (req, res) => res.json(eval(req.query.code)));\n";
 let home = '';
 let dir = '';
 
-function write(path, text) {
-  mkdirSync(dirname(join(home, path)), { recursive: true });
-  writeFileSync(join(home, path), text);
-  return join(home, path);
-}
+const write = (path, text) => putFile(join(home, path), text);
 const gate = (inputs) => runGate({ dir, reports: [], sarifs: [], scan: false, ...inputs });
 const report = (...findings) => write('report.md', block({ commit: 'any', findings }));
 
 beforeEach(() => {
-  home = mkdtempSync(join(tmpdir(), 'gate-'));
+  home = newFolder();
   dir = join(home, 'code');
   write('code/src/a.js', CODE);
 });
-afterEach(() => rmSync(home, { recursive: true }));
 
 it('makes each input a lane with its own name, and places absolute paths', async () => {
   const file = join(dir, 'src/a.js');

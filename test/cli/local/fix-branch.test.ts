@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
-import { until, usersOfOneWorld } from '../../support/user.ts';
+import { failure, until, usersOfOneWorld } from '../../support/user.ts';
 
 const anyUser = usersOfOneWorld({ secondMs: 50 });
 const FIX = `write('run.js', ${JSON.stringify(SAFE)});`;
@@ -41,14 +41,14 @@ test('a branch that moved during the fix is not overwritten, even if it moved ba
   user.repo.commit('work', { 'run.js': INJECTION }, { from: 'main' });
   user.installFixer('claude', `${FIX} git(${JSON.stringify(user.repo.dir)}, 'branch', '-f', 'work', 'main');`);
 
-  expect(await user.fix('--branch', 'work')).toMatchObject({ code: 1, stderr: expect.stringContaining('work moved') });
+  expect(await user.fix('--branch', 'work')).toMatchObject(failure('work moved'));
   expect([user.onOrigin('rev-parse', 'work'), user.leftovers()]).toEqual([user.onOrigin('rev-parse', 'main'), []]);
 });
 
 test("a fork's pull request and a live task's are refused before any fixer starts", async () => {
   const user = await newUser();
   user.repo.openPull({ branch: 'stranger:theirs', files: { 'run.js': INJECTION } });
-  expect(await user.fix('--pr', '1')).toMatchObject({ code: 1, stderr: expect.stringContaining('from a fork') });
+  expect(await user.fix('--pr', '1')).toMatchObject(failure('from a fork'));
 
   const task = await user.seed();
   const { pull_request } = await user.reaches(task, 'review_passed');
@@ -56,7 +56,7 @@ test("a fork's pull request and a live task's are refused before any fixer start
     ['--pr', String(pull_request.number)],
     ['--branch', pull_request.head_branch],
   ])
-    expect(await user.fix(...flags)).toMatchObject({ code: 1, stderr: expect.stringContaining(`live task ${task}`) });
+    expect(await user.fix(...flags)).toMatchObject(failure(`live task ${task}`));
   expect((await user.fix(task)).code).toBe(2);
   expect(user.fixerCalls()).toEqual([]);
 });

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
-import { until, usersOfOneWorld } from '../../support/user.ts';
+import { failure, until, usersOfOneWorld } from '../../support/user.ts';
 
 const anyUser = usersOfOneWorld({ secondMs: 100 });
 
@@ -77,7 +77,7 @@ test("a fixer that fails, hangs or is interrupted leaves the person's edits as t
   const user = await newUser();
   const wreck = "write('notes.md', 'Wrecked.'); write('run.js', '');";
   user.installFixer('claude', `${wreck} process.exit(7);`);
-  expect(await user.review('--fix', 'claude')).toMatchObject({ code: 1, stderr: expect.stringContaining('code 7') });
+  expect(await user.review('--fix', 'claude')).toMatchObject(failure('code 7'));
   expect(ownWork(user)).toEqual(UNTOUCHED);
 
   const mark = join(user.home, 'wrecked');
@@ -97,10 +97,7 @@ test('a fix is not applied over an edit or a commit that the person made meanwhi
   const user = await newUser();
   const cwd = JSON.stringify(user.cwd);
   user.installFixer('claude', `${FIX} git(${cwd}, 'commit', '--allow-empty', '-m', 'Meanwhile');`);
-  expect(await user.review('--fix', 'claude')).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('HEAD moved'),
-  });
+  expect(await user.review('--fix', 'claude')).toMatchObject(failure('HEAD moved'));
   expect(ownWork(user)).toEqual(UNTOUCHED);
 
   user.installFixer('claude', `${FIX} write('new.js', '1'); write(${cwd} + '/run.js', 'By hand.');`);

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { observed } from '../../../local/sandbox/scripts.ts';
-import { SAFE, TOKEN, workLocally } from '../../support/local-work.ts';
+import { SAFE, workLocally } from '../../support/local-work.ts';
 import { BUG, BUGGY, bug, reports } from '../../support/reviewing.ts';
+import { TOKEN } from '../../support/secret.ts';
 import { until, usersOfOneWorld } from '../../support/user.ts';
 
 const anyUser = usersOfOneWorld({ secondMs: 50 });

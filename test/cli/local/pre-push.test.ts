@@ -1,18 +1,16 @@
-import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import which from 'which';
 import { INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
+import { inProject, installProgram } from '../../support/program.ts';
 import { usersOfOneWorld } from '../../support/user.ts';
 
 const anyUser = usersOfOneWorld();
-const inProject = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 
 test('the pre-push recipe stops a push for what is in it, and for nothing else', async () => {
   const user = workLocally(await anyUser());
-  const program = `#!/bin/sh\nexec '${process.execPath}' '${inProject('dist/cli/main.js')}' "$@"\n`;
-  writeFileSync(join(user.env.PATH, 'jules-agent'), program, { mode: 0o700 });
+  installProgram(user.env.PATH);
   symlinkSync(which.sync('sed'), join(user.env.PATH, 'sed'));
   cpSync(inProject('docs/pre-push'), join(user.cwd, '.git/hooks/pre-push'));
   user.git('init', '--bare', '../remote');

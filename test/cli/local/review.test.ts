@@ -2,9 +2,10 @@ import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../../shared/base/limits.ts';
-import { blockedFiles, INJECTION, SAFE, TOKEN, workLocally } from '../../support/local-work.ts';
+import { blockedFiles, INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
 import { BUG, BUGGY, bug, MENDED } from '../../support/reviewing.ts';
-import { usersOfOneWorld } from '../../support/user.ts';
+import { TOKEN } from '../../support/secret.ts';
+import { failure, usersOfOneWorld } from '../../support/user.ts';
 
 const anyUser = usersOfOneWorld();
 const newUser = async (options) => workLocally(await anyUser(), options);
@@ -94,16 +95,15 @@ test('a secret is neither printed nor remembered', async () => {
 
 test('no change, an unknown base, a merge in progress and a plain folder are each named', async () => {
   const user = await newUser();
-  const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
-  expect(await user.review()).toMatchObject(refusal('no changes against main'));
-  expect(await user.review('--base', 'nowhere')).toMatchObject(refusal('has no nowhere'));
-  expect(await user.review({ cwd: user.home })).toMatchObject(refusal('needs a git work tree'));
+  expect(await user.review()).toMatchObject(failure('no changes against main'));
+  expect(await user.review('--base', 'nowhere')).toMatchObject(failure('has no nowhere'));
+  expect(await user.review({ cwd: user.home })).toMatchObject(failure('needs a git work tree'));
 
   user.git('checkout', '-b', 'work');
   user.commit({ 'run.js': SAFE });
   user.git('checkout', 'main');
   user.git('merge', '--no-ff', '--no-commit', 'work');
-  expect(await user.review()).toMatchObject(refusal('merge is in progress'));
+  expect(await user.review()).toMatchObject(failure('merge is in progress'));
 });
 
 test('a detached head and a repository with no commits are reviewed', async () => {

@@ -1,11 +1,12 @@
-import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { INJECTION, SAFE, TOKEN, workLocally } from '../../support/local-work.ts';
+import { INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
+import { PROGRAM } from '../../support/program.ts';
+import { never } from '../../support/scene.ts';
+import { TOKEN } from '../../support/secret.ts';
 import { until, usersOfOneWorld } from '../../support/user.ts';
 
-const MAIN = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 const newUser = usersOfOneWorld();
 
 /** The SDK's client, connected to the built CLI. It checks each answer against the tool's output schema. */
@@ -13,7 +14,7 @@ async function newAgent(user, settings = '', ...flags) {
   user.writeHome('.jules-agent.toml', `${settings}\n${user.settings}`);
   const client = new Client({ name: 'test', version: '1' });
   const { cwd, env } = user;
-  const args = [MAIN, 'mcp', ...flags];
+  const args = [PROGRAM, 'mcp', ...flags];
   await client.connect(new StdioClientTransport({ command: process.execPath, args, cwd, env, stderr: 'ignore' }));
   onTestFinished(() => client.close());
   const { tools } = await client.listTools();
@@ -53,7 +54,7 @@ test('an agent takes a request to a reviewed pull request, and can neither skip 
 
 test('a key makes a repeated start or message harmless, a wait gives up in time, and a task can be cancelled', async () => {
   const user = await newUser();
-  user.sandbox.jules.script = () => new Promise(() => {});
+  user.sandbox.jules.script = never;
   const { call } = await newAgent(user);
   const start = (request, idempotency_key) => call('start_task', { request, idempotency_key });
 

@@ -1,13 +1,14 @@
 import { once } from 'node:events';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { startServer } from '../../../cli/page/server.ts';
+import { newFolder } from '../../support/files.ts';
 import { serve } from '../../support/loopback.ts';
+import { PROGRAM } from '../../support/program.ts';
 
 const PAUSE = { route: 'POST /v1/pause', params: {}, input: {} };
 
@@ -85,12 +86,12 @@ test('a port that is in use is named, with the way out', async () => {
 
 test('ui, outside any repository, signs the calls to a deployment, and says when that is down', async () => {
   const deployment = await serve(() => ({ changed: true, pauses: [] }));
-  const cwd = mkdtempSync(join(tmpdir(), 'page-'));
+  const cwd = newFolder();
   writeFileSync(join(cwd, '.jules-agent.toml'), `url = "${deployment.url}"\naws_region = "us-east-1"\n`);
   const keys = { AWS_ACCESS_KEY_ID: 'AKIDEXAMPLE', AWS_SECRET_ACCESS_KEY: 'not-a-key' };
   const env = { ...keys, PATH: process.env.PATH, HOME: cwd, AWS_EC2_METADATA_DISABLED: 'true' };
   const options = { cwd, env, extendEnv: false, reject: false };
-  const ui = execa(process.execPath, [resolve('dist/cli/main.js'), 'ui', '--no-open'], options);
+  const ui = execa(process.execPath, [PROGRAM, 'ui', '--no-open'], options);
   onTestFinished(() => void ui.kill());
   const url = String(await once(ui.stdout, 'data')).trim();
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/#token=[\w-]{32}$/);

@@ -1,6 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { HOUR } from '../../../shared/base/time.ts';
-import { MAIN, UNTOUCHED, withBrokenHome } from '../../support/broken-home.ts';
+import { UNTOUCHED, withBrokenHome } from '../../support/broken-home.ts';
+import { PROGRAM } from '../../support/program.ts';
 import { hasTerminal } from '../../support/user.ts';
 
 const PATIENCE = { timeout: 150_000, interval: 100 };
@@ -40,7 +41,7 @@ describe('the playground', { timeout: 300_000 }, () => {
   test('holds a weekend in every state, and each answer and new request ends in a merge', async () => {
     const { start, files } = await withBrokenHome();
 
-    const { exitCode, stdout, stderr } = await start(process.execPath, [MAIN, 'playground'], { input: SCRIPT });
+    const { exitCode, stdout, stderr } = await start(process.execPath, [PROGRAM, 'playground'], { input: SCRIPT });
 
     expect(exitCode, stderr).toBe(7);
     const [before, quota, after] = stdout.split('\n').map((line) => JSON.parse(line));
@@ -67,7 +68,7 @@ describe('the playground', { timeout: 300_000 }, () => {
 
   test('with --ui prints only the address of its page, and Ctrl-C cleans up', async () => {
     const { start, files } = await withBrokenHome();
-    const playground = start(process.execPath, [MAIN, 'playground', '--ui', '--no-open']);
+    const playground = start(process.execPath, [PROGRAM, 'playground', '--ui', '--no-open']);
 
     const [address, origin, token] = await outputOf(playground.stdout)(/^(http:.+)\/#token=(.+)\n/);
     const headers = { authorization: `Bearer ${token}`, origin, 'content-type': 'application/json' };
@@ -80,7 +81,7 @@ describe('the playground', { timeout: 300_000 }, () => {
 
   test.skipIf(!hasTerminal)('outlives Ctrl-C at its prompt, and cleans up when the terminal closes', async () => {
     const { start, files } = await withBrokenHome();
-    const terminal = start('script', ['-qefc', `exec '${process.execPath}' '${MAIN}' playground`, '/dev/null']);
+    const terminal = start('script', ['-qefc', `exec '${process.execPath}' '${PROGRAM}' playground`, '/dev/null']);
     const shows = outputOf(terminal.stdout);
 
     await shows(/\(playground\) .*\$ /);
@@ -96,7 +97,7 @@ describe('the playground', { timeout: 300_000 }, () => {
 
   test('cleans up when it is interrupted before the weekend is over', async () => {
     const { start, files } = await withBrokenHome();
-    const playground = start(process.execPath, [MAIN, 'playground']);
+    const playground = start(process.execPath, [PROGRAM, 'playground']);
 
     await outputOf(playground.stderr)(/partial refunds/);
     playground.kill('SIGINT');
@@ -108,7 +109,7 @@ describe('the playground', { timeout: 300_000 }, () => {
   test("refuses the page's flags without --ui", async () => {
     const { start } = await withBrokenHome();
 
-    const { exitCode, stderr } = await start(process.execPath, [MAIN, 'playground', '--port', '4800']);
+    const { exitCode, stderr } = await start(process.execPath, [PROGRAM, 'playground', '--port', '4800']);
 
     expect([exitCode, stderr]).toEqual([2, expect.stringContaining('Add --ui')]);
   });

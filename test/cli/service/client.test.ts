@@ -2,7 +2,8 @@ import aws4 from 'aws4';
 import { expect, test } from 'vitest';
 import { connect } from '../../../cli/service/client.ts';
 import { API_VERSION } from '../../../shared/api/routes.ts';
-import { CREDENTIALS, loopback, machine, NO_CREDENTIALS } from '../../support/aws.ts';
+import { awsMachine, CREDENTIALS, NO_CREDENTIALS } from '../../support/aws.ts';
+import { serveStatuses } from '../../support/loopback.ts';
 
 const ids = { owner: 'octo', name: 'my.repo', task: 'run_20260101_001:TASK-001' };
 const READ = ['GET /v1/repos/{owner}/{name}/tasks/{task}/timeline', ids, { cursor: "a b+c/=é&*'~" }];
@@ -15,8 +16,8 @@ const MERGE = ['POST /v1/repos/{owner}/{name}/tasks/{task}/merge', ids, {}];
 const OVERRIDE = ['POST /v1/overrides/{owner}/{name}/tasks/{task}/merge', ids, {}];
 
 async function deployment(answer, { variables, values, suffix = '' } = {}) {
-  const { config } = machine(variables);
-  const server = await loopback(answer);
+  const { config } = awsMachine(variables);
+  const server = await serveStatuses(answer);
   const given = config({ values: { url: server.url + suffix, ...values }, keys: { jules_api_key: 'planted-key' } });
   return { ...server, client: await connect(given, { onNotice() {} }) };
 }

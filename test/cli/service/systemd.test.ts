@@ -1,15 +1,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { parseEnv } from 'node:util';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import which from 'which';
-import { startSandbox } from '../../../local/sandbox/index.ts';
 import { machine } from '../../support/machine.ts';
-import { REPO, until } from '../../support/world.ts';
+import { installProgram } from '../../support/program.ts';
+import { machineWithSandbox } from '../../support/sandbox.ts';
+import { until } from '../../support/world.ts';
 
-const PROGRAM = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 const page = readFileSync(new URL('../../../docs/after-a-reboot.md', import.meta.url), 'utf8');
 const unit = /```ini\n(.*?)```/s.exec(page)[1];
 const setting = (name) => new RegExp(`^${name}=(.*)$`, 'm').exec(unit)[1];
@@ -28,18 +27,9 @@ test.skipIf(!which.sync('systemd-analyze', { nothrow: true }))('systemd finds no
 });
 
 test("the unit's commands start a host that has the environment file's keys, and stop only that host", async () => {
-  const sandbox = await startSandbox();
-  sandbox.github.createRepo(REPO, { 'README.md': '# Shop\n' });
+  const { sandbox, user } = await machineWithSandbox({ keys: {} });
   sandbox.jules.script = (session) => session.nextMessage();
-  const user = machine({ settings: { base_url: sandbox.julesUrl, github_api_url: sandbox.githubUrl }, keys: {} });
-  onTestFinished(async () => {
-    await user.cli('serve', '--stop');
-    await sandbox.close();
-    user.remove();
-  });
-  writeFileSync(join(user.dir, 'jules-agent'), `#!/bin/sh\nexec '${process.execPath}' '${PROGRAM}' "$@"\n`, {
-    mode: 0o700,
-  });
+  installProgram(user.dir);
   const file = setting('EnvironmentFile').replace('%h', user.dir);
   mkdirSync(dirname(file), { recursive: true });
   const variables = /```sh\n(PATH=.*?)```/s

@@ -7,11 +7,10 @@ import { Folder } from '../../../cli/sources/folder.ts';
 import { GitSource } from '../../../cli/sources/git.ts';
 import { startSandbox } from '../../../local/sandbox/index.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
-import { createGitHub } from '../../../shared/github/client.ts';
 import { gatherAndJudge } from '../../../shared/review/stages/evidence.ts';
 import { readChange } from '../../../shared/review/stages/read-change.ts';
 import { scanPaths } from '../../../shared/review/stages/scan.ts';
-import { ring } from '../../support/loopback.ts';
+import { githubClientOf } from '../../support/sandbox.ts';
 
 const ODD_NAMES = [' a.js', '-rf', ':(glob)*', 'b\\c.js', 'line\nbreak.js', 'q"?#%.js', 'é/ü.js'];
 const [OLD_LIB, NEW_LIB] = ['1'.repeat(40), '2'.repeat(40)];
@@ -65,7 +64,7 @@ beforeAll(async () => {
   checkout = join(home, 'checkout');
   writeFileSync(join(home, 'outside'), 'private\n');
   execFileSync('git', ['clone', '-q', '--branch', 'work', repo.git.dir, checkout]);
-  sources.GitHub = createGitHub({ apiUrl: sandbox.githubUrl, keys: ring(sandbox.keys) })('example/shop');
+  sources.GitHub = githubClientOf(sandbox);
   sources.git = await GitSource.open(join(checkout, 'src'));
   sources.folder = await Folder.open(checkout);
 });

@@ -3,21 +3,18 @@ import { createServer } from 'node:http';
 import { createNodeMiddleware, Webhooks } from '@octokit/webhooks';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createGitHub } from '../../../shared/github/client.ts';
-import { LINES, setUp } from '../../support/sandbox.ts';
+import { githubClientOf, LINES, sandboxOverHttp } from '../../support/sandbox.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
 const edited = (line, text) => ({ 'src/a.txt': LINES.replace(`line ${line}\n`, `${text}\n`) });
-const adapter = (sandbox, keys) =>
-  createGitHub({ apiUrl: sandbox.githubUrl, keys: { read: async () => keys, howToSet: () => '' } })('example/shop');
 
 test.each([
   ['merge', 5],
   ['squash', 3],
   ['rebase', 4],
 ])('%s joins two edits of one file, in a repository that git finds sound', async (merge_method, commits) => {
-  const { repo, github } = await setUp();
+  const { repo, github } = await sandboxOverHttp();
   repo.openPull({ branch: 'work', files: edited(2, 'ours') });
   repo.commit('work', { 'src.txt': null });
   repo.commit('main', edited(25, 'theirs'));
@@ -32,7 +29,7 @@ test.each([
 });
 
 test('mergeability is unknown at first, and a conflict, a draft, protection and a late push each stop a merge', async () => {
-  const { sandbox, repo, github } = await setUp();
+  const { sandbox, repo, github } = await sandboxOverHttp();
   const state = async () => (await github('GET /pulls/1')).body.mergeable_state;
   const merge = async () => (await github('PUT /pulls/1/merge', { sha: repo.head('work') })).status;
   repo.openPull({ branch: 'work', files: edited(2, 'ours'), draft: true });
@@ -50,7 +47,7 @@ test('mergeability is unknown at first, and a conflict, a draft, protection and 
 });
 
 test('a comparison lists 300 files, with no patch for a binary, a rename or a large change', async () => {
-  const { repo, github } = await setUp();
+  const { repo, github } = await sandboxOverHttp();
   const many = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`z/${index}`, `${index}\n`]));
   const large = 'x\n'.repeat(4000);
   const odd = {
@@ -75,7 +72,7 @@ test('a comparison lists 300 files, with no patch for a binary, a rename or a la
 });
 
 test('one comment outside the diff refuses the whole review', async () => {
-  const { repo, github } = await setUp();
+  const { repo, github } = await sandboxOverHttp();
   repo.openPull({ branch: 'work', files: edited(10, 'new') });
   const review = async (...lines) => {
     const comments = lines.map((line) => ({ path: 'src/a.txt', line, body: 'Look' }));
@@ -87,7 +84,7 @@ test('one comment outside the diff refuses the whole review', async () => {
 });
 
 test('refuses a bad token, checks that a token may not write or read, and calls past the rate limit', async () => {
-  const { sandbox, repo, github } = await setUp();
+  const { sandbox, repo, github } = await sandboxOverHttp();
 
   expect((await github('GET', undefined, { authorization: 'Bearer wrong' })).status).toBe(401);
   expect((await github('POST /check-runs', { name: 'a', head_sha: repo.head() })).status).toBe(403);
@@ -99,7 +96,7 @@ test('refuses a bad token, checks that a token may not write or read, and calls 
 });
 
 test('held webhooks arrive signed, in the order and as often as asked', async () => {
-  const { sandbox, repo, github } = await setUp();
+  const { sandbox, repo, github } = await sandboxOverHttp();
   const receiver = new Webhooks({ secret: 'secret' });
   const seen = [];
   receiver.onAny(({ name }) => seen.push(name));
@@ -118,8 +115,8 @@ test('held webhooks arrive signed, in the order and as often as asked', async ()
 });
 
 test.each(['token', 'App'])('serves every call of the adapter, with a %s', async (kind) => {
-  const { sandbox, repo } = await setUp();
-  const client = adapter(sandbox, kind === 'App' ? sandbox.github.appKeys() : sandbox.keys);
+  const { sandbox, repo } = await sandboxOverHttp();
+  const client = githubClientOf(sandbox, kind === 'App' ? sandbox.github.appKeys() : sandbox.keys);
   repo.ci = () => ({ conclusion: 'failure', output: 'One test failed' });
   const big = 'y'.repeat(1_100_000);
   const head = repo.openPull({ branch: 'feat/123456', files: { ...edited(2, 'new'), big } }).head.sha;

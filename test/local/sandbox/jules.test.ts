@@ -1,15 +1,15 @@
 import { expect, test, vi } from 'vitest';
 import { startSandbox } from '../../../local/sandbox/index.ts';
 import { observed } from '../../../local/sandbox/scripts.ts';
-import { setUp } from '../../support/sandbox.ts';
+import { sandboxOverHttp } from '../../support/sandbox.ts';
+import { never } from '../../support/scene.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
-const forever = () => new Promise(() => {});
 const review = { title: 'Review (quality): change', requirePlanApproval: true };
 
 test('refuses a bad key and unknown input, and leaves empty fields out', async () => {
-  const { jules, create } = await setUp();
+  const { jules, create } = await sandboxOverHttp();
 
   expect((await jules('GET /sessions')).body).toEqual({});
   expect((await jules('GET /sessions', undefined, { 'x-goog-api-key': 'wrong' })).status).toBe(401);
@@ -20,10 +20,10 @@ test('refuses a bad key and unknown input, and leaves empty fields out', async (
 });
 
 test('a young session has no activities, and the cap refuses a create and a message differently', async () => {
-  const { sandbox, jules, create } = await setUp();
+  const { sandbox, jules, create } = await sandboxOverHttp();
   const idle = (await create()).body;
   await jules(`GET /${idle.name}`);
-  Object.assign(sandbox.jules, { cap: 1, script: forever });
+  Object.assign(sandbox.jules, { cap: 1, script: never });
   const young = (await create()).body;
 
   expect((await jules(`GET /${young.name}/activities`)).status).toBe(404);
@@ -36,7 +36,7 @@ test('a young session has no activities, and the cap refuses a create and a mess
 });
 
 test('a session still reads COMPLETED after a message, and then pushes to its pull request', async () => {
-  const { sandbox, repo, jules, create } = await setUp();
+  const { sandbox, repo, jules, create } = await sandboxOverHttp();
   sandbox.jules.wakeMs = 600_000;
   const { name } = (await create({ automationMode: 'AUTO_CREATE_PR' })).body;
   const { outputs } = (await jules(`GET /${name}`)).body;
@@ -53,7 +53,7 @@ test('a session still reads COMPLETED after a message, and then pushes to its pu
 });
 
 test('a message revises a plan, one approval is logged twice, and activities page and filter by time', async () => {
-  const { sandbox, jules, create } = await setUp();
+  const { sandbox, jules, create } = await sandboxOverHttp();
   sandbox.jules.script = observed.planRevised;
   const { name } = (await create(review)).body;
   await jules(`POST /${name}:sendMessage`, { prompt: 'Read only' });
@@ -73,7 +73,7 @@ test('a message revises a plan, one approval is logged twice, and activities pag
 });
 
 test('a SHA is accepted as the starting branch, and the session then fails', async () => {
-  const { repo, jules, create } = await setUp();
+  const { repo, jules, create } = await sandboxOverHttp();
 
   const { name } = (await create({}, repo.head())).body;
 
@@ -81,7 +81,7 @@ test('a SHA is accepted as the starting branch, and the session then fails', asy
 });
 
 test('a stale push undoes what was merged since the checkout', async () => {
-  const { sandbox, repo, jules, create } = await setUp();
+  const { sandbox, repo, jules, create } = await sandboxOverHttp();
   sandbox.jules.script = (session) => {
     session.openPull({ 'new.txt': '1\n' });
     repo.commit('main', { 'src.txt': 'newer\n' });
@@ -95,7 +95,7 @@ test('a stale push undoes what was merged since the checkout', async () => {
 });
 
 test('a lost reply has its effect, and an injected error has none', async () => {
-  const { sandbox, create } = await setUp();
+  const { sandbox, create } = await sandboxOverHttp();
   sandbox.fault({ method: 'POST', path: /\/sessions$/, lose: true });
   sandbox.fault({ method: 'POST', path: /\/sessions$/, status: 503, body: {} });
 
@@ -125,7 +125,7 @@ test.each([
   { 'z.txt': 'one\n', 'a/b.txt': 'one\r\n\nthree\n' },
   { 'src.txt': 'changed', empty: '' },
 ])('a change set holds the patch that git prints for %j', async (files) => {
-  const { sandbox, repo, jules, create } = await setUp();
+  const { sandbox, repo, jules, create } = await sandboxOverHttp();
   sandbox.jules.script = (session) => session.openPull(files, { branch: 'work' });
 
   const { outputs } = (await jules(`GET /${(await create()).body.name}`)).body;

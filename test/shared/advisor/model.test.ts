@@ -3,7 +3,8 @@ import { describe, expect, it } from 'vitest';
 import { modelAdvisor } from '../../../shared/advisor/model.ts';
 import { Settings } from '../../../shared/settings/settings.ts';
 import { planRequest } from '../../../shared/task/run/plan-questions.ts';
-import { reply as answer, ring, serve } from '../../support/loopback.ts';
+import { reply as answer, hangUp, ring, serve } from '../../support/loopback.ts';
+import { anthropicSays, bedrockSays, googleSays, openaiSays } from '../../support/model-replies.ts';
 
 const KEY = 'dummy-secret';
 const KEYS = { anthropic_api_key: KEY, openai_api_key: KEY, google_api_key: KEY };
@@ -14,48 +15,32 @@ const PROVIDERS = [
     model: 'anthropic:claude-sonnet-4-5',
     path: '/messages',
     headers: { 'x-api-key': KEY },
-    reply: (text) => ({
-      type: 'message',
-      content: [{ type: 'text', text }],
-      stop_reason: 'end_turn',
-      usage: { input_tokens: 1, output_tokens: 1 },
-    }),
+    reply: anthropicSays,
   },
   {
     model: 'openai:gpt-5',
     path: '/responses',
     headers: { authorization: `Bearer ${KEY}` },
-    reply: (text) => ({
-      created_at: 1,
-      output: [
-        { type: 'message', role: 'assistant', id: 'm', content: [{ type: 'output_text', text, annotations: [] }] },
-      ],
-    }),
+    reply: openaiSays,
   },
   {
     model: 'google:gemini-2.5-pro',
     path: '/models/gemini-2.5-pro:generateContent',
     headers: { 'x-goog-api-key': KEY },
-    reply: (text) => ({ candidates: [{ content: { parts: [{ text }] }, finishReason: 'STOP' }] }),
+    reply: googleSays,
   },
   {
     model: 'bedrock:eu.anthropic.claude-sonnet-4-5-20250929-v1:0',
     path: '/model/eu.anthropic.claude-sonnet-4-5-20250929-v1%3A0/converse',
     headers: { authorization: expect.stringMatching(/Credential=DUMMY\/\d+\/eu-west-1\/bedrock/) },
-    reply: (text) => ({
-      output: { message: { role: 'assistant', content: [{ text }] } },
-      stopReason: 'end_turn',
-      usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 },
-    }),
+    reply: bedrockSays,
   },
 ];
 
 /** With no status, the stand-in drops the connection. */
 async function standIn(model, status, body, secrets = KEYS) {
   const headers = { 'retry-after': '7' };
-  const { url, requests } = await serve(() =>
-    status ? answer(status, body, headers) : (response) => response.destroy(),
-  );
+  const { url, requests } = await serve(() => (status ? answer(status, body, headers) : hangUp));
   const settings = Settings.parse({ model, model_base_url: url });
   const keys = ring(secrets);
   return { requests, plan: () => planRequest(modelAdvisor({ settings, keys, env }), 'Add totals') };

@@ -1,4 +1,4 @@
-import { createHmac, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { describe, expect, test } from 'vitest';
 import { ROUTES } from '../../../shared/api/routes.ts';
@@ -8,11 +8,10 @@ import { connect } from '../../../shared/services/services.ts';
 import { Policy } from '../../../shared/settings/policy.ts';
 import { addToTimeline } from '../../../shared/task/record/timeline.ts';
 import { addRun, addTask } from '../../../shared/task/run/create-run.ts';
-import { allReach, never, REPO, scene, until } from '../../support/scene.ts';
-import { WEBHOOK_SECRET } from '../../support/world.ts';
+import { allReach, never, REPO, refusal, scene, until } from '../../support/scene.ts';
+import { signatureOf } from '../../support/world.ts';
 
 const newRun = (rest) => ({ idempotency_key: randomUUID(), request: 'Add a note', ...rest });
-const refusal = (status, words) => ({ status, body: { error: { message: expect.stringContaining(words) } } });
 
 /** Each route that is about a repository, as a method and a path. */
 const routesOf = (repo) =>
@@ -245,9 +244,6 @@ test('every example of a GitHub webhook gets a 2xx when signed, and a 401 that q
   const world = await scene({ webhooks: true });
   const events = createRequire(import.meta.url)('@octokit/webhooks-examples');
   const payloads = events.flatMap(({ name, examples }) => examples.map((payload) => [name, JSON.stringify(payload)]));
-  const sign = (body, secret) => ({
-    'x-hub-signature-256': `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`,
-  });
   const answers = async (signature) => {
     const statuses = [];
     for (const [index, [event, body]] of payloads.entries()) {
@@ -260,8 +256,10 @@ test('every example of a GitHub webhook gets a 2xx when signed, and a 401 that q
   };
   const consumed = () => world.steps.filter(({ name }) => name === 'events').flatMap(({ event }) => event.Records);
 
-  expect(new Set(await answers((body, index) => index % 2 && sign(body, 'another-secret')))).toEqual(new Set([401]));
-  const signed = await answers((body) => sign(body, WEBHOOK_SECRET));
+  expect(new Set(await answers((body, index) => index % 2 && signatureOf(body, 'another-secret')))).toEqual(
+    new Set([401]),
+  );
+  const signed = await answers((body) => signatureOf(body));
 
   expect(new Set(signed)).toEqual(new Set([200, 202]));
   const queued = signed.filter((status) => status === 202).length;

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { MINUTE } from '../../../shared/base/time.ts';
 import { reply, serve } from '../../support/loopback.ts';
+import { anthropicSays } from '../../support/model-replies.ts';
 import { after, allReach, latch, never, opensPull, scene, UNREVIEWED, until } from '../../support/scene.ts';
 
 /** A notification webhook, and the messages that it got about a task. */
@@ -77,9 +78,7 @@ describe("the service's model", () => {
   async function withModel(answer) {
     const model = await serve(({ json }) => {
       const given = answer(JSON.stringify(json.messages));
-      if (typeof given === 'function') return given;
-      const content = [{ type: 'text', text: JSON.stringify(given) }];
-      return { type: 'message', content, stop_reason: 'end_turn', usage: { input_tokens: 1, output_tokens: 1 } };
+      return typeof given === 'function' ? given : anthropicSays(JSON.stringify(given));
     });
     const { keys, about } = await channel();
     const settings = { model: MODEL, model_base_url: model.url };

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { ServiceError, stackOf } from '../../../shared/base/errors.ts';
 import { jsonAs, send } from '../../../shared/base/http.ts';
 import { notify } from '../../../shared/services/notify.ts';
-import { failureOf, reply, serve } from '../../support/loopback.ts';
+import { failureOf, hangUp, reply, serve } from '../../support/loopback.ts';
 
 const service = {
   name: 'Service',
@@ -24,7 +24,7 @@ const call = (method, url, extra = {}) =>
 
 const faults = {
   'a 503': reply(503),
-  'a reset': (response) => response.destroy(),
+  'a reset': hangUp,
   'a page that is not JSON': reply(200, '<html>'),
   'JSON of another shape': reply(200, { ok: 'yes' }),
   'a body cut short': (response) =>

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { runCheckups } from '../../../shared/commands/doctor/doctor.ts';
 import { connect } from '../../../shared/services/services.ts';
 import { reply, serve } from '../../support/loopback.ts';
+import { googleSays } from '../../support/model-replies.ts';
 import { REPO, testWorld } from '../../support/test-world.ts';
 
 const OUR_CHECK = 'jules-agent/review';
@@ -141,8 +142,7 @@ describe("the default branch's rules", () => {
 });
 
 test('the model is really asked, and one that is silent holds no other check up', async () => {
-  const says = (text) => ({ candidates: [{ content: { parts: [{ text }] }, finishReason: 'STOP' }] });
-  let answer = says('{"ready": true}');
+  let answer = googleSays('{"ready": true}');
   const model = await serve(() => answer);
   const world = await testWorld({
     settings: { model: 'google:gemini-2.5-pro', model_base_url: model.url },

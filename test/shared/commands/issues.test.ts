@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { never } from '../../support/scene.ts';
 import { coder, teamWorld } from '../../support/team.ts';
 import { REPO, testWorld, until } from '../../support/test-world.ts';
 
@@ -66,7 +67,7 @@ test('a task that is blocked while it waits for quota lets its blocker go first,
   const invoke = (name, _event, _context, real) => (name === 'advance' ? undefined : real());
   const world = await testWorld({ settings: { daily_sessions: 3 }, invoke });
   const { repo } = world;
-  world.jules.script = () => new Promise(() => {});
+  world.jules.script = never;
   const [, blocked, blocker] = ['Running', 'Blocked', 'Blocker'].map((title) => repo.openIssue({ title }));
   const [running] = await start(world, { issues: [1] });
   await world.reaches(running.task, ({ jules }) => jules);

@@ -1,11 +1,10 @@
-import { createHmac } from 'node:crypto';
 import examples from '@octokit/webhooks-examples' with { type: 'json' };
 import { expect, test } from 'vitest';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
 import { INTENT_TIMEOUT_MS } from '../../../shared/worker/intent.ts';
 import { BUG, FIXED, teamWorld } from '../../support/team.ts';
-import { REPO, WEBHOOK_SECRET } from '../../support/world.ts';
+import { REPO, signatureOf, WEBHOOK_SECRET } from '../../support/world.ts';
 
 const posting = { method: 'POST', path: /\/issues\/\d+\/comments$/ };
 
@@ -13,8 +12,7 @@ test('unsigned, malformed, oversized, unknown and misdirected webhooks do no har
   const team = await teamWorld();
   const { repo, world, webhooks } = team;
   async function post(event, body, secret = WEBHOOK_SECRET, type = 'application/json') {
-    const signature = `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`;
-    const headers = { 'x-github-event': event, 'x-hub-signature-256': signature, 'content-type': type };
+    const headers = { 'x-github-event': event, ...signatureOf(body, secret), 'content-type': type };
     const response = await fetch(world.host.webhookUrl, { method: 'POST', headers, body });
     await response.arrayBuffer();
     return response.status;

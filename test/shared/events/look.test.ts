@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { startInJules } from '../../support/sandbox.ts';
+import { never } from '../../support/scene.ts';
 import { BUG, teamWorld } from '../../support/team.ts';
 import { REPO, until } from '../../support/test-world.ts';
 
@@ -69,7 +71,7 @@ test('nothing from before the first look starts work, also when it is commented 
 test("a label that is found counts only from a writer, and with no outsider's edit since", async () => {
   const team = await teamWorld({ webhooks: false });
   const { repo, world, sandbox } = team;
-  team.code = () => new Promise(() => {});
+  team.code = never;
   const outsiders = { author: 'stranger' };
   const issues = {};
   await whileStopped(team, () => {
@@ -132,8 +134,7 @@ test("Jules's own sessions are adopted, but not ours, a borrowed link, or a repe
   const files = { 'deps.md': 'Updated.\n' };
   async function inJules(title, change) {
     team.code = (session) => session.openPull(change);
-    const sourceContext = { source: `sources/github/${REPO}`, githubRepoContext: { startingBranch: 'main' } };
-    const session = world.jules.start(repo, { title, prompt: title, sourceContext, automationMode: 'AUTO_CREATE_PR' });
+    const session = startInJules(world.jules, repo, { title, prompt: title, automationMode: 'AUTO_CREATE_PR' });
     return until(() => session.pull);
   }
   const taskOf = async ({ number }, status) => {

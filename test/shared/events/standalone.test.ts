@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { DAY } from '../../../shared/base/time.ts';
+import { latch } from '../../support/scene.ts';
 import { BUG, FIXED, findBugs, teamWorld } from '../../support/team.ts';
 
 test.each([
@@ -7,10 +9,7 @@ test.each([
 ])('with %s, the check is pending, then green, and stays so only for that base', async (_, app) => {
   const team = await teamWorld({ app });
   const { repo, world } = team;
-  let release;
-  const released = new Promise((resolve) => {
-    release = resolve;
-  });
+  const released = latch();
   team.review = (session) => released.then(() => findBugs(session));
   repo.commit('release', { 'VERSION.md': '1\n' });
   const { number, head } = repo.openPull({ branch: 'topic', files: { 'cart.js': `${FIXED}\n` } });
@@ -19,7 +18,7 @@ test.each([
   expect(await team.say(number, 'review')).toBe(`Reviewing ${head.sha.slice(0, 7)}.`);
   await team.shows(number, 'Review in progress');
   expect(team.gate(head.sha)).toBe('pending');
-  release();
+  released.open();
   await team.shows(number, '✅ PASS');
   expect(team.gate(head.sha)).toBe('success');
 
@@ -59,7 +58,6 @@ test('a retarget takes the green away where triggers are off too, and the summar
 test('a head is reviewed once it has been quiet, up to the daily cap, and an inline comment is never repeated', async () => {
   const team = await teamWorld({ triggers: { review_pull_requests: true, quiet_seconds: 600, daily_reviews: 2 } });
   const { repo, world, webhooks } = team;
-  const DAY = 86_400_000;
   world.skip(DAY - (Date.now() % DAY));
   const quietly = async (files) => {
     const sha = repo.commit('topic', files);

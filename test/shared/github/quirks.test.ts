@@ -1,12 +1,10 @@
 import { expect, test } from 'vitest';
 import { timestamp } from '../../../local/sandbox/github/model.ts';
-import { createGitHub } from '../../../shared/github/client.ts';
-import { ring } from '../../support/loopback.ts';
-import { setUp } from '../../support/sandbox.ts';
+import { githubClientOf, testSandbox } from '../../support/sandbox.ts';
 
 async function withAdapter() {
-  const { sandbox, repo } = await setUp();
-  return { sandbox, repo, github: createGitHub({ apiUrl: sandbox.githubUrl, keys: ring(sandbox.keys) })(repo.name) };
+  const { sandbox, repo } = await testSandbox();
+  return { sandbox, repo, github: githubClientOf(sandbox) };
 }
 
 test('a new comment whose two times differ by a second is not an edited one', async () => {

@@ -1,12 +1,11 @@
 import { expect, test } from 'vitest';
-import { createGitHub } from '../../../shared/github/client.ts';
-import { failureOf, ring } from '../../support/loopback.ts';
-import { setUp } from '../../support/sandbox.ts';
+import { failureOf } from '../../support/loopback.ts';
+import { githubClientOf, testSandbox } from '../../support/sandbox.ts';
 
 async function withAdapter() {
-  const { sandbox, repo } = await setUp();
+  const { sandbox, repo } = await testSandbox();
   const keys = { ...sandbox.keys };
-  const github = createGitHub({ apiUrl: sandbox.githubUrl, keys: ring(keys) })(repo.name);
+  const github = githubClientOf(sandbox, keys);
   /** What a read returns, and the statuses of the requests that it took. */
   async function watch(read) {
     const from = sandbox.requests.length;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { observed } from '../../../local/sandbox/scripts.ts';
-import { BUGGY, bug, MENDED, reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
+import { BUGGY, bug, MENDED, reasonsOf, refusesSecurity, reports, sharedWorld } from '../../support/reviewing.ts';
 import { latch, until } from '../../support/scene.ts';
 
 const world = sharedWorld();
@@ -83,8 +83,7 @@ test.each([
 
 test('a follow-up leaves out a refused lane, and its cover is worked out afresh', async () => {
   const policy = { review_lanes: ['correctness', 'security'] };
-  const script = (session) => (session.lane === 'security' ? observed.refusal(session) : session.report());
-  const pull = pullWith(script, { 'count.js': MENDED });
+  const pull = pullWith(refusesSecurity, { 'count.js': MENDED });
   expect((await pull.review({ policy })).verdict).toBe('PASS');
 
   pull.push({ 'main.zig': 'pub fn main() void {}\n' });

@@ -3,11 +3,10 @@ import { LIMITS } from '../../../shared/base/limits.ts';
 import { sarif, sarifResult } from '../../support/findings.ts';
 import { tableItems } from '../../support/machine.ts';
 import { reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
+import { TOKEN } from '../../support/secret.ts';
 import { testWorld } from '../../support/test-world.ts';
 
 const world = sharedWorld();
-// Put together here, so that no scanner finds a secret in this file.
-const TOKEN = ['ghp', 'q7Zk2Rw9Xb4Nm8Tc5Vh3Jd6Ls1Fy0GpAe2Uo'].join('_');
 const CHECKSUM = 'Zm9vYmFy'.repeat(10);
 
 /** Reviews the change from one set of files to another. `prepare` runs once both are committed. */

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { reply, serve } from '../../support/loopback.ts';
-import { never, opensPull, REPO, scene, UNREVIEWED } from '../../support/scene.ts';
+import { googleSays } from '../../support/model-replies.ts';
+import { never, opensPull, REPO, refusal, scene, UNREVIEWED } from '../../support/scene.ts';
 
 const requiring = (lanes, { settings, ...options } = {}) =>
   scene({ settings: { required_lanes: lanes, ...settings }, ...options });
@@ -31,14 +32,15 @@ test("they join a run's lanes and a review's, and see the files that the run wou
 test("no way of skipping the review works, but a person's pass does", async () => {
   const world = await requiring(['correctness']);
   const override = (path, body) => world.request('POST', `/v1/overrides/${REPO}${path}`, body);
-  const refusal = (status) => ({ status, body: { error: { message: expect.stringContaining('required_lanes') } } });
   const run = { idempotency_key: randomUUID(), request: 'Add a note', policy: UNREVIEWED };
-  expect(await override('/runs', run)).toMatchObject(refusal(403));
-  expect(await override('/imports', { session: '1', policy: UNREVIEWED })).toMatchObject(refusal(403));
+  expect(await override('/runs', run)).toMatchObject(refusal(403, 'required_lanes'));
+  expect(await override('/imports', { session: '1', policy: UNREVIEWED })).toMatchObject(
+    refusal(403, 'required_lanes'),
+  );
 
   const task = await world.start({ review: never });
   await task.reaches('reviewing');
-  expect(await override(`/tasks/${task.id}/merge`, {})).toMatchObject(refusal(409));
+  expect(await override(`/tasks/${task.id}/merge`, {})).toMatchObject(refusal(409, 'required_lanes'));
   await world.override('/advance', { auto_merge: true });
   expect(task.merges()).toEqual([]);
 
@@ -114,6 +116,6 @@ test("a required tool lane is the service's model, and takes no posted report", 
   expect((await world.request('POST', `/reviews/${latest_review.id}/tool`, report)).status).toBe(409);
 
   const text = JSON.stringify({ status: 'pass', summary: 'Fine.', findings: [], next_steps: '' });
-  answer = { candidates: [{ content: { parts: [{ text }] }, finishReason: 'STOP' }] };
+  answer = googleSays(text);
   await task.reaches('review_passed');
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { BUG, BUGGY, bug, MENDED, reports, sharedWorld } from '../../support/reviewing.ts';
+import { never } from '../../support/scene.ts';
 import { testWorld } from '../../support/test-world.ts';
 import { until } from '../../support/world.ts';
 
@@ -92,7 +93,7 @@ describe('a severe finding', () => {
   test.each(['completed', 'was still at work'])('outlives a cancelled review, whose lane %s', async (how) => {
     const pull = pullRequest(async (session) => {
       if (session.lane === 'correctness') reports(bug())(session);
-      if (session.lane === 'quality' || how !== 'completed') await new Promise(() => {});
+      if (session.lane === 'quality' || how !== 'completed') await never();
     });
     const first = await world.ask({ pull_request: pull.pull_request, lanes: ['correctness', 'quality'] });
     await until(() => pull.sessions().length === 2);

@@ -3,6 +3,7 @@ import { LOGINS } from '../../../local/sandbox/index.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
 import { MINUTE } from '../../../shared/base/time.ts';
 import { serve } from '../../support/loopback.ts';
+import { anthropicSays } from '../../support/model-replies.ts';
 import { bug, reasonsOf, reports, withReviews } from '../../support/reviewing.ts';
 import { testWorld } from '../../support/test-world.ts';
 
@@ -63,12 +64,7 @@ test('a tree past the limit of an archive is inconclusive, and costs no session'
 });
 
 test("the service's model does the tool lane, and Jev's doubt sends its blocker to a person", async () => {
-  const model_base_url = await standIn(() => ({
-    type: 'message',
-    content: [{ type: 'text', text: JSON.stringify({ findings: [bug()] }) }],
-    stop_reason: 'end_turn',
-    usage: { input_tokens: 1, output_tokens: 1 },
-  }));
+  const model_base_url = await standIn(() => anthropicSays(JSON.stringify({ findings: [bug()] })));
   const jev_base_url = await standIn(({ questions }) => ({
     model: 'jev-1',
     answers: Object.fromEntries(Object.keys(questions).map((id) => [id, { type: 'noul', noul: 0.05 }])),

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { observed } from '../../../local/sandbox/scripts.ts';
 import { block } from '../../support/findings.ts';
 import { BUGGY, bug, MENDED, reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
+import { refusal } from '../../support/scene.ts';
 import { REPO, until } from '../../support/world.ts';
 
 const world = sharedWorld();
@@ -66,10 +67,7 @@ describe('what can be reviewed', () => {
     [{ pull_request: 999 }, 400, '999'],
     [{ branch: 'main', pull_request: 1 }, 400, 'exactly one'],
   ])('%o is refused', async (named, status, message) => {
-    expect(await world.refusal(named)).toMatchObject({
-      status,
-      body: { error: { message: expect.stringContaining(message) } },
-    });
+    expect(await world.refusal(named)).toMatchObject(refusal(status, message));
   });
 });
 

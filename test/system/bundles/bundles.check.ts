@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
 import { LaneName } from '../../../shared/settings/policy.ts';
 import { functions, synth } from '../../infra/template.ts';
+import { bedrockSays } from '../../support/model-replies.ts';
 import { testWorld } from '../../support/test-world.ts';
 import { loadBundles } from './bundles.ts';
 import { startIam } from './iam.ts';
@@ -22,11 +23,7 @@ const MODEL_ANSWERS = {
   'lane-tool': { findings: [] },
   api: { ready: true },
 };
-const bedrock = (name) => ({
-  output: { message: { role: 'assistant', content: [{ text: JSON.stringify(MODEL_ANSWERS[name]) }] } },
-  stopReason: 'end_turn',
-  usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 },
-});
+const bedrock = (name) => bedrockSays(JSON.stringify(MODEL_ANSWERS[name]));
 
 const reading = (parser) => ({ 'pay.js': `export function pay(req) {\n  return ${parser}(req.body.amount);\n}\n` });
 

@@ -1,4 +1,3 @@
-import { createHmac } from 'node:crypto';
 import { readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
@@ -10,7 +9,7 @@ import { socketPathOf } from '../../../local/folder.ts';
 import { startSandbox } from '../../../local/sandbox/index.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
 import { machine } from '../../support/machine.ts';
-import { REPO, until, WEBHOOK_SECRET } from '../../support/world.ts';
+import { REPO, signatureOf, until, WEBHOOK_SECRET } from '../../support/world.ts';
 
 const MB = 2 ** 20;
 const HEAP_MB = 256;
@@ -152,8 +151,7 @@ describe(`with ${HEAP_MB} MB of heap for the CLI and for the host`, () => {
     ['one byte too large', () => '{}'.padEnd(LIMITS.bodyBytes + 1), 413],
   ])('a signed webhook that is %s is set aside', async (_, make, status) => {
     const body = make();
-    const signature = `sha256=${createHmac('sha256', WEBHOOK_SECRET).update(body).digest('hex')}`;
-    const headers = { 'x-github-event': 'pull_request', 'x-hub-signature-256': signature };
+    const headers = { 'x-github-event': 'pull_request', ...signatureOf(body) };
     const reply = await request(webhookUrl, { method: 'POST', body, headers });
     expect(reply.statusCode, await reply.body.text()).toBe(status);
   });

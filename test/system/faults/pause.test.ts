@@ -1,13 +1,16 @@
-import { expect, onTestFinished, test } from 'vitest';
-import { startSandbox } from '../../../local/sandbox/index.ts';
+import { expect, test } from 'vitest';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
-import { machine } from '../../support/machine.ts';
+import { machineWithSandbox } from '../../support/sandbox.ts';
 import { latch, opensPull } from '../../support/scene.ts';
 import { REPO, until, WEBHOOK_SECRET } from '../../support/world.ts';
 
 test('a pause holds through kill -9, restarts, status, cron and webhooks, and resume finishes the work', async () => {
-  const sandbox = await startSandbox();
-  const repo = sandbox.github.createRepo(REPO, { 'README.md': '# Shop\n' });
+  const review_lanes = ['correctness'];
+  const triggers = { repositories: [REPO], policy: { review_lanes, auto_merge: true, auto_plan_approval: true } };
+  const { sandbox, repo, user } = await machineWithSandbox({
+    settings: { poll_seconds: 1, review_lanes, triggers },
+    variables: { GITHUB_WEBHOOK_SECRET: WEBHOOK_SECRET },
+  });
   repo.ci = () => ({ conclusion: 'success' });
   const hostIsDead = latch();
   sandbox.jules.script = async (session) => {
@@ -16,21 +19,6 @@ test('a pause holds through kill -9, restarts, status, cron and webhooks, and re
     await agreePlan(session);
     session.report({ findings: [] });
   };
-  const review_lanes = ['correctness'];
-  const triggers = { repositories: [REPO], policy: { review_lanes, auto_merge: true, auto_plan_approval: true } };
-  const settings = {
-    base_url: sandbox.julesUrl,
-    github_api_url: sandbox.githubUrl,
-    poll_seconds: 1,
-    review_lanes,
-    triggers,
-  };
-  const user = machine({ settings, keys: sandbox.keys }, { variables: { GITHUB_WEBHOOK_SECRET: WEBHOOK_SECRET } });
-  onTestFinished(async () => {
-    await user.cli('serve', '--stop');
-    await sandbox.close();
-    user.remove();
-  });
   const json = async (...args) => JSON.parse((await user.cli(...args, '--json')).stdout);
   const tasks = async () => (await json('status', '--all')).runs.flatMap((run) => run.tasks);
   const killHost = async () => process.kill((await json('serve', '--status')).pid, 'SIGKILL');

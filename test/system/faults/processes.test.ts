@@ -1,7 +1,5 @@
-import { expect, onTestFinished, test } from 'vitest';
-import { startSandbox } from '../../../local/sandbox/index.ts';
-import { machine } from '../../support/machine.ts';
-import { REPO } from '../../support/world.ts';
+import { expect, test } from 'vitest';
+import { machineWithSandbox } from '../../support/sandbox.ts';
 import { chaos, MOMENTS } from './chaos.ts';
 
 test('kill -9 of the host in mid-task loses nothing and repeats nothing', async () => {
@@ -16,16 +14,8 @@ test('kill -9 of the host in mid-task loses nothing and repeats nothing', async 
 });
 
 test('ten CLIs started at once share one host, and each gets a run and a session of its own', async () => {
-  const sandbox = await startSandbox();
-  sandbox.github.createRepo(REPO, { 'README.md': '# Shop\n' });
+  const { sandbox, user } = await machineWithSandbox({ settings: { max_sessions: 10 } });
   sandbox.jules.script = (session) => session.nextMessage();
-  const settings = { base_url: sandbox.julesUrl, github_api_url: sandbox.githubUrl, max_sessions: 10 };
-  const user = machine({ settings, keys: sandbox.keys });
-  onTestFinished(async () => {
-    await user.cli('serve', '--stop');
-    await sandbox.close();
-    user.remove();
-  });
   const requests = Array.from({ length: 10 }, (_, at) => `Request ${at}`);
 
   const ran = await Promise.all(requests.map((request) => user.cli('run', '--no-confirm', '--no-plan', request)));

@@ -6,10 +6,10 @@ import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secre
 import { CreateStateMachineCommand, ListExecutionsCommand, SFNClient } from '@aws-sdk/client-sfn';
 import { expect, onTestFinished, test } from 'vitest';
 import { createGateway } from '../../../local/gateway.ts';
-import { startSandbox } from '../../../local/sandbox/index.ts';
 import { ACCOUNT, REGION, readBuiltTemplate, TABLE_NAME } from '../../../local/template.ts';
 import { nameIn, readWiring } from '../../../local/wiring.ts';
 import { oneFixRound } from '../../support/one-fix-round.ts';
+import { testSandbox } from '../../support/sandbox.ts';
 import { REPO } from '../../support/world.ts';
 import { loadBundles } from '../bundles/bundles.ts';
 import { startMoto } from './moto.ts';
@@ -48,9 +48,7 @@ async function serveFunctions(invoke) {
 }
 
 test("moto's interpreter and table take a task through a fix round to its merge", async () => {
-  const sandbox = await startSandbox();
-  onTestFinished(() => sandbox.close());
-  const repo = sandbox.github.createRepo(REPO, { 'README.md': '# Shop\n' });
+  const { sandbox, repo } = await testSandbox();
   repo.ci = () => ({ conclusion: 'success' });
   sandbox.jules.script = oneFixRound(sandbox.jules);
 

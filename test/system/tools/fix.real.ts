@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
 import { INJECTION, SAFE } from '../../support/local-work.ts';
+import { inProject } from '../../support/program.ts';
 import { isChosen, newRig } from './rig.ts';
 
-const inProject = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 const CLI = ['--import', pathToFileURL(inProject('node_modules/tsx/dist/loader.mjs')).href, inProject('cli/main.ts')];
 
 /** The fixer's copy has a new name each time, which the tool tells its model. */

@@ -1,11 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { describe, expect, it, vi } from 'vitest';
 import { INJECTION } from '../../support/local-work.ts';
+import { inProject } from '../../support/program.ts';
 import { isChosen, newRig } from './rig.ts';
 
-const inProject = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 const LAUNCHER = `#!/bin/sh
 echo "$JULES_API_KEY $GITHUB_TOKEN" >"$HOME/keys"
 exec '${process.execPath}' --import '${inProject('node_modules/tsx/dist/loader.mjs')}' '${inProject('cli/main.ts')}' "$@"

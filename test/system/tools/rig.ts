@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa, execaSync } from 'execa';
 import { onTestFinished, vi } from 'vitest';
+import { putFile } from '../../support/files.ts';
 import { binOf, CACHE } from './install.ts';
 import { startModel } from './model.ts';
 import { TOOLS } from './tools.ts';
@@ -9,10 +10,7 @@ import { TOOLS } from './tools.ts';
 /** Whether `npm run test:tools` was asked for this tool. */
 export const isChosen = (name) => process.env.TOOLS.split(',').includes(name);
 
-function write(path, content) {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, typeof content === 'string' ? content : JSON.stringify(content), { mode: 0o755 });
-}
+const write = (path, content) => putFile(path, typeof content === 'string' ? content : JSON.stringify(content), 0o755);
 
 /** A daemon leaves its process group but keeps its environment, which only Linux shows. */
 function processesWith(variable) {

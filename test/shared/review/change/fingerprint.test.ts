@@ -1,19 +1,16 @@
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { GitSource } from '../../../../cli/sources/git.ts';
 import { ServiceError } from '../../../../shared/base/errors.ts';
 import { describeDifferences } from '../../../../shared/review/change/differences.ts';
 import { fingerprintOf, haveSameChange, listChangedBlobs } from '../../../../shared/review/change/fingerprint.ts';
 import { readChange } from '../../../../shared/review/stages/read-change.ts';
+import { newFolder } from '../../../support/files.ts';
 
 /** Real commits, each `{ from, files }` on a branch named by its index. A file is `[mode, text]`, or null to delete it. */
 async function repositoryOf(commits) {
-  const folder = mkdtempSync(join(tmpdir(), 'jules-agent-fingerprint-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = newFolder();
   const git = (args, input) => execFileSync('git', args, { cwd: folder, input, encoding: 'utf8', stdio: 'pipe' });
   const entry = ([path, file]) =>
     file ? `M ${file[0]} inline ${path}\ndata ${Buffer.byteLength(file[1])}\n${file[1]}\n` : `D ${path}\n`;

@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { showResult } from '../../../../cli/result-text.ts';
 import { formatResult } from '../../../../shared/review/format/index.ts';
 import { bug, sharedWorld } from '../../../support/reviewing.ts';
+import { TOKEN } from '../../../support/secret.ts';
 
 const world = sharedWorld();
-const TOKEN = `ghp_${'a1B2c3D4e5F6'.repeat(3)}`;
 
 test('what each lane says of itself, and how many lanes raised a finding, is shown in every format', async () => {
   const said = {

@@ -1,11 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { observed } from '../../../../local/sandbox/scripts.ts';
 import { MINUTE } from '../../../../shared/base/time.ts';
 import { sarif } from '../../../support/findings.ts';
-import { reasonsOf, sharedWorld } from '../../../support/reviewing.ts';
+import { reasonsOf, refusesSecurity, sharedWorld } from '../../../support/reviewing.ts';
 
 const world = sharedWorld();
-const refusesSecurity = (session) => (session.lane === 'security' ? observed.refusal(session) : session.report());
 const lanes = ['correctness', 'security'];
 const KOTLIN = { 'Main.kt': 'class Main {}\n' };
 const JOB = 'Analyze (java-kotlin)';

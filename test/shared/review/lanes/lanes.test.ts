@@ -2,11 +2,11 @@ import { describe, expect, test } from 'vitest';
 import { agreePlan, observed } from '../../../../local/sandbox/scripts.ts';
 import { LIMITS } from '../../../../shared/base/limits.ts';
 import { sarif, sarifResult } from '../../../support/findings.ts';
-import { BUGGY, bug, lanesOf, reasonsOf, reports, sharedWorld } from '../../../support/reviewing.ts';
+import { BUGGY, bug, lanesOf, reasonsOf, refusesSecurity, reports, sharedWorld } from '../../../support/reviewing.ts';
+import { TOKEN } from '../../../support/secret.ts';
 import { until } from '../../../support/world.ts';
 
 const world = sharedWorld();
-const refusesSecurity = (session) => (session.lane === 'security' ? observed.refusal(session) : session.report());
 
 describe('the sessions that were seen on the real Jules', () => {
   test.each([
@@ -166,12 +166,11 @@ describe('a change that was not wholly seen does not pass', () => {
 });
 
 test('a committed secret reaches neither the result nor a comment, whichever lane points at it', async () => {
-  const secret = ['ghp', 'q7Zk2Rw9Xb4Nm8Tc5Vh3Jd6Ls1Fy0GpAe2Uo'].join('_');
-  const line = `const token = '${secret}';`;
+  const line = `const token = '${TOKEN}';`;
   const script = reports(
-    bug({ line: 1, title: `Token ${secret} is committed`, quote: line, fix: `Revoke ${secret}` }),
+    bug({ line: 1, title: `Token ${TOKEN} is committed`, quote: line, fix: `Revoke ${TOKEN}` }),
     bug({ line: 1, end_line: 3, title: 'Counts wrongly', quote: undefined }),
-    bug({ line: 40, title: 'Misquoted', quote: `let other = '${secret}'` }),
+    bug({ line: 40, title: 'Misquoted', quote: `let other = '${TOKEN}'` }),
   );
   const { pull_request } = world.open(script, { 'count.js': `${line}\n${BUGGY}` });
 
@@ -180,5 +179,5 @@ test('a committed secret reaches neither the result nor a comment, whichever lan
   expect(result.findings.filter(({ blocks }) => blocks)).toHaveLength(2);
   const published = [...world.repo.comments(pull_request), ...world.repo.inlineComments(pull_request)];
   expect(published).toHaveLength(2);
-  expect(JSON.stringify([result, published])).not.toContain(secret.slice(-12));
+  expect(JSON.stringify([result, published])).not.toContain(TOKEN.slice(-12));
 });

@@ -1,6 +1,5 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { execa } from 'execa';
@@ -9,6 +8,7 @@ import { Parser, Tree } from 'web-tree-sitter';
 import { LIMITS } from '../../../../shared/base/limits.ts';
 import { scannerAssets } from '../../../../shared/review/scanner/assets.ts';
 import { scanFiles } from '../../../../shared/review/scanner/scan.ts';
+import { newFolder } from '../../../support/files.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -16,12 +16,11 @@ const INJECTION = 'eval(req.query.sum)';
 let folder: string;
 
 beforeEach(() => {
-  folder = mkdtempSync(join(tmpdir(), 'scanner-test-'));
+  folder = newFolder();
   vi.stubEnv('PATH', folder);
 });
 afterEach(() => {
   vi.unstubAllEnvs();
-  rmSync(folder, { recursive: true });
 });
 
 const sarif = (name, { ruleId = 'weak-hash', text = 'A weak hash', snippet = 'md5(x)' } = {}) => {

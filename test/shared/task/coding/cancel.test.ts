@@ -1,8 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { INTENT_TIMEOUT_MS } from '../../../../shared/worker/intent.ts';
-import { allReach, CREATE, fileOf, MERGE, never, scene, UNREVIEWED } from '../../../support/scene.ts';
-
-const fails = (session) => session.fail('The tests would not start.');
+import { allReach, CREATE, fails, fileOf, MERGE, never, scene, UNREVIEWED } from '../../../support/scene.ts';
 
 describe('cancelling', () => {
   test('in each phase it leaves no session working and nothing merged', async () => {

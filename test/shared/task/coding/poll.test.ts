@@ -3,18 +3,17 @@ import { HOUR, MINUTE } from '../../../../shared/base/time.ts';
 import {
   after,
   allReach,
+  fails,
   fileOf,
   NEVER_POLLS,
   never,
   opensPull,
+  patches,
   REPO,
   scene,
   UNREVIEWED,
   until,
 } from '../../../support/scene.ts';
-
-const patches = (session) => session.patch({ [fileOf(session)]: 'Fine.\n' });
-const fails = (session) => session.fail('The tests would not start.');
 
 describe('sessions that stall', () => {
   test('`COMPLETED` with an unanswered question waits for an answer, with no result it fails, and neither starts the next task', async () => {

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../../../shared/base/limits.ts';
-import { createGitHub } from '../../../../shared/github/client.ts';
-import { ring } from '../../../support/loopback.ts';
+import { githubClientOf } from '../../../support/sandbox.ts';
 import { opensPull, REPO, scene, UNREVIEWED } from '../../../support/scene.ts';
 
 /** Runs a workflow whose jobs end as given. It ends as its first job does, unless `state` says otherwise. */
@@ -177,7 +176,7 @@ test("an automatic merge goes only into the run's base branch, stored or not", a
 
 test("a status with an emoji is published, and a trial merge's analysis is used for its own head alone", async () => {
   const { repo, sandbox } = await scene();
-  const github = createGitHub({ apiUrl: sandbox.githubUrl, keys: ring(sandbox.keys) })(REPO);
+  const github = githubClientOf(sandbox);
   const { number, head } = repo.openPull({ branch: 'cart', files: { 'cart.js': 'one\n' } });
   const analyse = (sha, sarif) => {
     const trial = repo.commit(`trial-${sha}`, {}, { from: 'main', merge: sha });

@@ -2,8 +2,7 @@ import { expect, test } from 'vitest';
 import { taskDetail } from '../../../../cli/describe.ts';
 import { BUGGY, bug, reports } from '../../../support/reviewing.ts';
 import { scene, until } from '../../../support/scene.ts';
-
-const TOKEN = `ghp_${'a1B2c3D4e5F6'.repeat(3)}`;
+import { TOKEN } from '../../../support/secret.ts';
 
 /** Answers in one message and signs off in another, as Jules does. */
 const disagrees = (push) => async (session) => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { observed } from '../../../../local/sandbox/scripts.ts';
-import { BUG, BUGGY, bug, MENDED } from '../../../support/reviewing.ts';
+import { BUGGY, bug, findsTheBug, hasBug, MENDED } from '../../../support/reviewing.ts';
 import { testWorld } from '../../../support/test-world.ts';
 
 /** An unattended task. `push(session, round)` answers each fix message, and `review` is every lane's script. */
@@ -20,8 +20,6 @@ async function unattended({ push, review, lanes = ['correctness'], namesItsBase 
   return { world, id: await world.run({ auto_merge: true, review_lanes: lanes }) };
 }
 
-const hasBug = ({ repo, commit }) => repo.read(commit, 'count.js').includes(BUG);
-const findsTheBug = (session) => session.report({ findings: hasBug(session) ? [bug()] : [] });
 const dodges = (session, round) => session.push({ 'notes.md': `Round ${round}.\n` });
 const statuses = ({ review }) => review.attempts.map(({ status }) => status);
 

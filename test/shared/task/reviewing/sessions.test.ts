@@ -1,12 +1,9 @@
 import { expect, test } from 'vitest';
 import { observed } from '../../../../local/sandbox/scripts.ts';
-import { BUG, BUGGY, bug, MENDED } from '../../../support/reviewing.ts';
+import { BUG, BUGGY, bug, findsTheBug, MENDED } from '../../../support/reviewing.ts';
 import { latch, scene, until } from '../../../support/scene.ts';
 
 const DEFAULT_LANES = { review_lanes: undefined };
-
-const findsTheBug = (session) =>
-  session.report({ findings: session.repo.read(session.commit, 'count.js').includes(BUG) ? [bug()] : [] });
 
 /** Opens a pull request with `text`, and answers each fix message with the next of `pushes`. */
 const writes = (text, ...pushes) =>

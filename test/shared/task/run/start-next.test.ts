@@ -1,8 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { after, allReach, CREATE, fileOf, latch, opensPull, REPO, scene, UNREVIEWED } from '../../../support/scene.ts';
-
-const patches = (session) => session.patch({ [fileOf(session)]: 'Fine.\n' });
-const fails = (session) => session.fail('The tests would not start.');
+import {
+  after,
+  allReach,
+  CREATE,
+  fails,
+  latch,
+  opensPull,
+  patches,
+  REPO,
+  scene,
+  UNREVIEWED,
+} from '../../../support/scene.ts';
 
 describe('runs', () => {
   test('each task starts from the merge of the one before; `next` goes past a failure, and `retry` starts afresh', async () => {
