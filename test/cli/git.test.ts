@@ -4,10 +4,21 @@ import { usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 25 });
 
-test.each(['git+ssh://git@github.com/o/r.git', 'ssh+git://github.com/o/r', 'git+https://github.com/o/r'])(
-  'reads the remote %s',
-  (url) => expect(repoOfRemote(url)).toBe('o/r'),
-);
+test.each([
+  ['https://github.com/o/r.git', 'o/r'],
+  ['https://user:token@github.example.com/o/next.js/', 'o/next.js'],
+  ['git@github.com:o/o.github.io.git', 'o/o.github.io'],
+  ['ssh://git@ghe.example:2222/o/r', 'o/r'],
+  ['git+ssh://git@github.com/o/r.git', 'o/r'],
+  ['ssh+git://github.com/o/r', 'o/r'],
+  ['git+https://github.com/o/r', 'o/r'],
+  ['/srv/r.git', undefined],
+  ['../o/r', undefined],
+  ['file:///o/r', undefined],
+  ['https://example.com/group/sub/r', undefined],
+])('reads the remote %s as %s', (url, repo) => {
+  expect(repoOfRemote(url)).toBe(repo);
+});
 
 test('finds the repository behind an `insteadOf` shorthand', async () => {
   const user = await newUser();

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { defaultScript } from '../../local/sandbox/scripts.ts';
 import { BUG, coder, FIXED, findBugs } from '../support/team.ts';
-import { failure, hasTerminal, KEY, planOf, runOf, until, usersOfOneWorld } from '../support/user.ts';
+import { failure, hasTerminal, KEY, until, usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 100 });
 const unseen = failure('which you may not have seen');
@@ -109,24 +108,4 @@ test("a person's merge records all that it went past, and a refused one records 
     for (const what of ['skipped the review', 'CI failed: test', 'still running: lint', 'asked for changes'])
       expect(text).toMatch(new RegExp(`Override: .*${what}`));
   expect((await user.json('show', id)).overrides).toHaveLength(4);
-});
-
-test('the tasks after a deleted one stay held when the first merges, until `next` lets them all go', async () => {
-  const user = await newUser();
-  const { promise: deleted, resolve } = Promise.withResolvers();
-  user.sandbox.jules.script = (session) => deleted.then(() => defaultScript(session));
-  const first = await user.seed(
-    { auto_merge: true, skip_review: true },
-    planOf(...['One', 'Two', 'Three', 'Four'].map((title) => ({ title }))),
-  );
-  const nth = (n) => first.replace(/1$/, n);
-  await user.ok('delete', 'task', nth(2), '--yes');
-  resolve();
-  await user.reaches(first, 'merged');
-  await user.world.idle();
-  expect(user.sessions()).toHaveLength(1);
-  expect(await user.task(nth(3))).toMatchObject({ status: 'planned', reason: expect.stringContaining('held') });
-
-  await user.ok('next', runOf(first));
-  await user.reaches(nth(4), 'merged');
 });

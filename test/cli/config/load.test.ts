@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { loadConfig } from '../../../cli/config/load.ts';
 import { saveSetting } from '../../../cli/config/save.ts';
+import { dailySessions, maxSessions } from '../../../shared/settings/session-limits.ts';
 import { newFolder, putFile } from '../../support/files.ts';
 
 const USER_FILE = 'home/.config/jules-agent/config.toml';
@@ -211,4 +212,16 @@ describe('lanes', () => {
     write(USER_FILE, text);
     expect(load().warnings).toHaveLength(warnings);
   });
+});
+
+it.each([
+  ['', undefined, 3],
+  ['jules_plan = "free"', 15, 3],
+  ['jules_plan = "Pro"', 100, 15],
+  ['jules_plan = "ultra"\nmax_sessions = 3', 300, 3],
+  ['jules_plan = "pro"\ndaily_sessions = 60', 60, 15],
+])('the settings %j allow %s sessions a day, and %i at once', (toml, daily, atOnce) => {
+  write(USER_FILE, toml);
+  const { settings } = load();
+  expect([dailySessions(settings), maxSessions(settings)]).toEqual([daily, atOnce]);
 });

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { serve } from '../support/loopback.ts';
-import { failure, until, usersOfOneWorld } from '../support/user.ts';
+import { serve } from '../../support/loopback.ts';
+import { failure, until, usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();
 

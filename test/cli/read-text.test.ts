@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { readText } from '../../cli/read-text.ts';
 import { usersOfOneWorld } from '../support/user.ts';
 
 const newUser = usersOfOneWorld();
@@ -24,4 +25,9 @@ test.each([
   expect(stdout).toMatch(NOT_UTF8);
   expect(JSON.parse(stdout).verdict).toBe('INCONCLUSIVE');
   expect(code).not.toBe(0);
+});
+
+test('input that has no size, such as a pipe, is read only up to the limit', () => {
+  expect(() => readText('/dev/zero', 2 ** 20)).toThrow('larger than the limit of 1 MB');
+  expect(readText('/dev/null', 2 ** 20)).toBe('');
 });

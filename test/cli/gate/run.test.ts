@@ -87,3 +87,9 @@ it('scans a file whatever its name holds', async () => {
   const { findings } = await gate({ scan: true });
   expect(findings.filter(({ blocks }) => blocks).map(({ file }) => file)).toEqual(expect.arrayContaining(names));
 }, 60_000);
+
+it('keeps what a reviewer says of itself', async () => {
+  const said = { confidence: 0.7, clear: ['the count'] };
+  const { lanes } = await gate({ reports: [write('report.json', JSON.stringify({ ...said, findings: [] }))] });
+  expect(lanes).toMatchObject([said]);
+});

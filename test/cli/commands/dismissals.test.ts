@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { BUGGY, bug, reports } from '../support/reviewing.ts';
-import { usersOfOneWorld } from '../support/user.ts';
+import { BUGGY, bug, reports } from '../../support/reviewing.ts';
+import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 25 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { usersOfOneWorld } from '../support/user.ts';
+import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();
 

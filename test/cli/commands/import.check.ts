@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { byTitle } from '../support/by-title.ts';
-import { PYTHON_STATE, recreate, tasksOf } from '../support/python-state.ts';
-import { onePlan, usersOfOneWorld } from '../support/user.ts';
+import { byTitle } from '../../support/by-title.ts';
+import { PYTHON_STATE, recreate, tasksOf } from '../../support/python-state.ts';
+import { onePlan, usersOfOneWorld } from '../../support/user.ts';
 
 // Seventeen tasks are live at once, so the workers' own polls are slowed and `sync` does the looking.
 const newUser = usersOfOneWorld({ secondMs: 30_000, settings: { max_sessions: 50, poll_seconds: 2 } });

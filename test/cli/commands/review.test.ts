@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { block } from '../support/findings.ts';
-import { BUG, BUGGY, bug, reports } from '../support/reviewing.ts';
-import { usersOfOneWorld } from '../support/user.ts';
+import { blocker } from '../../support/by-title.ts';
+import { BUGGY, bug, reports } from '../../support/reviewing.ts';
+import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 25 });
 
@@ -38,40 +38,14 @@ test('`review` says what it will cost and why it cannot pass, and `--full` carri
   expect(user.laneSessions()).toHaveLength(2);
 });
 
-test('`gate` exits with the verdict', async () => {
+test('`review --pr --wait` exits with the verdict only once the comment is on the pull request', async () => {
   const user = await newUser();
-  user.write('count.js', BUGGY);
-  const gate = (finding) =>
-    user.cli('gate', '--format', 'markdown', '--report', user.writeHome('report.md', block({ findings: [finding] })));
+  user.repo.openPull({ branch: 'feature', files: { 'a.md': 'A bug.\n' } });
+  user.sandbox.jules.script = (session) => session.report({ findings: [blocker(session, 'a.md')] });
+  const late = ({ body }) => body.body.includes('Says nothing');
+  user.sandbox.fault({ service: 'github', path: /\/comments/, when: (call) => call.body && late(call), delayMs: 1000 });
 
-  expect(await gate(bug())).toMatchObject({ code: 3, stdout: expect.stringContaining(BUG) });
-  expect((await gate(bug({ quote: 'return 0;' }))).code).toBe(4);
-  expect((await gate(bug({ severity: 'low' }))).code).toBe(0);
-  expect(await user.cli('gate')).toMatchObject({ code: 2, stderr: expect.stringContaining('--report') });
-});
-
-test('`gate` does not pass a report that objects outside its findings', async () => {
-  const user = await newUser();
-  user.write('count.js', BUGGY);
-  const reports = [
-    `I could not review this, the checkout failed.\n${block({ findings: [] })}`,
-    `count.js:2 has a critical defect.\n${block({ findings: [] })}`,
-    block({ status: 'changes_requested', findings: [] }),
-    block({ blockers: [bug({ severity: 'critical' })], findings: [bug({ severity: 'low' })] }),
-  ];
-  const flags = reports.flatMap((text, n) => ['--report', user.writeHome(`${n}.md`, text)]);
-
-  const { code, stdout } = await user.cli('gate', '--json', ...flags);
-
-  expect(code).toBe(4);
-  expect(JSON.parse(stdout).lanes.map(({ outcome }) => outcome)).toEqual(reports.map(() => 'FAILED'));
-});
-
-test.each(['--tool', '--review-tool'])('`gate` refuses %s, which it would not run', async (flag) => {
-  const user = await newUser();
-
-  expect(await user.cli('gate', '--scan', flag, 'claude')).toMatchObject({
-    code: 2,
-    stderr: expect.stringMatching(/runs no backend.*--report/),
-  });
+  const { code, stdout } = await user.cli('review', '--pr', '1', '--lanes', 'correctness', '--wait', '--json');
+  expect(user.repo.comments(1)).toMatchObject([{ body: expect.stringContaining('Says nothing') }]);
+  expect([code, JSON.parse(stdout).verdict]).toEqual([3, 'FAIL']);
 });

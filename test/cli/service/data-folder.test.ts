@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { installProgram } from '../support/program.ts';
-import { never } from '../support/scene.ts';
-import { usersOfOneWorld } from '../support/user.ts';
+import { installProgram } from '../../support/program.ts';
+import { never } from '../../support/scene.ts';
+import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();
 const run = (user, request) => user.cli('run', '--no-confirm', request);

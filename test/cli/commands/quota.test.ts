@@ -1,9 +1,7 @@
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../cli/config/load.ts';
-import { DAY } from '../../shared/base/time.ts';
-import { dailySessions, maxSessions } from '../../shared/settings/session-limits.ts';
-import { never } from '../support/scene.ts';
-import { usersOfOneWorld } from '../support/user.ts';
+import { DAY } from '../../../shared/base/time.ts';
+import { never } from '../../support/scene.ts';
+import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld({ settings: { daily_sessions: 5 } });
 
@@ -33,18 +31,4 @@ test('run says when a task should start, by its priority, and quota shows where 
     code: 2,
     stderr: expect.stringContaining('a whole number'),
   });
-});
-
-test.each([
-  ['', undefined, 3],
-  ['jules_plan = "free"', 15, 3],
-  ['jules_plan = "Pro"', 100, 15],
-  ['jules_plan = "ultra"\nmax_sessions = 3', 300, 3],
-  ['jules_plan = "pro"\ndaily_sessions = 60', 60, 15],
-])('the settings %j allow %s sessions a day, and %i at once', async (toml, daily, atOnce) => {
-  const user = await newUser();
-  user.writeHome('.jules-agent.toml', toml);
-  const { settings } = loadConfig({ cwd: user.cwd, env: user.env });
-
-  expect([dailySessions(settings), maxSessions(settings)]).toEqual([daily, atOnce]);
 });

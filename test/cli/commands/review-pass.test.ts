@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { failure, usersOfOneWorld } from '../support/user.ts';
+import { failure, usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 100 });
 

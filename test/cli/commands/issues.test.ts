@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { until, usersOfOneWorld } from '../support/user.ts';
+import { until, usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 100 });
 

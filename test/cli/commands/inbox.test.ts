@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { oneFixRound } from '../support/one-fix-round.ts';
-import { usersOfOneWorld } from '../support/user.ts';
+import { oneFixRound } from '../../support/one-fix-round.ts';
+import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { byTitle } from '../support/by-title.ts';
-import { onePlan, usersOfOneWorld } from '../support/user.ts';
+import { byTitle } from '../../support/by-title.ts';
+import { onePlan, usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();
 const used = (user) => user.calls.map(({ phase, name }) => `${phase} by ${name}`);
