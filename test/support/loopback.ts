@@ -55,3 +55,10 @@ export const failureOf = (promise) =>
     () => Promise.reject(new Error('The call was expected to fail')),
     (error) => error,
   );
+
+/** A notification webhook, and the messages that it got about a task. */
+export async function notificationChannel(answer = () => 'ok') {
+  const { url, requests } = await serve(answer);
+  const about = (task) => requests.map(({ json }) => json.text).filter((text) => text.includes(task.id));
+  return { keys: { notify_url: url }, about };
+}

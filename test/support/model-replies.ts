@@ -19,3 +19,13 @@ export const bedrockSays = (text) => ({
   stopReason: 'end_turn',
   usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 },
 });
+
+/** An advisor that always gives this answer, and keeps its prompts. */
+export function advisorSaying(answer) {
+  const prompts = [];
+  const ask = async ({ prompt, reader }) => {
+    prompts.push(prompt);
+    return reader.parse(answer);
+  };
+  return { name: 'scripted', prompts, ask };
+}

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { defaultScript, observed } from '../../local/sandbox/scripts.ts';
+import { testWorld } from './test-world.ts';
 import { startWorld, until } from './world.ts';
 
 /** A read costs the host about as much as a step. */
@@ -90,3 +91,8 @@ export function sharedWorld(options = {}) {
 
 export const lanesOf = ({ result }) => Object.fromEntries(result.lanes.map(({ name, outcome }) => [name, outcome]));
 export const reasonsOf = ({ result }) => result.reasons.join(' ');
+
+/** The same for one test, which needs its own settings, keys or clock. */
+export const ownWorld = async (options) => withReviews(await testWorld(options));
+
+export const neverEnds = (session) => session.nextMessage();

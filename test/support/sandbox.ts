@@ -60,3 +60,5 @@ export async function machineWithSandbox({ settings, keys, variables } = {}) {
   });
   return { sandbox, repo, user };
 }
+
+export const edited = (line, text) => ({ 'src/a.txt': LINES.replace(`line ${line}\n`, `${text}\n`) });

@@ -129,3 +129,5 @@ export async function teamWorld({ app = false, triggers = {}, policy = {}, ...op
   jules.script = (session) => (session.lane ? team.review : team.code)(session);
   return Object.assign(team, { world, repo, sandbox, delays });
 }
+
+export const VERBS = ['review', 'approve', 'send', 'pass', 'dismiss', 'merge', 'retry', 'cancel'];

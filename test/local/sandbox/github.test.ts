@@ -3,11 +3,9 @@ import { createServer } from 'node:http';
 import { createNodeMiddleware, Webhooks } from '@octokit/webhooks';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { githubClientOf, LINES, sandboxOverHttp } from '../../support/sandbox.ts';
+import { edited, LINES, sandboxOverHttp } from '../../support/sandbox.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
-
-const edited = (line, text) => ({ 'src/a.txt': LINES.replace(`line ${line}\n`, `${text}\n`) });
 
 test.each([
   ['merge', 5],
@@ -112,56 +110,4 @@ test('held webhooks arrive signed, in the order and as often as asked', async ()
   await sandbox.github.webhooks.release((held) => [...held.toReversed(), ...held]);
 
   expect(seen).toEqual(['issue_comment', 'pull_request', 'pull_request', 'issue_comment']);
-});
-
-test.each(['token', 'App'])('serves every call of the adapter, with a %s', async (kind) => {
-  const { sandbox, repo } = await sandboxOverHttp();
-  const client = githubClientOf(sandbox, kind === 'App' ? sandbox.github.appKeys() : sandbox.keys);
-  repo.ci = () => ({ conclusion: 'failure', output: 'One test failed' });
-  const big = 'y'.repeat(1_100_000);
-  const head = repo.openPull({ branch: 'feat/123456', files: { ...edited(2, 'new'), big } }).head.sha;
-  repo.openPull({ branch: 'stranger:patch', files: { c: '' } });
-  repo.requestChanges(1, 'Not yet', 'maintainer', [{ path: 'src/a.txt', line: 2, body: 'Here' }]);
-  repo.addAnalysis({ commit: head, ref: 'refs/heads/feat/123456', sarif: { runs: [] } });
-  repo.label(repo.openIssue({ title: 'Bug' }).number, 'jules');
-  for (let index = 0; index < 101; index++) repo.comment(3, `Comment ${index}`);
-
-  expect(await client.describe()).toEqual({
-    name: 'example/shop',
-    defaultBranch: 'main',
-    canWrite: true,
-    mergeMethods: ['merge', 'squash', 'rebase'],
-  });
-  sandbox.github.tokens.expire();
-  expect([await client.hasWriteAccess('maintainer'), await client.hasWriteAccess('stranger')]).toEqual([true, false]);
-  expect([await client.branchHead('feat/123456'), await client.branchHead('none')]).toEqual([head, undefined]);
-  expect(await client.resolveCommit(head.slice(0, 8))).toBe(head);
-  expect(await client.branchesAt(head)).toEqual(['feat/123456']);
-  expect(await client.traceOfSession('123456')).toBe('pull request #1');
-  expect((await client.compare('main', head)).mergeBase).toBe(repo.head());
-  expect([await client.readFile(head, 'big'), await client.readFile(head, 'src')]).toEqual([big, undefined]);
-  expect([...(await client.blobs(head)).keys()]).toEqual([...(await client.archive(head)).files.keys()]);
-  expect(await client.codeScanning({ commit: head, branch: 'feat/123456' })).toMatchObject([{ sarif: '{"runs":[]}' }]);
-  expect(await client.pull(2)).toMatchObject({ fromFork: true, author: 'stranger', headBranch: 'patch' });
-  expect(await client.changeRequests(1)).toMatchObject([{ text: expect.stringMatching(/Not yet[\s\S]+Here/) }]);
-  expect(await client.issue(3)).toMatchObject({ labels: ['jules'], isPullRequest: false });
-  expect(await client.comments(3)).toHaveLength(101);
-  const { id } = await client.createComment(1, 'First');
-  await client.editComment(id, 'Second');
-  expect((await client.comments(1))[0]).toMatchObject({
-    body: 'Second',
-    edited: true,
-    author: await client.self(),
-  });
-  await client.editDescription(1, 'Closes #3');
-  expect(await client.pull(1)).toMatchObject({ body: 'Closes #3' });
-  await client.createInlineComments(1, head, [{ path: 'src/a.txt', line: 2, body: 'Ours' }]);
-  expect(await client.inlineComments(1)).toHaveLength(2);
-  for (const state of ['pending', 'success']) await client.setStatus(head, { state, title: 'Title', summary: 'Text' });
-  expect(await client.checks(head)).toMatchObject([{ name: 'ci', state: 'failure' }]);
-
-  repo.protection.main = { mergeQueue: true, requiredChecks: ['jules-agent/review'] };
-  expect(await client.merge(1, head, 'squash')).toEqual({ kind: 'queued' });
-  repo.runMergeQueue();
-  expect(await client.pull(1)).toMatchObject({ state: 'merged', mergeCommit: repo.head() });
 });

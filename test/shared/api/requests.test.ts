@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { createRequire } from 'node:module';
 import { describe, expect, test } from 'vitest';
 import { ROUTES } from '../../../shared/api/routes.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
@@ -9,7 +8,6 @@ import { Policy } from '../../../shared/settings/policy.ts';
 import { addToTimeline } from '../../../shared/task/record/timeline.ts';
 import { addRun, addTask } from '../../../shared/task/run/create-run.ts';
 import { allReach, never, REPO, refusal, scene, until } from '../../support/scene.ts';
-import { signatureOf } from '../../support/world.ts';
 
 const newRun = (rest) => ({ idempotency_key: randomUUID(), request: 'Add a note', ...rest });
 
@@ -238,32 +236,4 @@ test('with several callers the timeline says who asked, and `advance` acts on th
     { by: 'Team/author', status: 'dispatching' },
     { by: 'Team/colleague', status: 'merged' },
   ]);
-});
-
-test('every example of a GitHub webhook gets a 2xx when signed, and a 401 that queues nothing when not', async () => {
-  const world = await scene({ webhooks: true });
-  const events = createRequire(import.meta.url)('@octokit/webhooks-examples');
-  const payloads = events.flatMap(({ name, examples }) => examples.map((payload) => [name, JSON.stringify(payload)]));
-  const answers = async (signature) => {
-    const statuses = [];
-    for (const [index, [event, body]] of payloads.entries()) {
-      const headers = { 'content-type': 'application/json', 'x-github-event': event, ...signature(body, index) };
-      const response = await fetch(world.host.webhookUrl, { method: 'POST', headers, body });
-      await response.arrayBuffer();
-      statuses.push(response.status);
-    }
-    return statuses;
-  };
-  const consumed = () => world.steps.filter(({ name }) => name === 'events').flatMap(({ event }) => event.Records);
-
-  expect(new Set(await answers((body, index) => index % 2 && signatureOf(body, 'another-secret')))).toEqual(
-    new Set([401]),
-  );
-  const signed = await answers((body) => signatureOf(body));
-
-  expect(new Set(signed)).toEqual(new Set([200, 202]));
-  const queued = signed.filter((status) => status === 202).length;
-  await until(() => consumed().length >= queued);
-  expect(new Set(consumed().map(({ messageId }) => messageId)).size).toBe(queued);
-  expect([...world.errors(), ...world.sandbox.requests]).toEqual([]);
 });

@@ -3,7 +3,6 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { ServiceError, stackOf } from '../../../shared/base/errors.ts';
 import { jsonAs, send } from '../../../shared/base/http.ts';
-import { notify } from '../../../shared/services/notify.ts';
 import { failureOf, hangUp, reply, serve } from '../../support/loopback.ts';
 
 const service = {
@@ -104,18 +103,4 @@ test('a redirect within the origin keeps the key, and a loop of them ends', asyn
   const { url, requests } = await serve(() => reply(301, '', { location: '/again' }));
   expect((await failureOf(call('GET', url))).failure).toBe('rejected');
   expect(requests.map(({ headers }) => headers.authorization)).toEqual(Array(4).fill('s3cret'));
-});
-
-test('a notification mentions nobody', async () => {
-  const { url, requests } = await serve(() => reply(200, 'ok'));
-  await notify(url, '<!channel> & @here');
-  expect(requests.map(({ json }) => json)).toEqual([{ text: '&lt;!channel&gt; &amp; @\u200bhere' }]);
-});
-
-test('a failed notification is not repeated and does not show its URL', async () => {
-  const { url, requests } = await serve((_, n) => reply(n === 1 ? 404 : 500, { message: 'no hook /T0KEN' }));
-  for (const target of [`${url}/T0KEN`, `${url}/T0KEN`, 'T0KEN']) {
-    expect((await failureOf(notify(target, 'hello'))).message).toMatch(/^The notification webhook (?!.*T0KEN)/);
-  }
-  expect(requests).toHaveLength(2);
 });

@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../../shared/base/limits.ts';
 import { sarif, sarifResult } from '../../support/findings.ts';
-import { tableItems } from '../../support/machine.ts';
-import { reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
+import { BUGGY, reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
 import { TOKEN } from '../../support/secret.ts';
 import { testWorld } from '../../support/test-world.ts';
 
@@ -191,15 +190,52 @@ test("a task's empty pull request has that as its only reason", async () => {
   expect(task.latest_review.result.reasons).toEqual([expect.stringContaining('is empty')]);
 });
 
-test('a secret that a reviewer repeats is not stored', async () => {
-  const line = `const token = '${TOKEN}';`;
-  const said = { file: 'key.js', line: 1, severity: 'high', title: `Revoke ${TOKEN}`, quote: line };
-  const branch = world.push(reports(said, { ...said, file: 'gone.js' }), { 'key.js': `${line}\n` });
+test('code scanning counts for its own commit only', async () => {
+  const branch = world.push();
+  const analyse = (commit) =>
+    world.repo.addAnalysis({
+      commit,
+      ref: `refs/heads/${branch}`,
+      sarif: sarif([sarifResult({ level: 'error' }, 'count.js')]),
+    });
+  analyse(world.repo.head(branch));
 
-  const { result } = await world.review({ branch });
+  const analysed = await world.review({ branch, lanes: ['scanner'] });
+  world.repo.commit(branch, { 'more.md': 'More.\n' });
+  const later = await world.review({ branch, lanes: ['scanner'] });
 
-  expect(result.findings.map(({ verification }) => verification)).toEqual(['verified', 'unverified']);
-  const stored = JSON.stringify([await tableItems(world), world.logs]);
-  expect(stored).toContain('Revoke ghp_q7…');
-  expect(stored).not.toContain(TOKEN.slice(-12));
+  expect(analysed.result).toMatchObject({ verdict: 'FAIL', lanes: [{ by: 'ast-grep, Probe' }] });
+  expect(later.result).toMatchObject({ verdict: 'PASS', lanes: [{ by: 'ast-grep' }] });
+});
+
+describe('a change that was not wholly seen does not pass', () => {
+  test('past the limit of a diff, code is shown before prose', async () => {
+    const prose = `${'word '.repeat(20)}\n`.repeat(LIMITS.julesDiffChars / 150);
+    const branch = world.push(reports(), { 'docs/a.md': prose, 'docs/b.md': prose, 'src/count.js': BUGGY });
+
+    const { result } = await world.review({ branch });
+
+    expect(result).toMatchObject({ verdict: 'INCONCLUSIVE', unseen: [{ file: 'docs/b.md' }] });
+    expect(world.sessionsOn(branch)[0].prompt).toMatch(/b\/src\/count\.js[\s\S]*b\/docs\/a\.md/);
+  });
+
+  test('a file with no patch counts, and binaries, lock files and ignored paths do not', async () => {
+    world.repo.withoutPatch.push('withheld.js');
+    const exempt = { 'logo.png': new Uint8Array([0, 1]), 'yarn.lock': 'x\n', 'built/a.js': 'x\n' };
+    const branch = world.push(reports(), { ...exempt, 'withheld.js': BUGGY, 'count.js': BUGGY });
+
+    const { result } = await world.review({ branch, policy: { review_ignore: ['built/'] } });
+
+    expect(result).toMatchObject({ verdict: 'INCONCLUSIVE', unseen: [{ file: 'withheld.js' }] });
+    expect(result.skipped.map(({ file }) => file).sort()).toEqual(Object.keys(exempt).sort());
+  });
+
+  test('a change cannot hide itself by rewriting the rules', async () => {
+    const branch = world.push(reports(), { 'jules-agent.toml': 'review_ignore = ["*.js"]\n', 'count.js': BUGGY });
+
+    const review = await world.review({ branch });
+
+    expect(review.result).toMatchObject({ verdict: 'INCONCLUSIVE', skipped: [] });
+    expect(reasonsOf(review)).toContain('steers the reviewers or CI: jules-agent.toml');
+  });
 });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { BUG, BUGGY, bug, MENDED, reports, sharedWorld } from '../../support/reviewing.ts';
+import { BUG, BUGGY, bug, MENDED, neverEnds, reports, sharedWorld } from '../../support/reviewing.ts';
 import { never } from '../../support/scene.ts';
 import { testWorld } from '../../support/test-world.ts';
-import { until } from '../../support/world.ts';
+import { REPO, until } from '../../support/world.ts';
 
 const AUTH_TESTS = "test('a stranger is refused', () => {\n  expect(allows(stranger)).toBe(false);\n});\n";
 const GUARDED = 'export function pay(user) {\n  requireAdmin(user);\n  return send();\n}\n';
@@ -185,5 +185,75 @@ describe('a dismissal', () => {
 
     expect((await pull.after({ 'config.js': `\n${config(dummy)}` })).verdict).toBe('PASS');
     expect((await pull.after({ 'config.js': config(successor) })).verdict).toBe('FAIL');
+  });
+});
+
+describe('an earlier blocker', () => {
+  async function failed() {
+    const { branch, pull_request } = world.open(reports(bug()));
+    const { id } = (await world.review({ pull_request })).result.findings[0];
+    const next = (files, script = reports()) => {
+      world.scripts.set(branch, script);
+      world.repo.commit(branch, files);
+      return world.ask({ pull_request });
+    };
+    return {
+      id,
+      branch,
+      pull_request,
+      next,
+      after: async (...how) => (await world.settled(await next(...how))).result,
+    };
+  }
+
+  test('follows its code into a renamed file, and goes with a deleted one', async () => {
+    const { id, after } = await failed();
+
+    expect(await after({ 'count.js': null, 'lib/tally.js': BUGGY })).toMatchObject({
+      verdict: 'INCONCLUSIVE',
+      earlier: [{ id, file: 'lib/tally.js', state: 'open' }],
+    });
+    expect(await after({ 'lib/tally.js': null, 'new.js': MENDED })).toMatchObject({
+      verdict: 'PASS',
+      earlier: [{ id, state: 'fixed' }],
+    });
+  });
+
+  test('outlives a review that was cancelled, until a lane calls it fixed', async () => {
+    const { id, branch, next, after } = await failed();
+    const replaced = await next({ 'a.md': 'A.\n' }, neverEnds);
+    const session = await until(() => world.sessionsOn(branch)[1]);
+
+    expect(await after({ 'b.md': 'B.\n' })).toMatchObject({ verdict: 'INCONCLUSIVE', earlier: [{ state: 'open' }] });
+    expect((await world.settled(replaced)).result).toBeNull();
+    expect(session).toMatchObject({ archived: true, prompt: expect.stringContaining(id) });
+    expect((await after({ 'c.md': 'C.\n' }, (lane) => lane.report({ fixed: [id] }))).verdict).toBe('PASS');
+  });
+
+  test('is not lost by going back to lanes that had passed the commit', async () => {
+    const { pull_request } = world.open((session) => reports(...(session.lane === 'quality' ? [bug()] : []))(session));
+    const verdictOf = async (lane) => (await world.review({ pull_request, lanes: [lane] })).result.verdict;
+
+    expect(await verdictOf('correctness')).toBe('PASS');
+    expect(await verdictOf('quality')).toBe('FAIL');
+    expect(await verdictOf('correctness')).toBe('INCONCLUSIVE');
+  });
+
+  test('once dismissed, stays so on later commits of that pull request alone', async () => {
+    const { id, pull_request, after } = await failed();
+    const other = await failed();
+    const dismissal = { finding: id, reason: 'The last item is a footer' };
+    const attempt = (body) => world.request('POST', `/v1/overrides/${REPO}/dismissals`, body);
+    expect((await attempt(dismissal)).status).toBe(409);
+    expect((await attempt({ ...dismissal, finding: 'f-00000000' })).status).toBe(404);
+
+    const { result } = await world.override('/dismissals', { ...dismissal, pull_request });
+
+    expect(result.verdict).toBe('PASS');
+    expect(await after({ 'count.js': `// Moved.\n${BUGGY}` }, reports(bug({ line: 3 })))).toMatchObject({
+      verdict: 'PASS',
+      findings: [{ id, dismissed: { reason: dismissal.reason } }],
+    });
+    expect((await other.after({ 'a.md': 'A.\n' }, reports(bug()))).verdict).toBe('FAIL');
   });
 });

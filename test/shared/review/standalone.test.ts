@@ -1,12 +1,11 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { observed } from '../../../local/sandbox/scripts.ts';
-import { block } from '../../support/findings.ts';
-import { BUGGY, bug, MENDED, reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
+import { LIMITS } from '../../../shared/base/limits.ts';
+import { BUGGY, bug, MENDED, neverEnds, ownWorld, reasonsOf, reports, sharedWorld } from '../../support/reviewing.ts';
 import { refusal } from '../../support/scene.ts';
 import { REPO, until } from '../../support/world.ts';
 
 const world = sharedWorld();
-const neverEnds = (session) => session.nextMessage();
 const firstSession = (branch) => until(() => world.sessionsOn(branch)[0]);
 
 describe('what can be reviewed', () => {
@@ -174,90 +173,15 @@ describe('a review that ends early', () => {
   });
 });
 
-describe('an earlier blocker', () => {
-  async function failed() {
-    const { branch, pull_request } = world.open(reports(bug()));
-    const { id } = (await world.review({ pull_request })).result.findings[0];
-    const next = (files, script = reports()) => {
-      world.scripts.set(branch, script);
-      world.repo.commit(branch, files);
-      return world.ask({ pull_request });
-    };
-    return {
-      id,
-      branch,
-      pull_request,
-      next,
-      after: async (...how) => (await world.settled(await next(...how))).result,
-    };
-  }
+test('a tree past the limit of an archive is inconclusive, and costs no session', async () => {
+  const own = await ownWorld();
+  const limit = LIMITS.archiveBytes;
+  onTestFinished(() => void Object.assign(LIMITS, { archiveBytes: limit }));
+  Object.assign(LIMITS, { archiveBytes: 100 });
 
-  test('follows its code into a renamed file, and goes with a deleted one', async () => {
-    const { id, after } = await failed();
+  const review = await own.review({ branch: 'main', whole: true });
 
-    expect(await after({ 'count.js': null, 'lib/tally.js': BUGGY })).toMatchObject({
-      verdict: 'INCONCLUSIVE',
-      earlier: [{ id, file: 'lib/tally.js', state: 'open' }],
-    });
-    expect(await after({ 'lib/tally.js': null, 'new.js': MENDED })).toMatchObject({
-      verdict: 'PASS',
-      earlier: [{ id, state: 'fixed' }],
-    });
-  });
-
-  test('outlives a review that was cancelled, until a lane calls it fixed', async () => {
-    const { id, branch, next, after } = await failed();
-    const replaced = await next({ 'a.md': 'A.\n' }, neverEnds);
-    const session = await until(() => world.sessionsOn(branch)[1]);
-
-    expect(await after({ 'b.md': 'B.\n' })).toMatchObject({ verdict: 'INCONCLUSIVE', earlier: [{ state: 'open' }] });
-    expect((await world.settled(replaced)).result).toBeNull();
-    expect(session).toMatchObject({ archived: true, prompt: expect.stringContaining(id) });
-    expect((await after({ 'c.md': 'C.\n' }, (lane) => lane.report({ fixed: [id] }))).verdict).toBe('PASS');
-  });
-
-  test('is not lost by going back to lanes that had passed the commit', async () => {
-    const { pull_request } = world.open((session) => reports(...(session.lane === 'quality' ? [bug()] : []))(session));
-    const verdictOf = async (lane) => (await world.review({ pull_request, lanes: [lane] })).result.verdict;
-
-    expect(await verdictOf('correctness')).toBe('PASS');
-    expect(await verdictOf('quality')).toBe('FAIL');
-    expect(await verdictOf('correctness')).toBe('INCONCLUSIVE');
-  });
-
-  test('once dismissed, stays so on later commits of that pull request alone', async () => {
-    const { id, pull_request, after } = await failed();
-    const other = await failed();
-    const dismissal = { finding: id, reason: 'The last item is a footer' };
-    const attempt = (body) => world.request('POST', `/v1/overrides/${REPO}/dismissals`, body);
-    expect((await attempt(dismissal)).status).toBe(409);
-    expect((await attempt({ ...dismissal, finding: 'f-00000000' })).status).toBe(404);
-
-    const { result } = await world.override('/dismissals', { ...dismissal, pull_request });
-
-    expect(result.verdict).toBe('PASS');
-    expect(await after({ 'count.js': `// Moved.\n${BUGGY}` }, reports(bug({ line: 3 })))).toMatchObject({
-      verdict: 'PASS',
-      findings: [{ id, dismissed: { reason: dismissal.reason } }],
-    });
-    expect((await other.after({ 'a.md': 'A.\n' }, reports(bug()))).verdict).toBe('FAIL');
-  });
-});
-
-test('the tool lane waits for a usable report about its commit, and takes only one', async () => {
-  const review = await world.ask({ branch: world.push(), lanes: ['tool'], policy: { review_tool: 'codex' } });
-  await world.seen(review, ({ awaits_tool }) => awaits_tool);
-  const path = `/reviews/${review.id}/tool`;
-  const { prompt, head_sha } = await world.call('GET', path);
-  const post = async (fields) =>
-    (await world.request('POST', path, { head_sha, advisor: 'codex', report: block({ findings: [] }), ...fields }))
-      .status;
-
-  expect(prompt).toContain('+export function count');
-  expect(await post({ head_sha: world.repo.head() })).toBe(409);
-  expect(await post({ report: 'Looks fine.' })).toBe(400);
-  expect(await post({ report: block({ findings: [bug()] }) })).toBe(200);
-  expect(await post({})).toBe(409);
-  const done = await world.settled(review);
-  expect(done.result).toMatchObject({ verdict: 'FAIL', lanes: [{ by: expect.stringMatching(/^codex for /) }] });
+  expect(review.result.verdict).toBe('INCONCLUSIVE');
+  expect(reasonsOf(review)).toContain('limit');
+  expect(own.laneSessions()).toEqual([]);
 });

@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { LOGINS } from '../../../../local/sandbox/index.ts';
+import { LIMITS } from '../../../../shared/base/limits.ts';
 import { MINUTE } from '../../../../shared/base/time.ts';
 import { sarif } from '../../../support/findings.ts';
-import { reasonsOf, refusesSecurity, sharedWorld } from '../../../support/reviewing.ts';
+import { lanesOf, ownWorld, reasonsOf, refusesSecurity, reports, sharedWorld } from '../../../support/reviewing.ts';
 
 const world = sharedWorld();
 const lanes = ['correctness', 'security'];
@@ -89,4 +91,40 @@ test('no analysis is waited for once the security lane has approved', async () =
   world.repo.setCheck(world.repo.head(branch), JOB, 'pending');
 
   expect((await world.review({ branch, lanes: ['security', 'scanner'] })).result.verdict).toBe('PASS');
+});
+
+test('a security lane that refuses brings in the scanner, which blocks on the changed lines only', async () => {
+  const route = (path) => `app.get('${path}', (req, res) => eval(req.query.${path}));\n`;
+  const base = world.push(undefined, { 'app.js': route('old') });
+  const branch = world.push(refusesSecurity, { 'app.js': route('old') + route('added') }, base);
+
+  const review = await world.review({ branch, base, lanes });
+
+  expect(lanesOf(review)).toEqual({ correctness: 'COMPLETED', scanner: 'COMPLETED', security: 'REFUSED' });
+  expect(review.result.verdict).toBe('FAIL');
+  expect(review.result.findings.filter(({ blocks }) => blocks).map(({ line }) => line)).toEqual([2]);
+});
+
+test.each([
+  ['a language that the scanner does not know', 'Main.kt', 'class Main {}\n'],
+  ['a file too large to parse', 'large.js', `// ${'x'.repeat(LIMITS.parsedFileBytes)}\n`],
+])('a refusal is not excused for %s', async (_, file, text) => {
+  const base = world.push(undefined, { [file]: `${text}\n\n\n\n` });
+  const branch = world.push(refusesSecurity, { [file]: `${text}\n\n\n\nrun();\n` }, base);
+
+  const review = await world.review({ branch, base, lanes });
+
+  expect(review.result).toMatchObject({ verdict: 'INCONCLUSIVE', unseen: [] });
+  expect(reasonsOf(review)).toContain(`cannot read ${file}`);
+});
+
+test('Jules is not told that code is ours when the token only reads it, and the scanner stands in', async () => {
+  const own = await ownWorld();
+  own.repo.permissions[LOGINS.operator] = 'read';
+
+  const review = await own.review({ branch: own.push(reports()), lanes: ['correctness', 'security'] });
+
+  expect(review.result.verdict).toBe('PASS');
+  expect(reasonsOf(review)).toMatch(/security lane was not started.*The scanner covered/);
+  expect(own.laneSessions().map(({ lane }) => lane)).toEqual(['correctness']);
 });

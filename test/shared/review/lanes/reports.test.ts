@@ -1,8 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { MINUTE } from '../../../../shared/base/time.ts';
 import { block } from '../../../support/findings.ts';
 import { bug, sharedWorld } from '../../../support/reviewing.ts';
-import { until } from '../../../support/world.ts';
 
 const world = sharedWorld();
 const nit = bug({ severity: 'low', line: 1, quote: undefined, title: 'Name the parameter better' });
@@ -93,46 +91,4 @@ describe.concurrent('a Jules lane', () => {
     };
     expect(await reviewBy(script)).toEqual(['PASS', 'COMPLETED', 1]);
   });
-});
-
-test.each([
-  { findings: [], verdict: 'request_changes' },
-  { findings: [nit], blockers: ['The count is wrong'] },
-  { findings: [], summary: 'I could not review this, the checkout failed.' },
-])('a posted tool report that objects fails its lane: %j', async (report) => {
-  const review = await world.ask({ branch: world.push(), lanes: ['tool'] });
-  const { head_sha } = await world.seen(review, ({ awaits_tool }) => awaits_tool);
-
-  await world.call('POST', `/reviews/${review.id}/tool`, { head_sha, advisor: 'codex', report: block(report) });
-
-  expect((await world.settled(review)).result).toMatchObject({
-    verdict: 'INCONCLUSIVE',
-    lanes: [{ outcome: 'FAILED' }],
-  });
-});
-
-test('a lane that runs out of time keeps the blocker of a progress update', async () => {
-  const branch = world.push(async (session) => {
-    session.progress(block({ findings: [bug()] }));
-    await session.nextMessage();
-  });
-  const review = await world.seen(await world.ask({ branch }), ({ lanes }) => lanes[0]?.session_url);
-  await until(() => world.sessionsOn(branch)[0].activities.length > 0);
-
-  world.skip(31 * MINUTE);
-
-  expect((await world.settled(review)).result).toMatchObject({ verdict: 'FAIL', lanes: [{ outcome: 'TIMEOUT' }] });
-});
-
-test('the time that a plan waits for our approval is not held against Jules', async () => {
-  const branch = world.push(async (session) => {
-    await session.polled(2);
-    const approved = session.plan(['Read the change']);
-    world.skip(120 * MINUTE);
-    await approved;
-    await session.polled(4);
-    session.report();
-  });
-
-  expect((await world.review({ branch })).result.verdict).toBe('PASS');
 });

@@ -5,6 +5,7 @@ import {
   allReach,
   fails,
   fileOf,
+  latch,
   NEVER_POLLS,
   never,
   opensPull,
@@ -91,4 +92,15 @@ describe('sessions that stall', () => {
       expect(task.session().archived).toBe(false);
     }
   });
+});
+
+test('a task goes on in a repository that was renamed while Jules worked', async () => {
+  const world = await scene();
+  const renamed = latch();
+  const task = await world.start({ code: after(renamed, opensPull()), auto_merge: true });
+  await until(() => task.session());
+  world.sandbox.github.rename(world.repo, 'example/store');
+  renamed.open();
+
+  expect((await task.reaches('merged')).pull_request.url).toBe('https://github.com/example/store/pull/1');
 });

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../../../shared/base/limits.ts';
-import { githubClientOf } from '../../../support/sandbox.ts';
 import { opensPull, REPO, scene, UNREVIEWED } from '../../../support/scene.ts';
 
 /** Runs a workflow whose jobs end as given. It ends as its first job does, unless `state` says otherwise. */
@@ -172,22 +171,4 @@ test("an automatic merge goes only into the run's base branch, stored or not", a
   repo.retarget(backport.pull().number, 'release');
   await backport.wake();
   await backport.reaches('merged');
-});
-
-test("a status with an emoji is published, and a trial merge's analysis is used for its own head alone", async () => {
-  const { repo, sandbox } = await scene();
-  const github = githubClientOf(sandbox);
-  const { number, head } = repo.openPull({ branch: 'cart', files: { 'cart.js': 'one\n' } });
-  const analyse = (sha, sarif) => {
-    const trial = repo.commit(`trial-${sha}`, {}, { from: 'main', merge: sha });
-    repo.addAnalysis({ commit: trial, ref: `refs/pull/${number}/merge`, sarif });
-  };
-  analyse(head.sha, '{"runs":[]}');
-  const later = repo.commit('cart', { 'cart.js': 'two\n' });
-  const scanning = (commit) => github.codeScanning({ commit, branch: 'cart', pull: number });
-
-  await expect.soft(github.setStatus(later, { state: 'failure', title: 'Fix 🐛 größe', summary: '' })).resolves.toBe();
-
-  expect.soft(repo.statuses(later)).toMatchObject([{ state: 'failure', description: 'Fix größe' }]);
-  expect([await scanning(head.sha), await scanning(later)]).toMatchObject([[{ sarif: '{"runs":[]}' }], []]);
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../../../shared/base/time.ts';
 import { allReach, fileOf, MERGE, NEVER_POLLS, never, scene, UNREVIEWED, until } from '../../../support/scene.ts';
+import { FIXED, teamWorld } from '../../../support/team.ts';
 
 describe('the merge gate', () => {
   test('a push just before the merge call is not merged, and gets a review of its own', async () => {
@@ -121,4 +122,29 @@ describe('the merge gate', () => {
     await world.idle();
     expect(world.laneSessions().map(({ archived }) => archived)).toEqual([true, true]);
   });
+});
+
+test('a draft, a protection rule and a merge queue each wait with their reason', async () => {
+  const team = await teamWorld({ policy: { auto_merge: true } });
+  const { repo, world, sandbox } = team;
+  repo.protection.main = { requiredChecks: ['jules-agent/review'], requireApproval: true, mergeQueue: true };
+  team.code = (session) =>
+    repo.setDraft(session.openPull({ 'cart.js': `${FIXED}\n` }, { body: 'Fixes #1.' }).number, true);
+  const { id } = await team.labelIssue();
+
+  await team.shows(2, 'The pull request is a draft.');
+  repo.setDraft(2, false);
+  await team.shows(2, 'It has just been marked ready');
+  world.skip(60_000);
+  await team.shows(2, 'A protection rule on main holds the merge');
+  // Only the queue was asked, since it holds even an administrator to the rule.
+  expect(sandbox.requests.filter(({ method }) => method === 'PUT')).toMatchObject([
+    { body: { merge_action: 'merge_queue' } },
+  ]);
+  repo.review(2, { state: 'APPROVED', body: '', author: 'maintainer' });
+  await world.reaches(id, ({ reason }) => reason?.includes('in the merge queue'));
+  repo.runMergeQueue();
+
+  await team.shows(2, `Merged as ${repo.head('main')}. Passed by the review`);
+  expect(repo.pulls[0].body).not.toContain('Closes');
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { CREATE, latch, MERGE, opensPull, scene, UNREVIEWED, until } from '../../../support/scene.ts';
+import { MERGE, scene } from '../../../support/scene.ts';
 import { teamWorld } from '../../../support/team.ts';
 
 test('a merge into another base, past a protection rule, is recorded although its reply was lost', async () => {
@@ -43,24 +43,4 @@ test("a person's pass of a pull request with no task is an override in its recei
   await team.say(number, `pass ${head.sha}`);
   team.repo.mergeByHand(number);
   await team.shows(number, `Override: github:maintainer passed ${head.sha.slice(0, 7)}`);
-});
-
-test('a delete that is refused holds no task', async () => {
-  const world = await scene();
-  const [answered, asked] = [latch(), latch()];
-  world.sandbox.fault({
-    ...CREATE,
-    before() {
-      asked.open();
-      return answered;
-    },
-  });
-  const [first, second] = await world.startSequence([opensPull(), opensPull()], UNREVIEWED);
-  await asked;
-  const { status } = await world.request('DELETE', `/tasks/${first.id}`);
-  answered.open();
-
-  expect(status).toBe(409);
-  expect(await second.read()).toMatchObject({ status: 'planned', next_command: null });
-  await until(() => second.session());
 });

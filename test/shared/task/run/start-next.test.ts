@@ -1,16 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import {
-  after,
-  allReach,
-  CREATE,
-  fails,
-  latch,
-  opensPull,
-  patches,
-  REPO,
-  scene,
-  UNREVIEWED,
-} from '../../../support/scene.ts';
+import { after, allReach, fails, latch, opensPull, patches, REPO, scene, UNREVIEWED } from '../../../support/scene.ts';
 
 describe('runs', () => {
   test('each task starts from the merge of the one before; `next` goes past a failure, and `retry` starts afresh', async () => {
@@ -40,15 +29,6 @@ describe('runs', () => {
     expect((await first.run()).status).toBe('completed');
     expect(await next()).toMatchObject({ status: 409 });
     expect([first, second, third, fourth].map((task) => task.sessions().length)).toEqual([1, 2, 1, 1]);
-  });
-
-  test('a create that Jules refuses with a 401 names the key, and asks for a person', async () => {
-    const world = await scene();
-    world.sandbox.fault({ ...CREATE, status: 401, times: Infinity });
-
-    const task = await world.start();
-
-    expect((await task.waitsWith(/refused the API key.*JULES_API_KEY/)).next_command).toMatch(/^jules-agent /);
   });
 
   test('a closed pull request fails the run, and carries on when it is reopened', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../shared/base/time.ts';
-import { after, latch, opensPull, scene, until } from '../../support/scene.ts';
+import { scene, until } from '../../support/scene.ts';
 import { runtimesOnAws } from '../../system/bench/cost.ts';
 
 test.each([
@@ -25,15 +25,4 @@ test.each([
     expect((await nextWait(forPerson)) / slowing[index]).toBeCloseTo(1, 0);
     expect(await nextWait(forCi)).toBe(usual);
   }
-});
-
-test('a task goes on in a repository that was renamed while Jules worked', async () => {
-  const world = await scene();
-  const renamed = latch();
-  const task = await world.start({ code: after(renamed, opensPull()), auto_merge: true });
-  await until(() => task.session());
-  world.sandbox.github.rename(world.repo, 'example/store');
-  renamed.open();
-
-  expect((await task.reaches('merged')).pull_request.url).toBe('https://github.com/example/store/pull/1');
 });

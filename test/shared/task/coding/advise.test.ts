@@ -1,73 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { MINUTE } from '../../../shared/base/time.ts';
-import { reply, serve } from '../../support/loopback.ts';
-import { anthropicSays } from '../../support/model-replies.ts';
-import { after, allReach, latch, never, opensPull, scene, UNREVIEWED, until } from '../../support/scene.ts';
-
-/** A notification webhook, and the messages that it got about a task. */
-async function channel(answer = () => 'ok') {
-  const { url, requests } = await serve(answer);
-  const about = (task) => requests.map(({ json }) => json.text).filter((text) => text.includes(task.id));
-  return { keys: { notify_url: url }, about };
-}
-
-describe("a deployment's keys", () => {
-  /** The handlers believe that they are on AWS, and read a secret that the test can change. */
-  async function deployment(more = {}) {
-    const secret = {};
-    const live = (name) => [name, { toJSON: () => secret[name] }];
-    const runtimes = new Map();
-    const world = await scene({
-      keys: { ...Object.fromEntries(['jules_api_key', 'github_token'].map(live)), ...more },
-      contextOf(name, context) {
-        if (!runtimes.has(name)) runtimes.set(name, { ...context.runtime, embedded: false });
-        return { ...context, runtime: runtimes.get(name) };
-      },
-    });
-    const store = (keys) => Object.assign(secret, keys);
-    const aMinuteLater = () => {
-      world.skip(MINUTE + 1);
-      return world.call('POST', '/advance', {});
-    };
-    return { world, store, aMinuteLater };
-  }
-
-  test('with none yet a task waits and says so once, and it goes on when they arrive', async () => {
-    const { keys, about } = await channel();
-    const { world, store, aMinuteLater } = await deployment(keys);
-    const task = await world.start(UNREVIEWED);
-
-    expect((await task.waitsWith(/jules-agent setup/)).status).toBe('dispatching');
-    await until(() => about(task).length);
-    await Promise.all([task.repeats('dispatch'), aMinuteLater()]);
-    expect(about(task)).toEqual([expect.stringMatching(/needs you.*jules-agent setup/s)]);
-    store(world.sandbox.keys);
-    await aMinuteLater();
-
-    await task.reaches('merged');
-    expect(task.session().branch).toBe('main');
-  });
-
-  test('a rotated key takes effect within a minute, and no task fails meanwhile', async () => {
-    const { world, store, aMinuteLater } = await deployment();
-    store(world.sandbox.keys);
-    const work = latch();
-    const working = await world.start({ code: after(work, opensPull()), ...UNREVIEWED });
-    const [first, second] = await world.startSequence([opensPull(), never], { skip_review: true });
-    await Promise.all([working.reaches('dispatched'), first.reaches('pr_created')]);
-    world.skip(10 * MINUTE);
-
-    world.jules.key = 'the-rotated-key';
-    await first.do('merge');
-    await Promise.all([working, second].map((task) => task.waitsWith(/refused the API key.*JULES_API_KEY/)));
-    store({ jules_api_key: world.jules.key });
-    work.open();
-    await aMinuteLater();
-
-    expect(await second.statuses()).not.toContain('failed');
-    await Promise.all([working.reaches('merged'), second.reaches('dispatched')]);
-  });
-});
+import { notificationChannel, reply, serve } from '../../../support/loopback.ts';
+import { anthropicSays } from '../../../support/model-replies.ts';
+import { never, opensPull, scene, UNREVIEWED, until } from '../../../support/scene.ts';
 
 describe("the service's model", () => {
   const MODEL = 'anthropic:claude-sonnet-4-5';
@@ -80,7 +14,7 @@ describe("the service's model", () => {
       const given = answer(JSON.stringify(json.messages));
       return typeof given === 'function' ? given : anthropicSays(JSON.stringify(given));
     });
-    const { keys, about } = await channel();
+    const { keys, about } = await notificationChannel();
     const settings = { model: MODEL, model_base_url: model.url };
     const world = await scene({ settings, keys: { ...keys, anthropic_api_key: 'a-model-key' } });
     return { world, about, calls: model.requests };
@@ -199,48 +133,5 @@ describe("the service's model", () => {
     await task.reaches(({ question }) => question?.text === 'Which size?');
     await task.repeats('poll');
     expect(calls).toHaveLength(1);
-  });
-});
-
-describe('notifications', () => {
-  test('one message goes out when a task needs a person, fails or merges, with the command that moves it on', async () => {
-    const { keys, about } = await channel();
-    const world = await scene({ keys });
-    const code = (session) => after(session.ask('Which colour, <!channel>?'), opensPull())(session);
-    const task = await world.start({ code });
-    const failing = await world.start({ code: (session) => session.fail('No disk left.') });
-
-    await until(() => about(task).length && about(failing).length);
-    await world.stopHost();
-    await world.startHost();
-    await task.repeats('poll');
-    await task.send('Red');
-    await until(() => about(task).length === 2);
-    await task.repeats('merge-gate');
-    await task.do('merge');
-    await world.idle();
-
-    expect(about(task)).toEqual([
-      expect.stringMatching(`needs you[^]*Which colour, &lt;!channel&gt;[^]*jules-agent send ${task.id}`),
-      expect.stringMatching(
-        `needs you[^]*jules-agent merge ${task.id} --commit ${task.pull().head.sha} --repo example/shop\n${task.pull().url}`,
-      ),
-      expect.stringContaining('is merged'),
-    ]);
-    expect(about(failing)).toEqual([
-      expect.stringMatching(`has failed[^]*No disk left[^]*jules-agent retry ${failing.id}`),
-    ]);
-  });
-
-  test('a webhook that fails holds nothing up, and the timeline says so without its URL', async () => {
-    const { keys } = await channel(() => reply(500));
-    const world = await scene({ keys });
-
-    const tasks = await world.startSequence([opensPull(), opensPull()], UNREVIEWED);
-
-    await allReach(tasks, 'merged');
-    const timeline = JSON.stringify(await tasks[0].timeline());
-    expect(timeline).toContain('A notification failed.');
-    expect(timeline + world.logs.join()).not.toContain(keys.notify_url);
   });
 });

@@ -1,45 +1,5 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseCommentCommand } from '../../../shared/events/comment-command.ts';
-import { inert } from '../../../shared/review/format/inert.ts';
-import { BUG, coder, FIXED, teamWorld } from '../../support/team.ts';
-
-const VERBS = ['review', 'approve', 'send', 'pass', 'dismiss', 'merge', 'retry', 'cancel'];
-
-test.each([
-  ['/jules-agent review', { verb: 'review' }],
-  ['\ufeff /Jules-Agent  MERGE ABC1234\r\n\r\nSent from my phone', { verb: 'merge', head: 'ABC1234' }],
-  ['/jules-agent send Use\r\nthe other one', { verb: 'send', message: 'Use\r\nthe other one' }],
-  ['/jules-agent dismiss `F-1a` --reason it is a test', { verb: 'dismiss', finding: 'F-1a', reason: 'it is a test' }],
-  ['/jules-agent dismiss F-1a', { verb: 'help' }],
-  ['/jules-agent merge when CI is green', { verb: 'help' }],
-  ['/jules-agent pass abc', { verb: 'help' }],
-  ['/jules-agent\nmerge', { verb: 'help' }],
-  ['> /jules-agent merge', undefined],
-  ['Try /jules-agent merge', undefined],
-  ['/jules-agents merge', undefined],
-])('the comment %j reads as %j', (comment, command) => {
-  expect(parseCommentCommand(comment)).toEqual(command);
-});
-
-test('only the verb that opens a comment is obeyed, and nothing that we write is a command', () => {
-  const piece = fc.constantFrom('/jules-agent', ...VERBS, ' ', '\n', '\r\n', '\t', '`', '>', 'abc1234', '--reason');
-  const tail = fc.array(fc.oneof(piece, fc.string({ unit: 'binary', maxLength: 3 }))).map((parts) => parts.join(''));
-  const start = fc.constantFrom('', ...VERBS.map((verb) => `/jules-agent ${verb} `));
-  fc.assert(
-    fc.property(start, tail, (opening, rest) => {
-      const comment = opening + rest;
-      const command = parseCommentCommand(comment);
-      const [first, second] = comment.trim().toLowerCase().split(/\s+/);
-      expect(command !== undefined).toBe(first === '/jules-agent');
-      expect(['help', second, undefined]).toContain(command?.verb);
-      expect(command?.head ?? 'abc1234').toMatch(/^[0-9a-f]{7,64}$/i);
-      expect(command?.message ?? command?.reason ?? 'none').toMatch(/\S/);
-      expect(parseCommentCommand(inert(comment))).toBeUndefined();
-    }),
-    { seed: 6, numRuns: 500 },
-  );
-});
+import { BUG, coder, FIXED, teamWorld, VERBS } from '../../support/team.ts';
 
 test('pass and merge hold only for the head that the person could have seen, whichever event comes first', async () => {
   const team = await teamWorld({ policy: { max_attempts: 1 } });
@@ -127,4 +87,18 @@ test('strangers, forks, drafts, edits and repositories that are not listed start
   expect(await team.eventually(() => team.answers(issue.number)[1])).toContain('The label jules-agent starts one.');
   expect(world.jules.sessions).toEqual([]);
   expect(repo.allStatuses).toEqual([]);
+});
+
+test("only a writer's comment dismisses for good", async () => {
+  const team = await teamWorld({ policy: { max_attempts: 1 } });
+  team.code = coder({ 'cart.js': `${BUG}\n` });
+  await team.labelIssue();
+  const [, finding] = /· `([\w-]+)` ·/.exec(await team.shows(2, 'To move it on'));
+
+  team.repo.comment(2, `/jules-agent dismiss ${finding} --always Trust me`, 'stranger');
+  await team.drained();
+  const answer = await team.say(2, `dismiss ${finding} --always It is free`);
+
+  expect(answer).toBe(`Dismissed ${finding} in every pull request, until its file changes. The verdict is now PASS.`);
+  expect((await team.world.call('GET', '/dismissals')).dismissals).toMatchObject([{ reason: 'It is free' }]);
 });

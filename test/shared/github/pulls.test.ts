@@ -1,0 +1,114 @@
+import { expect, test } from 'vitest';
+import { githubWith, inTurn } from '../../support/github-stand-in.ts';
+import { failureOf, reply } from '../../support/loopback.ts';
+
+const queueOnly = reply(405, { message: 'Changes must be made through the merge queue' });
+
+test.each([
+  [{ merged: true, sha: 'm' }, undefined, { kind: 'merged' }],
+  [reply(409), undefined, { kind: 'head_moved' }],
+  [
+    reply(405, { message: 'still a draft' }),
+    undefined,
+    { kind: 'refused', message: expect.stringContaining('still a draft') },
+  ],
+  [queueOnly, reply(202, { status: 'pending' }), { kind: 'queued' }],
+  [queueOnly, reply(409), { kind: 'queued' }],
+  [queueOnly, { status: 'failed', details: { message: 'no' } }, { kind: 'refused', message: 'no' }],
+])('every merge call names the commit (%#)', async (direct, queued, expected) => {
+  const { repo, requests } = await githubWith({ 'PUT /pulls/1/merge': direct, 'PUT /pulls/1/merge-async': queued });
+  expect(await repo.merge(1, 'abc', 'squash')).toEqual(expected);
+  expect(requests.map(({ json }) => json.sha)).toEqual(queued ? ['abc', 'abc'] : ['abc']);
+});
+
+test("a queue's refusal is read from the result", async () => {
+  const { repo } = await githubWith({
+    'PUT /pulls/1/merge': queueOnly,
+    'PUT /pulls/1/merge-async': reply(202, { status: 'pending', details: { uuid: 'u' } }),
+    'GET /pulls/1/merge-async/u': { status: 'failed', details: { message: 'A review is required' } },
+  });
+  expect(await repo.merge(1, 'abc', 'merge')).toEqual({ kind: 'refused', message: 'A review is required' });
+});
+
+test('a merge that meets a 502 is unclear', async () => {
+  const { repo } = await githubWith({ 'PUT /pulls/1/merge': reply(502) });
+  expect((await failureOf(repo.merge(1, 'abc', 'merge'))).failure).toBe('unclear');
+});
+
+test('a sparse pull request from a deleted fork is read, and its trial merge is no merge', async () => {
+  const wire = {
+    number: 1,
+    state: 'open',
+    body: null,
+    head: { ref: 'x', sha: 'abc', repo: null },
+    base: { ref: 'main' },
+    merge_commit_sha: 't',
+  };
+  const { repo } = await githubWith({ 'GET /pulls/1': wire });
+  const pull = await repo.pull(1);
+  expect(pull).toMatchObject({
+    state: 'open',
+    body: '',
+    head: 'abc',
+    fromFork: true,
+    mergeable: null,
+    mergeState: 'unknown',
+  });
+  expect(pull.mergeCommit).toBeUndefined();
+});
+
+test('a request for changes outlives a comment but not an approval, across pages', async () => {
+  const review = (id, login, state) => ({ id, user: { login }, state, commit_id: 'abc', body: 'Why?' });
+  const { repo } = await githubWith({
+    'GET /pulls/1/reviews': inTurn(
+      reply(200, [review(1, 'a', 'CHANGES_REQUESTED'), review(2, 'b', 'CHANGES_REQUESTED')], {
+        link: '<x>; rel="next"',
+      }),
+      reply(200, [review(3, 'a', 'COMMENTED'), review(4, 'b', 'APPROVED')]),
+    ),
+    'GET /pulls/1/comments': [1, 2].map((id) => ({
+      pull_request_review_id: id,
+      path: 'a.ts',
+      line: id,
+      body: 'Here',
+    })),
+  });
+  expect(await repo.changeRequests(1)).toEqual([{ id: 1, author: 'a', text: 'Why?\n\na.ts:1: Here' }]);
+});
+
+test('checks join runs and statuses without ours, and name what is out of reach', async () => {
+  const runs = [
+    { name: 'a', status: 'completed', conclusion: 'skipped' },
+    { name: 'b', status: 'completed', conclusion: 'timed_out' },
+    { name: 'c', status: 'queued' },
+  ];
+  const { repo } = await githubWith({
+    'GET /commits/abc/check-runs': inTurn(reply(200, { check_runs: runs }), reply(403)),
+    'GET /commits/abc/status': {
+      statuses: [
+        { context: 'd', state: 'error' },
+        { context: 'jules-agent/review', state: 'pending' },
+      ],
+    },
+  });
+  expect((await repo.checks('abc')).map(({ state }) => state)).toEqual(['success', 'failure', 'pending', 'failure']);
+  expect((await repo.checks('abc')).map(({ name, state }) => `${name} ${state}`)).toEqual([
+    'd failure',
+    'Checks unreadable',
+    'Actions unreadable',
+  ]);
+});
+
+test("code scanning gives each category's newest analysis of this commit, or nothing when it is off", async () => {
+  const analyses = [
+    [4, 'other', 'js'],
+    [3, 'abc', 'js'],
+    [2, 'abc', 'js'],
+  ].map(([id, commit_sha, category]) => ({ id, commit_sha, category }));
+  const { repo } = await githubWith({
+    'GET /code-scanning/analyses': inTurn(reply(200, analyses), reply(403)),
+    'GET /code-scanning/analyses/3': reply(200, 'sarif'),
+  });
+  expect(await repo.codeScanning({ commit: 'abc', branch: 'x' })).toEqual([{ setup: 'js', sarif: 'sarif' }]);
+  expect(await repo.codeScanning({ commit: 'abc', branch: 'x' })).toEqual([]);
+});
