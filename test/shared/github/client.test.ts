@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { timestamp } from '../../../local/sandbox/github/model.ts';
+import { failureOf } from '../../support/loopback.ts';
 import { edited, githubClientOf, testSandbox } from '../../support/sandbox.ts';
 
 async function withAdapter() {
@@ -58,15 +59,22 @@ test.each(['token', 'App'])('every call works against the sandbox, with the %s',
   sandbox.github.tokens.expire();
   expect([await client.hasWriteAccess('maintainer'), await client.hasWriteAccess('stranger')]).toEqual([true, false]);
   expect([await client.branchHead('feat/123456'), await client.branchHead('none')]).toEqual([head, undefined]);
-  expect(await client.resolveCommit(head.slice(0, 8))).toBe(head);
+  expect([await client.resolveCommit(head.slice(0, 8)), await client.resolveCommit('0000000')]).toEqual([
+    head,
+    undefined,
+  ]);
   expect(await client.branchesAt(head)).toEqual(['feat/123456']);
   expect(await client.traceOfSession('123456')).toBe('pull request #1');
   expect((await client.compare('main', head)).mergeBase).toBe(repo.head());
   expect([await client.readFile(head, 'big'), await client.readFile(head, 'src')]).toEqual([big, undefined]);
   expect([...(await client.blobs(head)).keys()]).toEqual([...(await client.archive(head)).files.keys()]);
   expect(await client.codeScanning({ commit: head, branch: 'feat/123456' })).toMatchObject([{ sarif: '{"runs":[]}' }]);
+  expect(await client.pull(1)).toMatchObject({ head, state: 'open', fromFork: false, baseBranch: 'main' });
+  expect(await client.issue(1)).toMatchObject({ open: true, isPullRequest: true });
   expect(await client.pull(2)).toMatchObject({ fromFork: true, author: 'stranger', headBranch: 'patch' });
-  expect(await client.changeRequests(1)).toMatchObject([{ text: expect.stringMatching(/Not yet[\s\S]+Here/) }]);
+  expect(await client.changeRequests(1)).toMatchObject([
+    { author: 'maintainer', text: expect.stringMatching(/Not yet[\s\S]+Here/) },
+  ]);
   expect(await client.issue(3)).toMatchObject({ labels: ['jules'], isPullRequest: false });
   expect(await client.comments(3)).toHaveLength(101);
   const { id } = await client.createComment(1, 'First');
@@ -79,10 +87,13 @@ test.each(['token', 'App'])('every call works against the sandbox, with the %s',
   await client.editDescription(1, 'Closes #3');
   expect(await client.pull(1)).toMatchObject({ body: 'Closes #3' });
   await client.createInlineComments(1, head, [{ path: 'src/a.txt', line: 2, body: 'Ours' }]);
+  const outside = client.createInlineComments(1, head, [{ path: 'src/a.txt', line: 108, body: 'Ours' }]);
+  expect((await failureOf(outside)).failure).toBe('rejected');
   expect(await client.inlineComments(1)).toHaveLength(2);
   for (const state of ['pending', 'success']) await client.setStatus(head, { state, title: 'Title', summary: 'Text' });
   expect(await client.checks(head)).toMatchObject([{ name: 'ci', state: 'failure' }]);
 
+  expect(await client.merge(1, repo.head(), 'merge')).toEqual({ kind: 'head_moved' });
   repo.protection.main = { mergeQueue: true, requiredChecks: ['jules-agent/review'] };
   expect(await client.merge(1, head, 'squash')).toEqual({ kind: 'queued' });
   repo.runMergeQueue();

@@ -2,6 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { createJules } from '../../../shared/jules/client.ts';
 import { fixture, fixturesNamed } from '../../support/jules-fixtures.ts';
 import { failureOf, reply, ring, serve } from '../../support/loopback.ts';
+import { testSandbox } from '../../support/sandbox.ts';
+import { REPO, until } from '../../support/world.ts';
 
 const repo = 'example-org/tidepool';
 const BASE = '07d67c7f10cafb8d5b1e9e0324d34b6d59f3a78d';
@@ -172,4 +174,18 @@ describe('sources and errors', () => {
     expect(error.message).toContain('Set jules_api_key.');
     expect(error.message).not.toContain('s3cret');
   });
+});
+
+test('against the sandbox, activities are read from a time on, and an archived session is found', async () => {
+  const { sandbox } = await testSandbox();
+  sandbox.jules.script = (session) => ['One', 'Two', 'Three'].map((text) => session.say(text));
+  const jules = createJules({ baseUrl: sandbox.julesUrl, keys: ring(sandbox.keys) });
+  const { id } = await jules.createSession({ ...review, repo: REPO, branch: 'main', title: 'Work [m4rk]' });
+  await until(async () => (await jules.getSession(id)).state === 'COMPLETED');
+
+  const activities = await jules.listActivities(id);
+  expect(activities.slice(0, 3).map(({ text }) => text)).toEqual(['One', 'Two', 'Three']);
+  expect(await jules.listActivities(id, activities[0].time)).toEqual(activities.slice(1));
+  await jules.archive(id);
+  expect((await jules.findSession('m4rk')).id).toBe(id);
 });

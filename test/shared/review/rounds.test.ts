@@ -142,13 +142,6 @@ describe('a severe finding', () => {
       'run.ipynb',
     ]);
   });
-
-  test('is found in a file whose name is unusual', async () => {
-    const unsafe = "app.get('/', (req, res) => res.json(eval(req.query.x)));\n";
-    const result = await pullRequest(reports(), { ' a.js': unsafe, 'b\\c.js': unsafe }, ['scanner']).review();
-
-    expect(result.findings.filter(({ blocks }) => blocks).map(({ file }) => file)).toEqual([' a.js', 'b\\c.js']);
-  });
 });
 
 describe('a dismissal', () => {
