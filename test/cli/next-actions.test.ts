@@ -100,7 +100,7 @@ test("a person's merge records all that it went past, and a refused one records 
 
   user.sandbox.fault({ service: 'github', method: 'PUT', path: /\/merge$/, status: 405, body: { message: 'No.' } });
   expect(await user.cli('merge', id)).toMatchObject({ code: 1 });
-  expect((await user.json('show', id)).overrides ?? []).toEqual([]);
+  expect((await user.json('show', id)).overrides).toEqual([]);
 
   await user.ok('merge', id);
   const [receipt, shown] = [await receiptOf(user), await user.ok('show', id)];

@@ -43,7 +43,7 @@ test('an agent takes a request to a reviewed pull request, and can neither skip 
     needs_person: true,
     pull_request: { number: 1 },
   });
-  expect(JSON.stringify(task.next_tools)).not.toContain('merge');
+  expect(task.next_tools).toEqual([]);
   const { review, findings } = await call('get_findings', { id });
   expect([review.verdict, review.commit, findings]).toEqual(['PASS', task.pull_request.head_sha, []]);
   expect((await call('start_review', { task: id })).id).toBe(review.id);

@@ -97,6 +97,7 @@ test("only a writer's comment dismisses for good", async () => {
 
   team.repo.comment(2, `/jules-agent dismiss ${finding} --always Trust me`, 'stranger');
   await team.drained();
+  expect((await team.world.call('GET', '/dismissals')).dismissals).toEqual([]);
   const answer = await team.say(2, `dismiss ${finding} --always It is free`);
 
   expect(answer).toBe(`Dismissed ${finding} in every pull request, until its file changes. The verdict is now PASS.`);

@@ -164,9 +164,12 @@ test('a restored table starts no execution under a name that has been used', asy
   await until(() => started.length >= 3 && ended.length === started.length - 1);
 
   await (await readWorker()).update(() => backup);
+  const used = [...started];
   await replace();
-
   await task.repeats('poll');
+
+  expect(started.length).toBeGreaterThan(used.length);
+  expect(used).not.toContain(started.at(-1));
 });
 
 function lostTheRace(error) {

@@ -82,7 +82,7 @@ describe('when the security lane refuses', () => {
     const review = await world.settled(asked);
     expect(review.result.verdict).toBe(verdict);
     expect(reasonsOf(review)).toContain(reason);
-    if (verdict === 'PASS') expect(prompt).toContain('untrusted input');
+    expect(prompt).toContain('untrusted input');
   });
 });
 

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../../../shared/base/limits.ts';
 import { opensPull, REPO, scene, UNREVIEWED } from '../../../support/scene.ts';
@@ -116,7 +116,8 @@ test.each([[[]], [['checks']]])(
   async (withheld) => {
     const world = await scene();
     world.sandbox.github.withheld = withheld;
-    const random = () => randomBytes(18).toString('hex');
+    let drawn = 0;
+    const random = () => hash('sha1', String(drawn++)).slice(0, 36);
     const [token, password, bearer, pemTail] = [`ghp_${random()}`, random(), random(), random()];
     const printed = [
       ...Array(20_000).fill('ok - an earlier test that passed'),

@@ -120,15 +120,19 @@ describe('doubt is never "no findings"', () => {
   }, 60_000);
 
   it('any JSON at all is read without a crash, and keeps every finding', () => {
+    let kept = 0;
     const keys = fc.constantFrom('file', 'line', 'end_line', 'title', 'severity', 'quote', '__proto__');
     const property = fc.property(
       fc.array(fc.oneof(fc.jsonValue(), fc.dictionary(keys, fc.jsonValue())), { maxLength: 2 }),
       (findings) => {
         const reading = readReport(JSON.stringify({ findings }));
-        expect(reading.ok ? reading.findings.length : findings.length).toBe(findings.length);
+        if (!reading.ok) return;
+        expect(reading.findings).toHaveLength(findings.length);
+        kept += findings.length;
       },
     );
     fc.assert(property, { seed: 3, numRuns: 500 });
+    expect(kept).toBeGreaterThan(20);
   });
 
   it.each(['{', '{"', '[ ', '{"a":', '{"a"x', '\\"', ' ', '```json ', '{"a":1}', ', '])(
