@@ -152,10 +152,10 @@ async function createUser(world, name, { ownHost = false } = {}) {
     },
     json: async (...args) => JSON.parse(await user.ok(...args, '--json')),
 
-    /** Runs `jules-agent` on a terminal of 80 by 24. */
-    terminal(args, more) {
+    /** Runs `jules-agent` on a terminal of 80 by 24. Given a file, its standard output goes there. */
+    terminal(args, more, file) {
       const line = [process.execPath, PROGRAM, ...args].map((arg) => `'${arg.replaceAll("'", "'\\''")}'`).join(' ');
-      const command = `${which.sync('stty')} cols 80 rows 24; exec ${line}`;
+      const command = `${which.sync('stty')} cols 80 rows 24; exec ${line}${file ? ` >'${file}'` : ''}`;
       const running = launch(which.sync('script'), ['-qefc', command, '/dev/null'], {
         env: { SHELL: '/bin/sh', ...more },
       });
