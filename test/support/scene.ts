@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
 import { connect } from '../../shared/services/services.ts';
-import { wake } from '../../shared/worker/workers.ts';
+import { wake, workers } from '../../shared/worker/workers.ts';
 import { REPO, testWorld, until } from './test-world.ts';
 
 export { REPO, until };
@@ -149,3 +149,10 @@ export const allReach = (tasks, wanted) => Promise.all(tasks.map((task) => task.
 
 /** Matches an error of the API that says these words. */
 export const refusal = (status, words) => ({ status, body: { error: { message: expect.stringContaining(words) } } });
+
+/** Takes a task off the list of open work once its worker has stopped, as a later sweep would. */
+export async function leaveOpenWork(world, { id }) {
+  const read = () => workers.read(connect(world.host.runtimeOf('api')), { kind: 'task', repo: REPO, id });
+  await until(async () => (await read()).value.mode === 'idle');
+  await (await read()).remove();
+}

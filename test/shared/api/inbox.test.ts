@@ -5,8 +5,7 @@ import { DAY, iso } from '../../../shared/base/time.ts';
 import { connect } from '../../../shared/services/services.ts';
 import { endings } from '../../../shared/task/record/ended.ts';
 import { subjectOf, tasks } from '../../../shared/task/record/task.ts';
-import { workers } from '../../../shared/worker/workers.ts';
-import { fileOf, NEVER_POLLS, never, opensPull, REPO, scene, UNREVIEWED, until } from '../../support/scene.ts';
+import { fileOf, leaveOpenWork, NEVER_POLLS, never, opensPull, REPO, scene, UNREVIEWED } from '../../support/scene.ts';
 
 const ONE_LANE = { review_lanes: ['correctness'] };
 const idsOf = (items) => items.map(({ id }) => id);
@@ -23,12 +22,10 @@ test('the inbox binds its actions, and keeps ended tasks after they have left th
   const working = await world.start({ code: never });
   const detail = await blocked.reaches('waiting_human_review');
   await merged.reaches('merged');
-  const services = servicesOf(world);
-  for (const { id } of [failed, held, merged]) {
-    const read = () => workers.read(services, { kind: 'task', repo: REPO, id });
-    await until(async () => (await read()).value.mode === 'idle');
-    await (await read()).remove();
-  }
+  for (const task of [failed, held, merged]) await leaveOpenWork(world, task);
+  const cancelled = await world.start({ code: never });
+  await cancelled.do('cancel');
+  await cancelled.reaches('cancelled');
 
   const inbox = await readInbox(world);
 

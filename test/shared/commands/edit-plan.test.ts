@@ -4,7 +4,7 @@ import { startNextTask } from '../../../shared/commands/next.ts';
 import { connect } from '../../../shared/services/services.ts';
 import { tasksOfRun } from '../../../shared/task/record/task.ts';
 import { startGraph } from '../../support/graph.ts';
-import { allReach, REPO } from '../../support/scene.ts';
+import { allReach, leaveOpenWork, REPO } from '../../support/scene.ts';
 
 /** The service's own functions, over a table that calls `beforePut` ahead of each write. */
 function servicesWith(world, beforePut) {
@@ -18,29 +18,32 @@ function servicesWith(world, beforePut) {
 
 const CHAIN = { a: undefined, b: undefined, c: undefined, d: undefined };
 
-test.each(['this release', '1.0.0'])('adds, drops, rewords and reorders the tasks that %s stored', async (release) => {
-  const { world, runId, a, c, edit, follow } = await startGraph(CHAIN);
-  if (release === '1.0.0')
-    for (const doc of await tasksOfRun(connect(world.host.runtimeOf('api')), { repo: REPO, runId }))
-      await doc.update(({ dependsOn, followsPrevious, ...task }) => task);
+test.each(['this release', '1.0.0'])(
+  'an edit adds, drops, rewords and reorders the tasks that %s stored',
+  async (release) => {
+    const { world, runId, a, c, edit, follow } = await startGraph(CHAIN);
+    if (release === '1.0.0')
+      for (const doc of await tasksOfRun(connect(world.host.runtimeOf('api')), { repo: REPO, runId }))
+        await doc.update(({ dependsOn, followsPrevious, ...task }) => task);
 
-  expect((await a.read()).policy.merge_fresh).toBeUndefined();
-  const added = { title: 'new', depends_on: [] };
-  const { body } = await edit(([b, , d]) => [{ ...d, title: 'better' }, b, added]);
+    expect((await a.read()).policy.merge_fresh).toBeUndefined();
+    const added = { title: 'new', depends_on: [] };
+    const { body } = await edit(([b, , d]) => [{ ...d, title: 'better' }, b, added]);
 
-  expect(body).toMatchObject({ added: ['TASK-005'], dropped: ['TASK-003'] });
-  expect(await c.read()).toMatchObject({ status: 'cancelled', reason: 'Dropped from the plan.' });
-  expect((await a.read()).policy.merge_fresh).toBe(true);
-  const rest = [follow('new', 5), follow('better', 4), follow('b', 2)];
-  await rest[0].reaches((task) => task.jules);
-  for (const task of [a, ...rest]) task.finish();
-  await allReach(rest, 'merged');
-  const order = world.codingSessions().map(({ prompt }) => prompt);
-  expect(order.filter((prompt) => prompt !== 'new')).toEqual(['a', 'better', 'b']);
-  expect((await a.run()).status).toBe('completed');
-});
+    expect(body).toMatchObject({ added: ['TASK-005'], dropped: ['TASK-003'] });
+    expect(await c.read()).toMatchObject({ status: 'cancelled', reason: 'Dropped from the plan.' });
+    expect((await a.read()).policy.merge_fresh).toBe(true);
+    const rest = [follow('new', 5), follow('better', 4), follow('b', 2)];
+    await rest[0].reaches((task) => task.jules);
+    for (const task of [a, ...rest]) task.finish();
+    await allReach(rest, 'merged');
+    const order = world.codingSessions().map(({ prompt }) => prompt);
+    expect(order.filter((prompt) => prompt !== 'new')).toEqual(['a', 'better', 'b']);
+    expect((await a.run()).status).toBe('completed');
+  },
+);
 
-test('refuses a drop that another task names, a started task, and an edit outside /v1/overrides of an unreviewed run', async () => {
+test('an edit may not drop a task that another names, touch a started one, or reach an unreviewed run outside /v1/overrides', async () => {
   const { world, runId, edit, readPlan } = await startGraph({ a: [], b: ['a'], c: ['b'] });
   const before = await readPlan();
   const messageOf = ({ status, body }) => `${status} ${body.error?.message}`;
@@ -52,7 +55,7 @@ test('refuses a drop that another task names, a started task, and an edit outsid
   expect(await readPlan()).toMatchObject({ revision, tasks });
 });
 
-test('loses whole to a task that starts at the last moment', async () => {
+test('an edit loses whole to a task that starts at the last moment', async () => {
   const { world, runId, a, b, readPlan, statuses } = await startGraph(CHAIN);
   const { revision } = await readPlan();
   const services = servicesWith(world, async ({ pk }) => {
@@ -79,7 +82,7 @@ test('a start that was decided before an edit does not happen after it', async (
   expect((await b.read()).status).toBe('planned');
 });
 
-test('one with no task to keep, add or drop stores nothing, since no sweep would finish it', async () => {
+test('an edit with no task to keep, add or drop stores nothing, since no sweep would finish it', async () => {
   const { world, runId, a, readPlan } = await startGraph({ a: [] });
   await a.reaches((task) => task.jules);
   const { revision } = await readPlan();
@@ -90,10 +93,20 @@ test('one with no task to keep, add or drop stores nothing, since no sweep would
   await expect(edit).resolves.toEqual({ added: [], dropped: [] });
 });
 
-test('one that a crash cuts short is finished by the sweep', async () => {
-  const { world, runId, readPlan, follow } = await startGraph({ a: [] });
+test.each([
+  ['just after it is stored', (written) => written.at(-2)?.startsWith('runs#')],
+  ['as its task is stored', (written) => written.at(-1).startsWith('tasks#')],
+])('an edit that a crash cuts short %s is finished by the sweep, although its run had ended', async (_, crashes) => {
+  const { world, runId, a, readPlan, follow } = await startGraph({ a: [] });
+  a.finish();
+  await a.reaches('merged');
+  await leaveOpenWork(world, a);
   const { revision } = await readPlan();
-  const services = servicesWith(world, ({ pk }) => pk.startsWith('tasks#') && Promise.reject(new Error('Crash')));
+  const written = [];
+  const services = servicesWith(world, ({ pk }) => {
+    written.push(pk);
+    if (crashes(written)) throw new Error('Crash');
+  });
   const tasks = [{ title: 'new', details: '', acceptance_criteria: [], out_of_scope: [], depends_on: [] }];
   const edit = editPlan(services, { repo: REPO, runId }, { by: 'me', override: true, revision, tasks });
   await expect(edit).rejects.toThrow('Crash');

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
 import { DAY } from '../../../shared/base/time.ts';
-import { after, latch, never, opensPull, scene, until } from '../../support/scene.ts';
+import { after, latch, never, opensPull, scene, UNREVIEWED, until } from '../../support/scene.ts';
 
 test('a pause of two days frees the slot and the reservation, and times out no lane and no session', async () => {
   const world = await scene({ settings: { max_sessions: 2, daily_sessions: 15 } });
@@ -53,4 +53,20 @@ test("during a pause only a person's command that names a task gets through", as
 
   expect((await world.call('POST', '/resume')).changed).toBe(false);
   expect(await queued.repeats('dispatch')).toMatchObject({ jules: null, pause: { repo: null } });
+});
+
+test("a person's message during a pause lets nothing else of that task through", async () => {
+  const world = await scene();
+  const code = (session) => after(session.ask('Which colour?'), opensPull())(session);
+  const task = await world.start({ code, ...UNREVIEWED });
+  await task.reaches('awaiting_user_feedback');
+  await world.call('POST', '/pause');
+
+  await task.send('Red');
+  await task.reaches(({ pull_request }) => pull_request);
+  await Promise.race([task.repeats('merge-gate').then(() => task.repeats('merge-gate')), task.reaches('merged')]);
+  expect(task.merges()).toEqual([]);
+
+  await world.call('POST', '/resume');
+  await task.reaches('merged');
 });

@@ -230,18 +230,28 @@ describe('what cannot start', () => {
     expect(await world.quota()).toMatchObject({ used: 2, reserved: 0, warning: null });
   });
 
-  test('a session with no time, or one in the future, counts for a day from when it was first seen', async () => {
-    const world = await ledgerScene({ daily_sessions: 3 });
-    const sessions = [
-      { name: 'sessions/1' },
-      { id: '2', createTime: 'soon' },
-      { id: '3', createTime: new Date(Date.now() + HOUR) },
-    ];
+  test.each([
+    ['no time', undefined],
+    ['a time that is no date', 'soon'],
+  ])('a session with %s counts for a day from when it was first seen', async (_, createTime) => {
+    const world = await ledgerScene({ daily_sessions: 2 });
+    const sessions = [{ name: 'sessions/1', createTime }];
     world.sandbox.fault({ ...LIST, status: 200, body: { sessions }, times: Infinity });
     const task = await world.start({ auto_merge: true });
 
     expect(startOf(await task.waitsWith(QUOTA))).toBeLessThanOrEqual(Date.now() + DAY + MINUTE);
     await world.pass(DAY + MINUTE);
+    await task.reaches('merged');
+  });
+
+  test('a session that is dated in the future is taken as made now, and is free a day after its date', async () => {
+    const world = await ledgerScene({ daily_sessions: 2 });
+    const sessions = [{ id: '1', createTime: new Date(Date.now() + HOUR) }];
+    world.sandbox.fault({ ...LIST, status: 200, body: { sessions }, times: Infinity });
+    const task = await world.start({ auto_merge: true });
+
+    expect(startOf(await task.waitsWith(QUOTA))).toBeLessThanOrEqual(Date.now() + DAY + MINUTE);
+    await world.pass(DAY + HOUR + MINUTE);
     await task.reaches('merged');
   });
 
