@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
-import { connect } from '../../shared/services/services.ts';
 import { wake, workers } from '../../shared/worker/workers.ts';
 import { REPO, testWorld, until } from './test-world.ts';
 
@@ -97,7 +96,7 @@ export async function scene({ settings, ...options } = {}) {
       request: (command, body = {}) => world.request('POST', `/tasks/${id}/${command}`, body),
       do: (command, body = {}) => world.call('POST', `/tasks/${id}/${command}`, body),
       send: (message, rest) => task.request('send', { message, idempotency_key: randomUUID(), ...rest }),
-      wake: () => wake(connect(world.host.runtimeOf('api')), { kind: 'task', repo: REPO, id }),
+      wake: () => wake(world.services(), { kind: 'task', repo: REPO, id }),
       /** Waits for a run of this step that begins from now on, so that a test can say what the worker did not do. */
       async repeats(name) {
         const from = steps.push({});
@@ -152,7 +151,7 @@ export const refusal = (status, words) => ({ status, body: { error: { message: e
 
 /** Takes a task off the list of open work once its worker has stopped, as a later sweep would. */
 export async function leaveOpenWork(world, { id }) {
-  const read = () => workers.read(connect(world.host.runtimeOf('api')), { kind: 'task', repo: REPO, id });
+  const read = () => workers.read(world.services(), { kind: 'task', repo: REPO, id });
   await until(async () => (await read()).value.mode === 'idle');
   await (await read()).remove();
 }

@@ -7,6 +7,7 @@ import { Client } from 'undici';
 import { startHost } from '../../local/host.ts';
 import { startSandbox } from '../../local/sandbox/index.ts';
 import { ROUTES } from '../../shared/api/routes.ts';
+import { connect } from '../../shared/services/services.ts';
 import { Settings } from '../../shared/settings/settings.ts';
 
 export const REPO = 'example/shop';
@@ -112,6 +113,9 @@ export async function startWorld({
       const run = await (policy.skip_review ? world.override('/runs', body) : world.call('POST', '/runs', body));
       return `${run.id}:TASK-001`;
     },
+
+    /** What a handler is given, for a test that calls the service's functions itself. */
+    services: () => connect(world.host.runtimeOf('api')),
 
     task: (id) => world.call('GET', `/tasks/${id}`),
     timeline: async (id) => (await world.call('GET', `/tasks/${id}/timeline`)).timeline,

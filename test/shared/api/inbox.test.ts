@@ -2,14 +2,12 @@ import { expect, test } from 'vitest';
 import { joinInbox } from '../../../shared/api/inbox-sections.ts';
 import { ROUTES } from '../../../shared/api/routes.ts';
 import { DAY, iso } from '../../../shared/base/time.ts';
-import { connect } from '../../../shared/services/services.ts';
 import { endings } from '../../../shared/task/record/ended.ts';
 import { subjectOf, tasks } from '../../../shared/task/record/task.ts';
 import { fileOf, leaveOpenWork, NEVER_POLLS, never, opensPull, REPO, scene, UNREVIEWED } from '../../support/scene.ts';
 
 const ONE_LANE = { review_lanes: ['correctness'] };
 const idsOf = (items) => items.map(({ id }) => id);
-const servicesOf = (world) => connect(world.host.runtimeOf('api'));
 const readInbox = async (world, query = '') =>
   ROUTES['GET /v1/inbox'].output.parse(await world.call('GET', `/v1/inbox${query}`));
 
@@ -49,7 +47,7 @@ test('the inbox binds its actions, and keeps ended tasks after they have left th
 test('pages lose no task, and hold none outside the allow-list or listed by a write that then crashed', async () => {
   const world = await scene({ settings: { repositories: [REPO], ...NEVER_POLLS } });
   const { id } = await world.start({ code: never });
-  const services = servicesOf(world);
+  const services = world.services();
   const live = (await tasks.read(services, { repo: REPO, id })).value;
   const copies = Array.from({ length: 102 }, (_, n) => ({
     ...live,
@@ -97,7 +95,7 @@ test("a story keeps each round's findings and answer, and a task with no past re
   expect(sessions).toEqual({ coding: 1, review: task.lanes().length });
   expect(receipt).toMatchObject({ head_sha: rounds[1].head_sha, passed_by: 'the review (correctness)', overrides: [] });
 
-  const doc = await tasks.read(servicesOf(world), { repo: REPO, id: task.id });
+  const doc = await tasks.read(world.services(), { repo: REPO, id: task.id });
   await doc.update((stored) => ({ ...stored, pastReviews: undefined }));
   world.sandbox.fault({ service: 'github', path: /check-runs|status/, status: 404 });
   expect((await readStory()).rounds).toMatchObject([

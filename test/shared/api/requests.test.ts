@@ -3,7 +3,6 @@ import { describe, expect, test } from 'vitest';
 import { ROUTES } from '../../../shared/api/routes.ts';
 import { LIMITS } from '../../../shared/base/limits.ts';
 import { iso } from '../../../shared/base/time.ts';
-import { connect } from '../../../shared/services/services.ts';
 import { Policy } from '../../../shared/settings/policy.ts';
 import { addToTimeline } from '../../../shared/task/record/timeline.ts';
 import { addRun, addTask } from '../../../shared/task/run/create-run.ts';
@@ -137,7 +136,7 @@ test('a task is found by its full id, by an id that one run has, or by its pull 
 
 test('runs, timelines and activities come in pages that leave nothing out and repeat nothing', async () => {
   const world = await scene();
-  const services = connect(world.host.runtimeOf('api'));
+  const services = world.services();
   const upTo = (length) => Array.from({ length }, (_, index) => index);
   const pages = async (path, key) => {
     const found = [];

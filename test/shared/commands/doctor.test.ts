@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { runCheckups } from '../../../shared/commands/doctor/doctor.ts';
-import { connect } from '../../../shared/services/services.ts';
 import { reply, serve } from '../../support/loopback.ts';
 import { googleSays } from '../../support/model-replies.ts';
 import { REPO, testWorld } from '../../support/test-world.ts';
@@ -15,7 +14,7 @@ const answerWith = (world, path, status, body = { message: 'Resource not accessi
 
 /** The same checks as a deployment makes them. */
 async function examineDeployed(world, options) {
-  const services = { ...connect(world.host.runtimeOf('api')), embedded: false };
+  const services = { ...world.services(), embedded: false };
   return byName(await runCheckups(services, { repo: REPO, webhookPath: '/webhooks/github', ...options }));
 }
 

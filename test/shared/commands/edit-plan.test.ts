@@ -1,14 +1,13 @@
 import { expect, test } from 'vitest';
 import { editPlan } from '../../../shared/commands/edit-plan.ts';
 import { startNextTask } from '../../../shared/commands/next.ts';
-import { connect } from '../../../shared/services/services.ts';
 import { tasksOfRun } from '../../../shared/task/record/task.ts';
 import { startGraph } from '../../support/graph.ts';
 import { allReach, leaveOpenWork, REPO } from '../../support/scene.ts';
 
 /** The service's own functions, over a table that calls `beforePut` ahead of each write. */
 function servicesWith(world, beforePut) {
-  const services = connect(world.host.runtimeOf('api'));
+  const services = world.services();
   const put = async (row, version) => {
     await beforePut(row);
     return services.table.put(row, version);
@@ -23,7 +22,7 @@ test.each(['this release', '1.0.0'])(
   async (release) => {
     const { world, runId, a, c, edit, follow } = await startGraph(CHAIN);
     if (release === '1.0.0')
-      for (const doc of await tasksOfRun(connect(world.host.runtimeOf('api')), { repo: REPO, runId }))
+      for (const doc of await tasksOfRun(world.services(), { repo: REPO, runId }))
         await doc.update(({ dependsOn, followsPrevious, ...task }) => task);
 
     expect((await a.read()).policy.merge_fresh).toBeUndefined();

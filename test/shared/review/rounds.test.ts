@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { BUG, BUGGY, bug, MENDED, neverEnds, reports, sharedWorld } from '../../support/reviewing.ts';
 import { never } from '../../support/scene.ts';
-import { testWorld } from '../../support/test-world.ts';
+import { unattended } from '../../support/unattended.ts';
 import { REPO, until } from '../../support/world.ts';
 
 const AUTH_TESTS = "test('a stranger is refused', () => {\n  expect(allows(stranger)).toBe(false);\n});\n";
@@ -29,21 +29,10 @@ function pullRequest(script, files = undefined, lanes = undefined) {
   };
 }
 
-/** An unattended task whose pull request holds `files`, and whose every fix pushes `fix`. */
-async function unattended({ files, fix, review }) {
-  const own = await testWorld();
-  own.repo.commit('main', { 'auth.test.js': AUTH_TESTS });
-  own.jules.wakeMs = 0;
-  own.jules.script = async (session) => {
-    if (session.lane) return review(session, own.laneSessions().length);
-    session.openPull(files);
-    for (let round = 1; ; round++) {
-      session.complete();
-      await session.nextMessage();
-      session.push(fix(round));
-    }
-  };
-  const id = await own.run({ auto_merge: true, review_lanes: ['correctness'] });
+/** Follows an unattended task, whose every fix pushes `fix`, until it needs a person. */
+async function untilStopped({ fix, ...rest }) {
+  const push = (session, round) => session.push(fix(round));
+  const { world: own, id } = await unattended({ before: { 'auth.test.js': AUTH_TESTS }, push, ...rest });
   const task = await own.reaches(id, 'waiting_human_review');
   return { task, messages: own.codingSessions()[0].messages, state: own.repo.pull(1).state };
 }
@@ -51,7 +40,7 @@ async function unattended({ files, fix, review }) {
 describe('a severe finding', () => {
   test('about deleted tests goes to Jules each round, and holds the merge while they are gone', async () => {
     const found = [[deletedTests, bug()], [bug()], []];
-    const { task, messages, state } = await unattended({
+    const { task, messages, state } = await untilStopped({
       files: { 'count.js': BUGGY, 'auth.test.js': null },
       fix: (round) => (round === 1 ? { 'notes.md': 'Notes.\n' } : { 'count.js': MENDED }),
       review: (session, round) => session.report({ findings: found[round - 1] }),
@@ -63,7 +52,7 @@ describe('a severe finding', () => {
   });
 
   test('is not fixed by an empty commit, whatever a lane says', async () => {
-    const { task, state } = await unattended({
+    const { task, state } = await untilStopped({
       files: { 'count.js': BUGGY },
       fix: () => ({}),
       review: (session, round) => (round === 1 ? reports(bug())(session) : callsAllFixed(session)),

@@ -155,7 +155,7 @@ test('a restored table starts no execution under a name that has been used', asy
   });
   const task = await world.start({ code: never });
   await task.repeats('poll');
-  const services = connect(world.host.runtimeOf('api'));
+  const services = world.services();
   const readWorker = () => workers.read(services, { kind: 'task', repo: REPO, id: task.id });
   const replace = () => until(async () => replaceWorker(services, await readWorker()).then(() => true, lostTheRace));
   const backup = (await readWorker()).value;

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { connect } from '../../../shared/services/services.ts';
 import { startingWith } from '../../../shared/store/table.ts';
 import { unsentNotificationKey } from '../../../shared/task/announcing/due.ts';
 import { partitionOfTasks, tasks } from '../../../shared/task/record/task.ts';
@@ -45,7 +44,7 @@ describe.each(readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name)))('what
 
     expect(await readEverything(world)).toMatchObject(withAnyHintWording(replies));
 
-    const all = await tasks.list(connect(world.host.runtimeOf('api')), startingWith(partitionOfTasks(REPO), ''));
+    const all = await tasks.list(world.services(), startingWith(partitionOfTasks(REPO), ''));
     const told = all.map(({ value }) => value).filter(({ notified }) => notified.length > 0);
     expect(told.length).toBeGreaterThan(2);
     expect(told.filter(unsentNotificationKey), 'waits that people would be told of again').toEqual([]);

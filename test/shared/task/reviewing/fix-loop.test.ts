@@ -1,24 +1,7 @@
 import { expect, test } from 'vitest';
 import { observed } from '../../../../local/sandbox/scripts.ts';
-import { BUGGY, bug, findsTheBug, hasBug, MENDED } from '../../../support/reviewing.ts';
-import { testWorld } from '../../../support/test-world.ts';
-
-/** An unattended task. `push(session, round)` answers each fix message, and `review` is every lane's script. */
-async function unattended({ push, review, lanes = ['correctness'], namesItsBase = true }) {
-  const world = await testWorld();
-  world.jules.wakeMs = 0;
-  world.jules.script = async (session) => {
-    if (session.lane) return review(session, world.laneSessions().length);
-    if (!namesItsBase) Object.defineProperty(session, 'changeSet', { set() {} });
-    session.openPull({ 'count.js': BUGGY });
-    for (let round = 1; ; round++) {
-      session.complete();
-      await session.nextMessage();
-      push(session, round);
-    }
-  };
-  return { world, id: await world.run({ auto_merge: true, review_lanes: lanes }) };
-}
+import { bug, findsTheBug, hasBug, MENDED } from '../../../support/reviewing.ts';
+import { unattended } from '../../../support/unattended.ts';
 
 const dodges = (session, round) => session.push({ 'notes.md': `Round ${round}.\n` });
 const statuses = ({ review }) => review.attempts.map(({ status }) => status);

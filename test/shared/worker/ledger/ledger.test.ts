@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../../shared/base/time.ts';
-import { connect } from '../../../../shared/services/services.ts';
 import {
   after,
   allReach,
@@ -21,7 +20,7 @@ const QUOTA = /^Waiting for Jules's daily quota/;
 
 async function ledgerScene(settings) {
   const world = await scene({ settings });
-  const { jules } = connect(world.host.runtimeOf('api'));
+  const { jules } = world.services();
   const ownScripts = world.jules.script;
   world.jules.script = (session) => (session.title === 'By hand' ? undefined : ownScripts(session));
   return Object.assign(world, {
