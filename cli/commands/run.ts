@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { count } from '../../shared/base/text.ts';
 import { Policy } from '../../shared/settings/policy.ts';
-import { titleOf } from '../../shared/task/run/create-run.ts';
+import { titleOf } from '../../shared/task/run/brief.ts';
 import { type Plan, planOf } from '../../shared/task/run/plan.ts';
 import { type Context, scopeOf } from '../context.ts';
 import { UsageError } from '../failures.ts';

@@ -9,10 +9,11 @@ import { prompt } from '../prompts/prompt.ts';
 import { readThread } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import type { Policy } from '../settings/policy.ts';
-import { linkThread } from '../task/pull/pull.ts';
+import { linkThread } from '../task/pull/link.ts';
 import { issueHeading } from '../task/record/parts/run.ts';
 import { fullId, tasks } from '../task/record/task.ts';
-import { taskId, titleOf } from '../task/run/create-run.ts';
+import { titleOf } from '../task/run/brief.ts';
+import { taskId } from '../task/run/ids.ts';
 import { PlannedTask } from '../task/run/plan.ts';
 import { startRun } from './run.ts';
 

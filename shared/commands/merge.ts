@@ -5,7 +5,7 @@ import { callMerge, type MergeOrder, retryBriefly } from '../task/merging/call-m
 import { decideRecovery } from '../task/merging/gate-decision.ts';
 import { readMergeFacts } from '../task/merging/merge-facts.ts';
 import { hardObstacle, softObstacles } from '../task/merging/merge-rules.ts';
-import { requireOpenPull, type Seen } from '../task/pull/pull.ts';
+import { requireOpenPull, type Seen } from '../task/pull/seen.ts';
 import { actionsOn } from '../task/record/actions.ts';
 import { saveTask } from '../task/record/save.ts';
 import { fullId, hasPassed, type Task } from '../task/record/task.ts';

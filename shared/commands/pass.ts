@@ -9,7 +9,7 @@ import type { Doc } from '../store/doc.ts';
 import { publishPull } from '../task/announcing/publish-pull.ts';
 import { asArchived } from '../task/coding/session-status.ts';
 import { passOverride } from '../task/merging/overrides.ts';
-import { requireOpenPull, requireSeenChange, type Seen } from '../task/pull/pull.ts';
+import { requireOpenPull, requireSeenChange, type Seen } from '../task/pull/seen.ts';
 import { isWorkingForUs } from '../task/record/imported.ts';
 import { saveTask } from '../task/record/save.ts';
 import type { Task } from '../task/record/task.ts';

@@ -12,7 +12,7 @@ import { lanesOf, type ReviewPolicy, withChoice } from '../settings/policy.ts';
 import { requireReviewFits } from '../settings/session-limits.ts';
 import { type Doc, retryOnConflict } from '../store/doc.ts';
 import { showStart } from '../task/announcing/publish-pull.ts';
-import { requireOpenPull } from '../task/pull/pull.ts';
+import { requireOpenPull } from '../task/pull/seen.ts';
 import { isWorkingForUs } from '../task/record/imported.ts';
 import { saveTask } from '../task/record/save.ts';
 import { hasEnded } from '../task/record/status.ts';

@@ -1,6 +1,6 @@
 import { ignoreFailures } from '../base/errors.ts';
 import { MINUTE, since } from '../base/time.ts';
-import { importSession } from '../commands/import.ts';
+import { importSession } from '../commands/import-session.ts';
 import type { Hint } from '../services/hint.ts';
 import type { Services } from '../services/services.ts';
 import { isInRepo, pullFrom } from '../task/pull/pull.ts';

@@ -1,7 +1,8 @@
 import { UserError } from '../../base/errors.ts';
 import { deleteTasks } from '../../commands/delete.ts';
 import { editPlan, readPlan } from '../../commands/edit-plan.ts';
-import { importRun, importSession } from '../../commands/import.ts';
+import { importSession } from '../../commands/import-session.ts';
+import { importRun } from '../../commands/import-state.ts';
 import { startIssues } from '../../commands/issues.ts';
 import { startNextTask } from '../../commands/next.ts';
 import { previewPlan, startRun } from '../../commands/run.ts';

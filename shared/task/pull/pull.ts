@@ -1,25 +1,17 @@
 import { ServiceError, UserError } from '../../base/errors.ts';
 import { cut, shortSha } from '../../base/text.ts';
-import type { PullRequest, Repository } from '../../github/github.ts';
-import { haveSameChange } from '../../review/change/fingerprint.ts';
-import { readThread, type Thread } from '../../review/records.ts';
+import type { PullRequest } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { actionsOn } from '../record/actions.ts';
 import { BACK_TO_REVIEW } from '../record/afresh.ts';
 import { saveTask } from '../record/save.ts';
 import { followsSession } from '../record/status.ts';
-import { fullId, links, sameRevision, type Task, type TaskRef } from '../record/task.ts';
+import { fullId, links, sameRevision, type Task } from '../record/task.ts';
 import { enforceRequiredLanes } from './required-lanes.ts';
 import { carryPass, isSameChange } from './same-change.ts';
 
 type KnownPull = NonNullable<Task['pull']>;
-
-/** What a person's command is about: the head that they named, or the time at which they wrote. */
-export interface Seen {
-  head?: string;
-  at?: number;
-}
 
 export const pullFrom = ({
   url,
@@ -38,24 +30,6 @@ export const pullFrom = ({
 
 export const isInRepo = ({ url, number }: KnownPull, repo: string) =>
   number > 0 && url.toLowerCase().includes(`/${repo}/pull`);
-
-/**
- * Lets events and commands that name a pull request or an issue find the task.
- * One that `replaces` another inherits that one's findings and dismissals, but no review that could be carried.
- */
-export async function linkThread(services: Services, task: TaskRef, number: number, replaces?: number): Promise<void> {
-  const thread = await readThread(services, task.repo, number);
-  const old = replaces ? (await readThread(services, task.repo, replaces)).value : undefined;
-  const inherit = (value: Thread) =>
-    old && {
-      judged: old.judged ?? value.judged,
-      unjudged: [...(old.unjudged ?? []), ...(value.unjudged ?? [])],
-      dismissals: { ...old.dismissals, ...value.dismissals },
-    };
-  await thread.update((value) =>
-    value.task === fullId(task) ? undefined : { ...value, ...inherit(value), task: fullId(task) },
-  );
-}
 
 /** Only one that has been a draft since our first look can be Jules's own. */
 function draftStateOf(known: KnownPull, { draft }: PullRequest): Pick<KnownPull, 'draft' | 'readyAt'> {
@@ -129,33 +103,4 @@ export async function refreshPull(
     await saveTask(services, doc, outdated && pull.state === 'open' ? { ...changes, review: undefined } : changes);
   }
   return pull;
-}
-
-/** For a person's command, which is about an open pull request and, if they named one, about that head. */
-export async function requireOpenPull(services: Services, doc: Doc<Task>, seen: Seen = {}): Promise<PullRequest> {
-  const pull = await refreshPull(services, doc, true);
-  if (pull.state !== 'open')
-    throw new UserError('conflict', `${pull.url} is ${pull.state}, so there is nothing to do.`);
-  if (doc.value.status === 'cancelled' || doc.value.cancelledBy)
-    throw new UserError('conflict', `${fullId(doc.value)} was cancelled. Deal with ${pull.url} on GitHub.`);
-  await requireSeenChange(services.github(doc.value.repo), pull, doc.value.pull?.seenAt, seen);
-  return pull;
-}
-
-/** Refuses a command that may be about another change. One that names no head is accepted only if we saw this head before it was written. */
-export async function requireSeenChange(
-  github: Repository,
-  { head, baseBranch }: PullRequest,
-  headSeenAt: number | undefined,
-  seen: Seen,
-): Promise<void> {
-  const couldHaveSeen = seen.head
-    ? head.startsWith(seen.head.toLowerCase()) ||
-      (await haveSameChange(github, baseBranch, { head: await github.resolveCommit(seen.head) }, { head }))
-    : seen.at === undefined || (headSeenAt ?? Number.POSITIVE_INFINITY) <= seen.at;
-  if (!couldHaveSeen)
-    throw new UserError(
-      'conflict',
-      `The head is now ${shortSha(head)}, which you may not have seen. Look at it, then ask again and name that commit.`,
-    );
 }

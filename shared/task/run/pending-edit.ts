@@ -20,7 +20,8 @@ import {
   tasks,
   tasksOfRun,
 } from '../record/task.ts';
-import { addTask, briefFor, titleOf } from './create-run.ts';
+import { addTask } from './add.ts';
+import { briefFor, titleOf } from './brief.ts';
 import { PlannedTask } from './plan.ts';
 
 export const PendingEdit = z.object({

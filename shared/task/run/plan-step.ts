@@ -7,7 +7,7 @@ import { requireNoHalt } from '../../worker/halts.ts';
 import type { TaskOperation } from '../record/operation.ts';
 import { saveTask } from '../record/save.ts';
 import { briefOf, createCause, runs, subjectOf, type TaskRef, taskPartition } from '../record/task.ts';
-import { addPlanned, draftTasks } from './create-run.ts';
+import { addPlanned, draftTasks } from './add.ts';
 import { Plan } from './plan.ts';
 import { planRequest } from './plan-questions.ts';
 import { startReadyTasks } from './start-next.ts';

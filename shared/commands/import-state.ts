@@ -1,93 +1,16 @@
-import { failedWith, ServiceError, UserError } from '../base/errors.ts';
-import { randomId } from '../base/ids.ts';
+import { UserError } from '../base/errors.ts';
 import { cut } from '../base/text.ts';
-import { iso } from '../base/time.ts';
 import type { Services } from '../services/services.ts';
-import { AutomationMode, type Policy } from '../settings/policy.ts';
-import { allowsRepo } from '../settings/settings.ts';
-import { poll } from '../task/coding/poll.ts';
+import { AutomationMode } from '../settings/policy.ts';
 import { newSession } from '../task/coding/session-status.ts';
-import { isInRepo, linkThread, pullFrom } from '../task/pull/pull.ts';
+import { linkThread } from '../task/pull/link.ts';
+import { isInRepo, pullFrom } from '../task/pull/pull.ts';
 import type { TaskStatus } from '../task/record/status.ts';
-import { fullId, links, mayStillChange, type RunRef, runs, subjectOf, type Task, tasks } from '../task/record/task.ts';
-import { addToTimeline } from '../task/record/timeline.ts';
-import { addRun, addTask, runIdFor, taskId, titleOf } from '../task/run/create-run.ts';
+import { fullId, links, mayStillChange, type RunRef, runs, subjectOf, type Task } from '../task/record/task.ts';
+import { addRun, addTask } from '../task/run/add.ts';
 import { addToOpenWork, wake } from '../worker/workers.ts';
+import type { Importer } from './import-session.ts';
 import type { ImportedRun, ImportedTask } from './python-state.ts';
-
-interface Importer {
-  repo: string;
-  by: string;
-  policy: Policy;
-}
-
-/**
- * Makes a Jules session a run of one task, which is only watched unless it is `adopted`.
- * A session that a task has already gives that task's run.
- */
-export async function importSession(
-  services: Services,
-  { repo, by, policy, adopted }: Importer & { adopted?: true },
-  name: string,
-) {
-  const id = /(?:^|\/)([\w-]{1,64})\/?(?:[?#].*)?$/.exec(name.trim())?.[1];
-  if (!id) throw new UserError('bad_request', 'Name the session by its id, as sessions/ID, or by its URL.');
-  const link = await links.read(services, { repo, to: `session#${id}` });
-  const known = link && (await tasks.read(services, { repo, id: link.value }))?.value;
-  if (known && (await runs.read(services, known))) return { run: known, created: false, warning: null };
-
-  const session = await services.jules.getSession(id).catch((error: unknown) => {
-    throw failedWith(error, 'not_found')
-      ? new UserError('not_found', `Jules has no session ${id}. Check the id, and that the key is that account's.`)
-      : error;
-  });
-  // The Jules key reaches every session of its account. The refusal does not name the repository, which may be private.
-  if (!allowsRepo(services.settings, session.repo ?? '')) {
-    throw new UserError(
-      'forbidden',
-      `Session ${id} is not of a repository that this service works on. Its operator can add that one to \`repositories\`.`,
-    );
-  }
-  // The key is the session's, so that two imports at once make one run. A link whose task was deleted needs a new key.
-  const ref = {
-    repo,
-    runId: await runIdFor(services, repo, `session:${id}${link && !known ? `:${randomId()}` : ''}`),
-    id: taskId(0),
-  };
-  const title = titleOf(session.title) || 'Imported Task';
-  await addToOpenWork(services, subjectOf(ref));
-  const task = {
-    ...ref,
-    title,
-    owner: by,
-    policy: { ...policy, auto_plan_approval: false },
-    base: session.startingBranch,
-    ...(adopted ? { adopted } : { watchOnly: true }),
-  };
-  const doc = await addTask(
-    services,
-    { ...task, status: 'dispatched', session: newSession(id) },
-    { prompt: session.prompt, acceptance_criteria: [], out_of_scope: [] },
-  );
-  await addRun(
-    services,
-    { repo, id: ref.runId, owner: by, strategy: 'single_session', createdAt: iso() },
-    session.title || cut(session.prompt, 100),
-  );
-  await (await links.readOr(services, { repo, to: `session#${id}` }, '')).update(() => fullId(ref));
-  await addToTimeline(services, doc.value, `${adopted ? 'Adopted' : 'Imported'} Jules session ${id}.`, by);
-
-  // If this first poll fails, the worker polls again and shows the failure as the task's reason.
-  await doc
-    .decideAfresh(() => poll(services, doc))
-    .catch((error: unknown) => {
-      if (!(error instanceof ServiceError)) throw error;
-    });
-  await wake(services, subjectOf(ref));
-  const warning =
-    session.repo && session.repo !== repo ? `That session works on ${session.repo}, not on ${repo}.` : null;
-  return { run: ref, created: true, warning };
-}
 
 /** Stores one run of the Python tool, ids and all. It starts nothing. */
 export async function importRun(

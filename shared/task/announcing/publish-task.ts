@@ -1,0 +1,58 @@
+import { SECOND } from '../../base/time.ts';
+import type { Services } from '../../services/services.ts';
+import type { Doc } from '../../store/doc.ts';
+import { saveTask } from '../record/save.ts';
+import type { Task } from '../record/task.ts';
+import { closeReplacedPull } from './close-replaced.ts';
+import { summaryFingerprint } from './due.ts';
+import { publishPull } from './publish-pull.ts';
+import { markNotified, tryGitHubWrite } from './writes.ts';
+
+export async function publishTask(services: Services, doc: Doc<Task>): Promise<void> {
+  const task = doc.value;
+  const number = task.pull?.number ?? 0;
+  let { summaryComment } = task;
+  const closing = await tryGitHubWrite(services, task, () => closeIssueOnMerge(services, doc, number));
+  const replacing = await tryGitHubWrite(services, task, () => closeReplacedOnce(services, doc));
+  const summary = await tryGitHubWrite(services, task, async () => {
+    const { settled, comment } = await publishPull(services, task.repo, number);
+    summaryComment = comment ?? summaryComment;
+    return settled;
+  });
+  const seconds = summary ?? closing ?? replacing;
+  await saveTask(
+    services,
+    doc,
+    seconds === undefined
+      ? { summaryComment, published: summaryFingerprint(task), publishAfter: undefined }
+      : { summaryComment, published: undefined, publishAfter: Date.now() + seconds * SECOND },
+  );
+}
+
+/**
+ * Jules is asked for the closing line, but may leave it out. It is added once, so a person can still take it away.
+ * GitHub heeds it only in a merge into the default branch, so after any merge we close the issue if it is still open.
+ */
+async function closeIssueOnMerge(services: Services, doc: Doc<Task>, number: number): Promise<true> {
+  const { repo, issue, notified, status } = doc.value;
+  const mark = `${status === 'merged' ? 'closed' : 'closes'}:${number}`;
+  if (!issue || notified.includes(mark)) return true;
+  const github = services.github(repo);
+  const { body, state } = await github.pull(number);
+  // GitHub takes no notice of the words in a code span, which is how our prompt shows them.
+  const closes = new RegExp(`(^|\\s)(close[sd]?|fix(e[sd])?|resolve[sd]?):? #${issue}\\b`, 'i');
+  if (state === 'open' && !closes.test(body)) await github.editDescription(number, `Closes #${issue}\n\n${body}`);
+  const wasTakenAway = notified.includes(`closes:${number}`) && !closes.test(body);
+  if (status === 'merged' && !wasTakenAway && (await github.issue(issue)).open) await github.closeIssue(issue);
+  await markNotified(services, doc, mark);
+  return true;
+}
+
+/** Done once, so a person can still reopen it. */
+async function closeReplacedOnce(services: Services, doc: Doc<Task>): Promise<boolean> {
+  const { restart, notified } = doc.value;
+  if (!restart || notified.includes('replaced')) return true;
+  if (!(await closeReplacedPull(services, doc.value))) return false;
+  await markNotified(services, doc, 'replaced');
+  return true;
+}

@@ -1,0 +1,44 @@
+/** A person's command holds only for the change that they saw. */
+import { UserError } from '../../base/errors.ts';
+import { shortSha } from '../../base/text.ts';
+import type { PullRequest, Repository } from '../../github/github.ts';
+import { haveSameChange } from '../../review/change/fingerprint.ts';
+import type { Services } from '../../services/services.ts';
+import type { Doc } from '../../store/doc.ts';
+import { fullId, type Task } from '../record/task.ts';
+import { refreshPull } from './pull.ts';
+
+/** What a person's command is about: the head that they named, or the time at which they wrote. */
+export interface Seen {
+  head?: string;
+  at?: number;
+}
+
+/** For a person's command, which is about an open pull request and, if they named one, about that head. */
+export async function requireOpenPull(services: Services, doc: Doc<Task>, seen: Seen = {}): Promise<PullRequest> {
+  const pull = await refreshPull(services, doc, true);
+  if (pull.state !== 'open')
+    throw new UserError('conflict', `${pull.url} is ${pull.state}, so there is nothing to do.`);
+  if (doc.value.status === 'cancelled' || doc.value.cancelledBy)
+    throw new UserError('conflict', `${fullId(doc.value)} was cancelled. Deal with ${pull.url} on GitHub.`);
+  await requireSeenChange(services.github(doc.value.repo), pull, doc.value.pull?.seenAt, seen);
+  return pull;
+}
+
+/** Refuses a command that may be about another change. One that names no head is accepted only if we saw this head before it was written. */
+export async function requireSeenChange(
+  github: Repository,
+  { head, baseBranch }: PullRequest,
+  headSeenAt: number | undefined,
+  seen: Seen,
+): Promise<void> {
+  const couldHaveSeen = seen.head
+    ? head.startsWith(seen.head.toLowerCase()) ||
+      (await haveSameChange(github, baseBranch, { head: await github.resolveCommit(seen.head) }, { head }))
+    : seen.at === undefined || (headSeenAt ?? Number.POSITIVE_INFINITY) <= seen.at;
+  if (!couldHaveSeen)
+    throw new UserError(
+      'conflict',
+      `The head is now ${shortSha(head)}, which you may not have seen. Look at it, then ask again and name that commit.`,
+    );
+}

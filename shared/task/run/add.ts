@@ -1,0 +1,81 @@
+/** Stores a new run and its tasks. Each write can be repeated. */
+import type { z } from 'zod';
+import { cut } from '../../base/text.ts';
+import { iso } from '../../base/time.ts';
+import type { Services } from '../../services/services.ts';
+import { putLarge } from '../../store/large.ts';
+import { findHalt } from '../../worker/halts.ts';
+import { addToOpenWork } from '../../worker/workers.ts';
+import { runsBesideOthers } from '../record/graph.ts';
+import {
+  type Brief,
+  type Run,
+  type RunRef,
+  runPartition,
+  runs,
+  subjectOf,
+  Task,
+  type TaskRef,
+  taskPartition,
+  tasks,
+} from '../record/task.ts';
+import { briefFor, titleOf } from './brief.ts';
+import { linkTasks } from './dependencies.ts';
+import { taskId } from './ids.ts';
+import type { PlannedTask } from './plan.ts';
+
+/** What all the tasks of a run have in common. */
+type RunFields = RunRef &
+  Pick<Task, 'owner' | 'base' | 'policy' | 'priority' | 'issue' | 'needsPlan'> & { title?: string };
+
+/** The tasks of a new plan. One that runs beside others lands on a fresh base, so that it is tested with their changes. */
+export function draftTasks(shared: RunFields, plan: PlannedTask[]) {
+  const linked = linkTasks(
+    plan,
+    plan.map((_, index) => taskId(index)),
+  );
+  return linked.map(({ planned, ...links }) => {
+    const policy = runsBesideOthers(links, linked) ? { ...shared.policy, merge_fresh: true } : shared.policy;
+    const task = {
+      ...shared,
+      ...links,
+      policy,
+      title: shared.title ?? titleOf(planned.title),
+      status: 'planned' as const,
+    };
+    return { task, brief: briefFor(planned) };
+  });
+}
+
+export async function addPlanned(services: Services, drafts: ReturnType<typeof draftTasks>): Promise<void> {
+  for (const { task, brief } of drafts) {
+    await addToOpenWork(services, subjectOf(task));
+    await addTask(services, task, brief);
+  }
+}
+
+type NewTask = TaskRef & Pick<Task, 'title' | 'owner' | 'policy' | 'status'> & Partial<z.input<typeof Task>>;
+
+export async function addTask(services: Services, task: NewTask, brief: Brief) {
+  const stored = {
+    createdAt: iso(),
+    updatedAt: iso(),
+    halt: await findHalt(services, task.repo),
+    ...task,
+    brief: await putLarge(services, taskPartition(task), brief),
+  };
+  return tasks.create(services, subjectOf(task), Task.parse(stored));
+}
+
+export async function addRun(
+  services: Services,
+  run: Omit<Run, 'excerpt' | 'request'>,
+  request: string,
+): Promise<void> {
+  const ref = { repo: run.repo, runId: run.id };
+  await runs.create(services, ref, {
+    ...run,
+    excerpt: cut(request, 2000),
+    request: await putLarge(services, runPartition(ref), request),
+  });
+}
