@@ -1,10 +1,8 @@
 import type { RouteInput, RouteKey, RouteOutput } from '../shared/api/routes.ts';
-import type { RunView } from '../shared/api/views.ts';
 import type { Config } from './config/load.ts';
 import type { Flags } from './flags.ts';
 import { findRepo } from './git.ts';
 import { type Client, connect } from './service/client.ts';
-import { answeredWith } from './service/transport.ts';
 import type { Ui } from './ui.ts';
 
 type Ids = { run?: string; task?: string; review?: string; finding?: string };
@@ -71,32 +69,4 @@ export async function allPages<Page extends { cursor: string | null }>(
     cursor = page.cursor ?? undefined;
   } while (cursor);
   return pages;
-}
-
-export async function listRuns(ctx: Context, all: boolean | undefined): Promise<RunView[]> {
-  const pages = await allPages((cursor) =>
-    ctx.call('GET /v1/repos/{owner}/{name}/runs', {}, { all: all ? 'true' : undefined, cursor }),
-  );
-  return pages.flatMap((page) => page.runs);
-}
-
-export const readRun = (ctx: Context, run: string) => ctx.call('GET /v1/repos/{owner}/{name}/runs/{run}', { run }, {});
-
-export const readTask = (ctx: Context, task: string) =>
-  ctx.call('GET /v1/repos/{owner}/{name}/tasks/{task}', { task }, {});
-
-export async function readActivities(ctx: Context, task: string) {
-  const pages = await allPages((cursor) =>
-    ctx.call('GET /v1/repos/{owner}/{name}/tasks/{task}/activities', { task }, { cursor }),
-  );
-  return pages.flatMap((page) => page.activities);
-}
-
-/** Undefined from an older service, which has no such route. */
-export async function readStory(ctx: Context, task: string) {
-  try {
-    return await ctx.call('GET /v1/repos/{owner}/{name}/tasks/{task}/story', { task }, {});
-  } catch (error) {
-    if (!answeredWith(error, 404)) throw error;
-  }
 }

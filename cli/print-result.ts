@@ -1,7 +1,7 @@
 import type { ReviewResult } from '../shared/review/findings/result.ts';
 import { formatResult } from '../shared/review/format/index.ts';
+import { showResult } from './describe/result.ts';
 import type { Flags } from './flags.ts';
-import { showResult } from './result-text.ts';
 import { hasColor, print, printJson } from './terminal.ts';
 
 export function printResult(result: ReviewResult, { json, format }: Flags, id?: string): void {

@@ -43,7 +43,7 @@ function findBackend(name: string): Backend {
 /** A relative path means the user's working directory, wherever the program starts. */
 const programOf = ({ name, bin = name, cwd }: BackendOptions) => (basename(bin) === bin ? bin : resolve(cwd, bin));
 
-function promptFor(tool: Backend, question: string, { schema, checkout }: Call): string {
+function addToolNotes(tool: Backend, question: string, { schema, checkout }: Call): string {
   const parts = [tool.attachesMentions ? hideAtSigns(question) : question];
   if (tool.startsOutside)
     parts.push(prompt(tool.startsOutside.readsCheckout ? 'advisor-checkout' : 'advisor-no-files', { path: checkout }));
@@ -63,7 +63,7 @@ async function ask<T>(options: BackendOptions, question: Question<T>, scratch: s
   };
   const inputFile = join(scratch, 'prompt.txt');
   writeFileSync(call.schemaFile, call.schema);
-  writeFileSync(inputFile, promptFor(tool, question.prompt, call));
+  writeFileSync(inputFile, addToolNotes(tool, question.prompt, call));
 
   const cwd = tool.startsOutside ? scratch : options.cwd;
   const ran = await run([programOf(options), ...tool.args(call)], {

@@ -4,15 +4,16 @@ import type { RouteInput } from '../../shared/api/routes.ts';
 import type { Action, TaskDetail } from '../../shared/api/views.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { count, shortSha } from '../../shared/base/text.ts';
-import { allPages, type Context, readTask, scopeOf } from '../context.ts';
-import { refOf, taskLabel } from '../describe.ts';
+import { allPages, type Context, scopeOf } from '../context.ts';
+import { refOf, taskLabel } from '../describe/work.ts';
 import { Cancelled } from '../failures.ts';
+import { readTask } from '../reads.ts';
 import { answeredWith } from '../service/transport.ts';
 import { printJson } from '../terminal.ts';
 import { confirm } from '../ui.ts';
 import { mergeTask } from './merge.ts';
 import { answeringOf, handleNeed, type StepResult } from './needs.ts';
-import { exitCodeOf, jsonReport, NO_TASK, type Outcome, outcomeText } from './outcomes.ts';
+import { type AdvanceOutcome, exitCodeOf, jsonReport, NO_TASK, outcomeText } from './outcomes.ts';
 import { repeat } from './repeat.ts';
 import { syncAllPages } from './sync.ts';
 
@@ -38,7 +39,7 @@ export async function advance(ctx: Context): Promise<void> {
 }
 
 async function advanceAndReport(ctx: Context, asking: boolean): Promise<void> {
-  const outcomes: Outcome[] = [];
+  const outcomes: AdvanceOutcome[] = [];
   for await (const outcome of runRound(ctx, asking)) {
     outcomes.push(outcome);
     if (!ctx.flags.json) (exitCodeOf([outcome]) ? ctx.ui.note : ctx.ui.say)(outcomeText(outcome));
@@ -49,7 +50,7 @@ async function advanceAndReport(ctx: Context, asking: boolean): Promise<void> {
 }
 
 /** With `--json`, a failure joins the report, so that what was done before it is not lost. */
-async function* runRound(ctx: Context, asking: boolean): AsyncGenerator<Outcome> {
+async function* runRound(ctx: Context, asking: boolean): AsyncGenerator<AdvanceOutcome> {
   try {
     yield* roundOutcomes(ctx, asking);
   } catch (error) {
@@ -58,7 +59,7 @@ async function* runRound(ctx: Context, asking: boolean): AsyncGenerator<Outcome>
   }
 }
 
-async function* roundOutcomes(ctx: Context, asking: boolean): AsyncGenerator<Outcome> {
+async function* roundOutcomes(ctx: Context, asking: boolean): AsyncGenerator<AdvanceOutcome> {
   const { changes, failure } = await syncAllPages(ctx);
   if (!ctx.flags.json) for (const change of changes) ctx.ui.say(change);
   if (failure) yield { ...NO_TASK, action: 'error', reason: failure };
@@ -110,9 +111,9 @@ async function tryOnTask(
   ctx: Context,
   ref: string | null,
   step: (task?: TaskDetail) => Promise<StepResult | undefined> | undefined,
-): Promise<Outcome | undefined> {
+): Promise<AdvanceOutcome | undefined> {
   let task: TaskDetail | undefined;
-  const outcome = ({ after = task, ...done }: StepResult): Outcome => ({
+  const outcome = ({ after = task, ...done }: StepResult): AdvanceOutcome => ({
     ...NO_TASK,
     ...(task && { run_id: task.run_id, task_id: task.id, previous_status: task.status }),
     ...(after && { next_status: after.status, next_command: after.next_command }),

@@ -1,6 +1,7 @@
 import { count } from '../../shared/base/text.ts';
-import { type Context, readRun, readTask } from '../context.ts';
-import { indent, refOf, runLine, taskLabel } from '../describe.ts';
+import type { Context } from '../context.ts';
+import { indent, refOf, runLine, taskLabel } from '../describe/work.ts';
+import { readRun, readTask } from '../reads.ts';
 import { report } from '../terminal.ts';
 import { confirm } from '../ui.ts';
 import { pickRun, pickTask } from './pick.ts';

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunView, TaskView } from '../../shared/api/views.ts';
 import { asCliCommand, listRunsAction } from '../../shared/base/next-actions.ts';
 import { hasEnded, hasFailed } from '../../shared/task/record/status.ts';
-import { type Context, readRun } from '../context.ts';
-import { brief, refOf, whyLines } from '../describe.ts';
+import type { Context } from '../context.ts';
+import { brief, refOf, whyLines } from '../describe/work.ts';
+import { readRun } from '../reads.ts';
 import { report } from '../terminal.ts';
 import { pickRun, pickTask } from './pick.ts';
 

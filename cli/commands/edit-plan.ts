@@ -1,8 +1,9 @@
-import { type Context, readRun } from '../context.ts';
-import { brief, indent, taskSummary } from '../describe.ts';
+import type { Context } from '../context.ts';
+import { brief, indent, taskSummary } from '../describe/work.ts';
 import { editInEditor } from '../plans/editor.ts';
 import { readPlanFile } from '../plans/read.ts';
 import { planText } from '../plans/write.ts';
+import { readRun } from '../reads.ts';
 import { printJson } from '../terminal.ts';
 import { pickRun } from './pick.ts';
 

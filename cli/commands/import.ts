@@ -1,7 +1,7 @@
 import { messageOf } from '../../shared/base/errors.ts';
 import { count } from '../../shared/base/text.ts';
 import { type Context, scopeOf } from '../context.ts';
-import { taskSummary } from '../describe.ts';
+import { taskSummary } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { readStateFile } from '../state-file.ts';

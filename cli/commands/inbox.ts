@@ -1,7 +1,7 @@
 import { joinInbox, SECTIONS } from '../../shared/api/inbox-sections.ts';
 import type { InboxView } from '../../shared/api/inbox-view.ts';
 import { allPages, type ServiceContext } from '../context.ts';
-import { inboxText } from '../describe-inbox.ts';
+import { inboxText } from '../describe/inbox.ts';
 import { print, printJson } from '../terminal.ts';
 
 /** Every repository's, unless the command line names one. */

@@ -249,8 +249,8 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     ],
     'f-3f9a1c2e --reason "The input is a constant"',
   ).action(async (finding) => {
-    if (!flags.always && (await (await import('./local.ts')).dismissLocally(flags, finding))) return;
-    await (await import('./review.ts')).dismiss(context(), finding);
+    const { dismiss, dismissLocally } = await import('./dismiss.ts');
+    if (flags.always || !(await dismissLocally(flags, finding))) await dismiss(context(), finding);
   });
   define(
     'dismissals',
@@ -288,7 +288,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     ],
     '--scan',
     '--report review.json --sarif codeql.sarif --json',
-  ).action(async () => (await import('./verdict.ts')).gate(flags, getConfig));
+  ).action(async () => (await import('./gate.ts')).gate(flags, getConfig));
 
   program.commandsGroup('Set up:');
   define(

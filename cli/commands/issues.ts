@@ -1,6 +1,6 @@
 import { count } from '../../shared/base/text.ts';
 import { allPages, type Context, scopeOf } from '../context.ts';
-import { brief } from '../describe.ts';
+import { brief } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { printJson } from '../terminal.ts';

@@ -1,6 +1,6 @@
 import type { TaskView } from '../../shared/api/views.ts';
 import { type Context, scopeOf } from '../context.ts';
-import { refOf } from '../describe.ts';
+import { refOf } from '../describe/work.ts';
 import { isCheckoutOf } from '../git.ts';
 import { report } from '../terminal.ts';
 import { deleteBranch, pullBase } from '../tidy-checkout.ts';

@@ -1,5 +1,6 @@
 import type { ReviewView, TaskDetail } from '../../shared/api/views.ts';
-import { type Context, readTask } from '../context.ts';
+import type { Context } from '../context.ts';
+import { readReview, readTask } from '../reads.ts';
 import { answeredWith } from '../service/transport.ts';
 
 /** Reads the task or the review that a name or a commit stands for. */
@@ -9,7 +10,7 @@ export type Named = { task: TaskDetail } | { review: ReviewView };
 export const namesRun = (name: string): boolean => /^run_[^:]*$/.test(name);
 
 const reviewNamed = async (ctx: Context, review: string): Promise<Named> => ({
-  review: await ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}', { review }, {}),
+  review: await readReview(ctx, review),
 });
 
 export async function lookUp(ctx: Context, query: { commit: string } | { pull_request: string }): Promise<Named> {

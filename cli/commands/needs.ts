@@ -1,15 +1,16 @@
-import type { Need, ReviewView, TaskDetail, TaskView } from '../../shared/api/views.ts';
+import type { AnswerNeeded, ReviewView, TaskDetail, TaskView } from '../../shared/api/views.ts';
 import { shortSha } from '../../shared/base/text.ts';
 import { advisorFor, hasBackend } from '../advisors.ts';
-import { type Context, readTask } from '../context.ts';
+import type { Context } from '../context.ts';
+import { readReview, readTask } from '../reads.ts';
 import { type Answer, askPerson, getAdvice, phaseOf, sendAnswer } from './answer.ts';
-import type { Outcome } from './outcomes.ts';
-import { awaitVerdictApplied, readReview } from './review.ts';
+import { awaitVerdictApplied } from './follow-review.ts';
+import type { AdvanceOutcome } from './outcomes.ts';
 import { runToolLane } from './tool-lane.ts';
 
 /** What `advance` and `cron` do on this machine for a plan, a question or a `tool` lane that waits. */
 
-export type StepResult = Pick<Outcome, 'action' | 'reason'> & { after?: TaskView };
+export type StepResult = Pick<AdvanceOutcome, 'action' | 'reason'> & { after?: TaskView };
 
 /** The service decides from these who answers. */
 export const answeringOf = (ctx: Context) => ({
@@ -27,7 +28,7 @@ export const answeringOf = (ctx: Context) => ({
 
 export async function handleNeed(
   ctx: Context,
-  need: Need,
+  need: AnswerNeeded,
   task: TaskDetail | undefined,
   asking: boolean,
 ): Promise<StepResult | undefined> {

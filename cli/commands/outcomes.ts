@@ -1,19 +1,20 @@
 import type { Action } from '../../shared/api/views.ts';
-import { indent, whyLines } from '../describe.ts';
+import { indent, whyLines } from '../describe/work.ts';
 
 /** What `advance` and `cron` report. */
 
 /** An action of the service or of the CLI. It has no task when it concerns a sync or a standalone review. */
-export type Outcome = Pick<Action, 'action'> & { [Field in keyof Omit<Action, 'action'>]: Action[Field] | null };
+export type AdvanceOutcome = Pick<Action, 'action'> & { [Field in keyof Omit<Action, 'action'>]: Action[Field] | null };
 
 export const NO_TASK = { run_id: null, task_id: null, previous_status: null, next_status: null, next_command: null };
 
-const didSomething = ({ action }: Outcome): boolean => action !== 'skipped' && action !== 'manual_merge_required';
+const didSomething = ({ action }: AdvanceOutcome): boolean =>
+  action !== 'skipped' && action !== 'manual_merge_required';
 
-export const exitCodeOf = (outcomes: Outcome[]): number =>
+export const exitCodeOf = (outcomes: AdvanceOutcome[]): number =>
   outcomes.some(({ action }) => action === 'error' || action === 'merge_failed') ? 1 : 0;
 
-export function jsonReport(actions: Outcome[], exit_code = exitCodeOf(actions)) {
+export function jsonReport(actions: AdvanceOutcome[], exit_code = exitCodeOf(actions)) {
   const first = actions.find(didSomething) ?? actions[0];
   if (!first) return { status: 'no_tasks', action: null, exit_code, actions };
   const { action, run_id, task_id, previous_status, next_status, reason } = first;
@@ -33,7 +34,7 @@ export function jsonReport(actions: Outcome[], exit_code = exitCodeOf(actions)) 
 export const jsonFailure = (reason: string, exitCode: number) =>
   jsonReport([{ ...NO_TASK, action: 'error', reason }], exitCode);
 
-export function outcomeText(outcome: Outcome): string {
+export function outcomeText(outcome: AdvanceOutcome): string {
   const { action, run_id, task_id, previous_status, next_status, reason } = outcome;
   if (!task_id) return `${action}: ${reason}`;
   const move = previous_status === next_status ? next_status : `${previous_status} -> ${next_status}`;

@@ -1,7 +1,7 @@
 import type { PauseChangeView, PauseView } from '../../shared/api/pause-view.ts';
 import { RepoName } from '../../shared/settings/settings.ts';
 import type { Config } from '../config/load.ts';
-import { pauseLines } from '../describe.ts';
+import { pauseLines } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import type { Flags } from '../flags.ts';
 import { connect } from '../service/client.ts';
@@ -13,13 +13,13 @@ const WHILE_PAUSED = 'Nothing is started, sent, approved, updated or merged, unl
 export async function pause(config: Config, flags: Flags): Promise<void> {
   const repo = namedRepo(flags);
   const view = config.values.url ? await callService(config, 'pause', repo) : await pauseEmbedded(config, repo);
-  report(flags, view, WHILE_PAUSED);
+  printPauses(flags, view, WHILE_PAUSED);
 }
 
 export async function resume(config: Config, flags: Flags): Promise<void> {
   const repo = namedRepo(flags);
   const view = await callService(config, 'resume', repo);
-  report(flags, view, describeResume(view, repo));
+  printPauses(flags, view, describeResume(view, repo));
 }
 
 /** Only the flag narrows these commands. A remote or a setting does not, so they mean the same in every folder. */
@@ -42,7 +42,7 @@ function describeResume({ changed, pauses }: PauseChangeView, repo: string | und
   return pauses.some(stillCovers) ? `Lifted the pause of ${scope}, but its work still waits.` : `Resumed ${scope}.`;
 }
 
-function report({ json }: Flags, view: PauseChangeView, summary: string): void {
+function printPauses({ json }: Flags, view: PauseChangeView, summary: string): void {
   if (json) printJson(view);
   else print([summary, ...view.pauses.flatMap(pauseLines)].join('\n'));
 }

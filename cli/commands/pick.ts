@@ -1,8 +1,9 @@
 import type { RunView, TaskView } from '../../shared/api/views.ts';
 import { asCliCommand, listRunsAction } from '../../shared/base/next-actions.ts';
 import { shortSha } from '../../shared/base/text.ts';
-import { type Context, listRuns } from '../context.ts';
-import { refOf, runLine, taskLabel } from '../describe.ts';
+import type { Context } from '../context.ts';
+import { refOf, runLine, taskLabel } from '../describe/work.ts';
+import { listRuns } from '../reads.ts';
 import { select } from '../terminal.ts';
 
 /** `purpose` completes "Which task …?". */

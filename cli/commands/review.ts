@@ -1,27 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { constants } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReviewView } from '../../shared/api/views.ts';
-import { messageOf } from '../../shared/base/errors.ts';
 import { count, oneLine } from '../../shared/base/text.ts';
 import type { Estimate } from '../../shared/review/estimate.ts';
 import { VERDICT_EXIT_CODES } from '../../shared/review/findings/result.ts';
-import { type Context, readTask } from '../context.ts';
-import { laneLine, reviewLine, reviewSummary } from '../describe.ts';
+import type { Context } from '../context.ts';
+import { reviewSummary } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { printResult } from '../print-result.ts';
-import { answeredWith } from '../service/transport.ts';
-import { printJson, report } from '../terminal.ts';
+import { readReview } from '../reads.ts';
+import { printJson } from '../terminal.ts';
+import { awaitVerdictApplied, cancelOnSignal, followReview, VERDICT_WAIT_MS } from './follow-review.ts';
 import { chooseLanes, usesTool } from './lane-choice.ts';
 import { hasOpenPullRequest, pickTask } from './pick.ts';
 import { readUntil } from './repeat.ts';
-import { runTool, runToolLane, submitToolReport } from './tool-lane.ts';
-
-const VERDICT_WAIT_MS = 60_000;
-
-export const readReview = (ctx: Context, review: string) =>
-  ctx.call('GET /v1/repos/{owner}/{name}/reviews/{review}', { review }, {});
+import { runTool, submitToolReport } from './tool-lane.ts';
 
 export async function review(ctx: Context, task?: string): Promise<void> {
   const { flags, ui } = ctx;
@@ -85,62 +78,4 @@ async function sayCost({ ui }: Context, estimating: Promise<Estimate>): Promise<
   const { sessions, saving = '', obstacles } = estimate;
   ui.note(`This review starts ${count(sessions, 'Jules session')}. ${saving}`.trim());
   for (const obstacle of obstacles) ui.note(`warning: It cannot pass as it is. ${oneLine(obstacle)}`);
-}
-
-/** A cancelled CI job would otherwise leave its sessions open, holding the account's quota. Returns a way to stop listening. */
-export function cancelOnSignal(ctx: Context, starting: Promise<ReviewView>): () => void {
-  async function cancel(signal: NodeJS.Signals) {
-    ctx.ui.note('Cancelling the review…');
-    await starting
-      .then(({ id }) => ctx.call('POST /v1/repos/{owner}/{name}/reviews/{review}/cancel', { review: id }, {}))
-      .catch((error) => ctx.ui.note(`error: ${messageOf(error)}`));
-    process.exit(128 + constants.signals[signal]);
-  }
-  process.on('SIGINT', cancel).on('SIGTERM', cancel);
-  return () => process.off('SIGINT', cancel).off('SIGTERM', cancel);
-}
-
-/** Waits for the review to end, and does the `tool` lane's work when it asks. */
-export async function followReview(ctx: Context, started: ReviewView): Promise<ReviewView> {
-  let view = started;
-  let shown: string[] = [];
-  while (view.status === 'running') {
-    const lines = [reviewLine(view), ...view.lanes.map((lane) => `  ${laneLine(lane)}`)];
-    if (ctx.ui.interactive) for (const line of lines) if (!shown.includes(line)) ctx.ui.note(line);
-    shown = lines;
-    if (view.awaits_tool) {
-      await runToolLane(ctx, view).catch((error) => {
-        if (!answeredWith(error, 409)) throw error;
-      });
-    }
-    await sleep(ctx.pollMs);
-    view = await readReview(ctx, view.id);
-  }
-  return view;
-}
-
-/** Waits until the task has acted on the verdict or, with no task, until it is published. A script's next line may rely on that. */
-export async function awaitVerdictApplied(ctx: Context, { id, task }: ReviewView): Promise<void> {
-  async function isApplied(): Promise<boolean> {
-    if (!task) return (await readReview(ctx, id)).settled;
-    const { status, review } = await readTask(ctx, task);
-    return status !== 'reviewing' || review?.id !== id;
-  }
-  if (!(await readUntil(ctx, VERDICT_WAIT_MS, isApplied, Boolean))) {
-    ctx.ui.note(`warning: The result of ${id} is not published yet. The service keeps trying for as long as it runs.`);
-  }
-}
-
-export async function dismiss(ctx: Context, finding: string): Promise<void> {
-  const { reason = '', pr: pull_request, always } = ctx.flags;
-  const view = await ctx.call(
-    'POST /v1/overrides/{owner}/{name}/dismissals',
-    {},
-    { finding, reason, pull_request, always },
-  );
-  report(
-    ctx,
-    { dismissed: finding, result: view.result },
-    `Dismissed ${finding}${always ? ' in every pull request, until its file changes' : ''}.\n${reviewSummary(view)}`,
-  );
 }

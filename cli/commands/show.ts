@@ -1,8 +1,9 @@
 import { oneLine } from '../../shared/base/text.ts';
-import { allPages, type Context, readStory } from '../context.ts';
-import { refOf, reviewSummary, taskDetail } from '../describe.ts';
-import { storyText } from '../describe-story.ts';
+import { allPages, type Context } from '../context.ts';
+import { storyText } from '../describe/story.ts';
+import { refOf, reviewSummary, taskDetail } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
+import { readStory } from '../reads.ts';
 import { report } from '../terminal.ts';
 import { lookUp, readNamed } from './named.ts';
 import { pickTask } from './pick.ts';

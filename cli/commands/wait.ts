@@ -1,8 +1,9 @@
 import type { RunView, TaskView } from '../../shared/api/views.ts';
 import { SECOND } from '../../shared/base/time.ts';
 import { hasEnded, hasSucceeded } from '../../shared/task/record/status.ts';
-import { type Context, readRun, readTask } from '../context.ts';
-import { indent, refOf, runLine, taskLabel, taskSummary } from '../describe.ts';
+import type { Context } from '../context.ts';
+import { indent, refOf, runLine, taskLabel, taskSummary } from '../describe/work.ts';
+import { readRun, readTask } from '../reads.ts';
 import { report } from '../terminal.ts';
 import { namesRun } from './named.ts';
 import { pickTask } from './pick.ts';

@@ -5,11 +5,13 @@ import { hasEnded, hasFailed } from '../../shared/task/record/status.ts';
 import { feedback } from '../commands/answer.ts';
 import { remove } from '../commands/delete.ts';
 import { next, retry } from '../commands/dispatch.ts';
+import { followReview } from '../commands/follow-review.ts';
 import { merge } from '../commands/merge.ts';
-import { followReview, startForTask } from '../commands/review.ts';
+import { startForTask } from '../commands/review.ts';
 import { approve, reviewPass, send } from '../commands/steer.ts';
-import { type Context, readTask } from '../context.ts';
-import { refOf, reviewLine, taskSummary } from '../describe.ts';
+import type { Context } from '../context.ts';
+import { refOf, reviewLine, taskSummary } from '../describe/work.ts';
+import { readTask } from '../reads.ts';
 import { confirm } from '../ui.ts';
 
 type Action = (ctx: Context, task: InboxItem) => Promise<void>;

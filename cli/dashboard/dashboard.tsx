@@ -7,7 +7,7 @@ import { messageOf } from '../../shared/base/errors.ts';
 import { count, oneLine, printable } from '../../shared/base/text.ts';
 import { sync } from '../commands/sync.ts';
 import type { Context, ServiceContext } from '../context.ts';
-import { describeQuota, describeStart } from '../describe-inbox.ts';
+import { describeQuota, describeStart } from '../describe/inbox.ts';
 import { Cancelled } from '../failures.ts';
 import { originRepo } from '../git.ts';
 import { TASK_KEYS } from './actions.ts';
@@ -35,7 +35,7 @@ function contextFor(ctx: ServiceContext, repo: string): Context {
   return { ...ctx.inRepo(repo), flags: {}, values: { ...ctx.values, skip_review } };
 }
 
-function titleOf(inbox: InboxView | undefined, busy: string | undefined): string {
+function describeState(inbox: InboxView | undefined, busy: string | undefined): string {
   const paused = inbox?.pauses.map(({ repo }) => repo ?? 'everything').join(', ');
   const parts = [
     paused && `Paused: ${paused}`,
@@ -145,7 +145,7 @@ export function Dashboard({ ctx, dialog }: { ctx: ServiceContext; dialog: Dialog
   return (
     <Box flexDirection="column" width={width}>
       <Text wrap="truncate" inverse>
-        {` ${filter ? `/${filter} · ` : ''}${titleOf(inbox, busy)} `}
+        {` ${filter ? `/${filter} · ` : ''}${describeState(inbox, busy)} `}
       </Text>
       <Box flexDirection="column" height={size.height} overflow="hidden">
         {mainPane()}

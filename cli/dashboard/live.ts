@@ -4,9 +4,10 @@ import { keyOf, SECTIONS, STATUS_WORDS } from '../../shared/api/inbox-sections.t
 import type { InboxItem, InboxView } from '../../shared/api/inbox-view.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { readInbox } from '../commands/inbox.ts';
-import { readStory, readTask, type ServiceContext } from '../context.ts';
-import { brief, taskDetail } from '../describe.ts';
-import { storyText } from '../describe-story.ts';
+import type { ServiceContext } from '../context.ts';
+import { storyText } from '../describe/story.ts';
+import { brief, taskDetail } from '../describe/work.ts';
+import { readStory, readTask } from '../reads.ts';
 
 /** What changes by itself while the dashboard is open. */
 

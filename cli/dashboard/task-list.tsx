@@ -2,8 +2,8 @@ import { Text } from 'ink';
 import { useMemo } from 'react';
 import { keyOf, SECTIONS, STATUS_WORDS } from '../../shared/api/inbox-sections.ts';
 import type { InboxItem, InboxView } from '../../shared/api/inbox-view.ts';
-import { brief, colorOf } from '../describe.ts';
-import { ageOf, headingOf, placeOfItem, titleOf } from '../describe-inbox.ts';
+import { ageOf, headingOf, labelOfItem, placeOfItem } from '../describe/inbox.ts';
+import { brief, colorOf } from '../describe/work.ts';
 import { hasColor } from '../terminal.ts';
 import { clamp } from './panes.tsx';
 
@@ -32,7 +32,7 @@ export function TaskList({ inbox, selected, height }: { inbox: InboxView; select
       <Text key={keyOf(row)} wrap="truncate" bold={row === selected}>
         {`${row === selected ? '›' : ' '} ${ageOf(row).padStart(3)} `}
         <Text color={hasColor() ? colorOf(row) : undefined}>{STATUS_WORDS[row.status].padEnd(STATUS_WIDTH)}</Text>
-        {` ${brief(placeOfItem(row), placeWidth).padEnd(placeWidth)} ${titleOf(row)}`}
+        {` ${brief(placeOfItem(row), placeWidth).padEnd(placeWidth)} ${labelOfItem(row)}`}
       </Text>
     ),
   );

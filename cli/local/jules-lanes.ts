@@ -9,7 +9,7 @@ import {
 import { isInScope } from '../../shared/review/findings/verify/scope.ts';
 import type { UnpushedChange } from '../../shared/review/unpushed.ts';
 import type { JulesLane } from '../../shared/settings/policy.ts';
-import { cancelOnSignal, followReview } from '../commands/review.ts';
+import { cancelOnSignal, followReview } from '../commands/follow-review.ts';
 import type { Context } from '../context.ts';
 import type { Base } from './base.ts';
 

@@ -11,9 +11,9 @@ import { chooseLanes } from '../commands/lane-choice.ts';
 import { startStandalone } from '../commands/review.ts';
 import { policyOf } from '../commands/run.ts';
 import { cancelTask } from '../commands/steer.ts';
-import { listRuns, readTask } from '../context.ts';
-import { refOf } from '../describe.ts';
+import { refOf } from '../describe/work.ts';
 import { checkedOutBranch } from '../git.ts';
+import { listRuns, readTask } from '../reads.ts';
 import { agentRun, Findings, findingsOf, Status, UNTRUSTED } from './views.ts';
 import { statusOf, type Work } from './work.ts';
 

@@ -3,7 +3,7 @@ import type { ReviewView, RunView, TaskDetail, TaskView } from '../../shared/api
 import { cut } from '../../shared/base/text.ts';
 import { Finding, Outcome, type ReviewResult, Verdict } from '../../shared/review/findings/result.ts';
 import { RUN_STATUSES, TASK_STATUSES } from '../../shared/task/record/status.ts';
-import { refOf } from '../describe.ts';
+import { refOf } from '../describe/work.ts';
 
 /** What the tools answer with. It is short, because all of it goes into an agent's context. */
 

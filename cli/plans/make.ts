@@ -5,7 +5,7 @@ import { type Plan, planOf, promptFor } from '../../shared/task/run/plan.ts';
 import { clarify, planRequest } from '../../shared/task/run/plan-questions.ts';
 import { advisorFor } from '../advisors.ts';
 import type { Context } from '../context.ts';
-import { indent } from '../describe.ts';
+import { indent } from '../describe/work.ts';
 import { editInEditor } from './editor.ts';
 import { readNewPlan } from './read.ts';
 import { planText } from './write.ts';

@@ -13,10 +13,10 @@ import { StoryView } from './story-view.ts';
 import {
   Action,
   ActivityView,
+  AnswerNeeded,
   Change,
   Checkup,
   DismissalView,
-  Need,
   ReviewView,
   RunView,
   TaskDetail,
@@ -110,7 +110,7 @@ const AnswerPreference = z.strictObject({
 const answering = z.strictObject({ plan: AnswerPreference.optional(), question: AnswerPreference.optional() });
 const prepareAdvance = {
   input: z.strictObject({ all: flag.describe("Act on everyone's runs"), answering: answering.default({}), cursor }),
-  output: page({ needs: z.array(Need), actions: z.array(Action) }),
+  output: page({ needs: z.array(AnswerNeeded), actions: z.array(Action) }),
 };
 const advance = {
   input: z.strictObject({
@@ -315,7 +315,7 @@ export const ROUTES = {
   'GET /v1/repos/{owner}/{name}/needs': {
     summary: "List what waits for an advisor, among the caller's runs or all",
     input: z.strictObject({ all: queryFlag, cursor }),
-    output: page({ needs: z.array(Need) }),
+    output: page({ needs: z.array(AnswerNeeded) }),
   },
   'POST /v1/repos/{owner}/{name}/advance/prepare': {
     summary: 'List what waits for an advisor, and who should answer each',

@@ -152,7 +152,7 @@ export const Action = z.object({
 export type Action = z.infer<typeof Action>;
 
 /** Something that waits for an advisor or a person at the CLI. */
-export const Need = z.discriminatedUnion('kind', [
+export const AnswerNeeded = z.discriminatedUnion('kind', [
   z.object({
     kind: z.enum(['plan', 'question']),
     task: text,
@@ -166,7 +166,7 @@ export const Need = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('review'), task: maybeText, review: text }),
 ]);
-export type Need = z.infer<typeof Need>;
+export type AnswerNeeded = z.infer<typeof AnswerNeeded>;
 
 export const Checkup = z.object({
   name: text,

@@ -10,7 +10,7 @@ import { type AdvanceRequest, type AdvanceResult, advanceTask, isCallersWork } f
 import { type Answerer, type Answering, chooseAnswerer } from './answerer.ts';
 import { visitOpenWork } from './open-work.ts';
 
-type Need =
+type AnswerNeeded =
   | { kind: 'plan' | 'question'; task: string; id: string; automatic: boolean; capped: boolean; answerer?: Answerer }
   | { kind: 'review'; task: string | null; review: string };
 
@@ -38,7 +38,11 @@ export async function prepareAdvance(services: Services, request: AdvanceRequest
   return { needs: results, actions, cursor };
 }
 
-async function needOf(services: Services, subject: Subject, request: AdvanceRequest): Promise<Need | undefined> {
+async function needOf(
+  services: Services,
+  subject: Subject,
+  request: AdvanceRequest,
+): Promise<AnswerNeeded | undefined> {
   if (await findHaltOfCall(services, subject)) return;
   return (subject.kind === 'task' ? needOfTask : needOfReview)(services, subject, request);
 }

@@ -92,9 +92,9 @@ export async function saveTask(
   if (task.status !== before.status || waitsForPerson(task) !== waitsForPerson(before))
     await updateBooking(services, subjectOf(task), readNeed);
   if (stoppedWorking) await releaseSlots(services, [holderOf(before)]);
-  if (leftReviewing) await cancelReview(services, before, `Its task is now ${task.status}.`);
+  if (leftReviewing) await endOwnReview(services, before, `Its task is now ${task.status}.`);
 }
 
-async function cancelReview(services: Services, { repo, review }: Task, reason: string): Promise<void> {
+async function endOwnReview(services: Services, { repo, review }: Task, reason: string): Promise<void> {
   if (review) await endReview(services, { repo, id: review.id }, 'cancelled', reason);
 }

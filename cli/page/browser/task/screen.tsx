@@ -8,9 +8,9 @@ import { Status } from '../parts/status.tsx';
 import { TaskLinks } from '../parts/task-links.tsx';
 import { Prose } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
+import { NextSteps } from './next-steps.tsx';
 import { Receipt } from './receipt.tsx';
 import { Round } from './round.tsx';
-import { Standing } from './standing.tsx';
 import { Timeline } from './timeline.tsx';
 
 /** A story asks GitHub for each round's checks, so it is read less often than the inbox. */
@@ -54,7 +54,7 @@ export function TaskScreen({ repo, id, shownError }: { repo: string; id: string;
           {receipt ? (
             <Receipt receipt={receipt} sessions={sessions} />
           ) : (
-            <Standing task={task} asked={asked?.text} latest={rounds.at(-1)} />
+            <NextSteps task={task} asked={asked?.text} latest={rounds.at(-1)} />
           )}
           {rounds.map((round) => (
             <Round key={round.number} round={round} task={task} isLatest={round === rounds.at(-1)} />

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { showResult } from '../../../../cli/result-text.ts';
+import { showResult } from '../../../../cli/describe/result.ts';
 import { carryOver } from '../../../../shared/review/findings/rounds/rounds.ts';
 import { inlineComments, summaryComment } from '../../../../shared/review/format/comment.ts';
 import { formatResult } from '../../../../shared/review/format/index.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { showResult } from '../../../../cli/result-text.ts';
+import { showResult } from '../../../../cli/describe/result.ts';
 import { readSarif } from '../../../../shared/review/findings/sarif/sarif.ts';
 import {
   inlineComments,

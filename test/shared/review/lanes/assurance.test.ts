@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { showResult } from '../../../../cli/result-text.ts';
+import { showResult } from '../../../../cli/describe/result.ts';
 import { formatResult } from '../../../../shared/review/format/index.ts';
 import { bug, sharedWorld } from '../../../support/reviewing.ts';
 import { TOKEN } from '../../../support/secret.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { taskDetail } from '../../../../cli/describe.ts';
+import { taskDetail } from '../../../../cli/describe/work.ts';
 import { BUGGY, bug, reports } from '../../../support/reviewing.ts';
 import { scene, until } from '../../../support/scene.ts';
 import { TOKEN } from '../../../support/secret.ts';

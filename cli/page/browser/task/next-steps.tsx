@@ -6,7 +6,7 @@ import { toneOf } from '../parts/status.tsx';
 import { Prose } from '../parts/text.tsx';
 
 /** Where an unmerged task stands, and what can be done about it. `asked` is the whole plan or question. */
-export function Standing({ task, asked, latest }: { task: InboxItem; asked?: string; latest?: RoundView }) {
+export function NextSteps({ task, asked, latest }: { task: InboxItem; asked?: string; latest?: RoundView }) {
   const isCurrent = task.next_command && latest?.head_sha === task.pull_request?.head_sha;
   const blockers = (isCurrent && latest?.result?.findings.filter(({ blocks }) => blocks)) || [];
   const isOver = hasEnded(task.status) || hasSucceeded(task.status);

@@ -1,9 +1,9 @@
-import { describeSpan, SECTION_WORDS, SECTIONS, type Section, STATUS_WORDS } from '../shared/api/inbox-sections.ts';
-import type { InboxItem, InboxView } from '../shared/api/inbox-view.ts';
-import type { QuotaView } from '../shared/api/quota-view.ts';
-import { count, oneLine } from '../shared/base/text.ts';
-import { isoMinuteAfter } from '../shared/base/time.ts';
-import { brief, indent, pauseLines } from './describe.ts';
+import { describeSpan, SECTION_WORDS, SECTIONS, type Section, STATUS_WORDS } from '../../shared/api/inbox-sections.ts';
+import type { InboxItem, InboxView } from '../../shared/api/inbox-view.ts';
+import type { QuotaView } from '../../shared/api/quota-view.ts';
+import { count, oneLine } from '../../shared/base/text.ts';
+import { isoMinuteAfter } from '../../shared/base/time.ts';
+import { brief, indent, pauseLines } from './work.ts';
 
 /** The inbox as printable text, for the command and the dashboard alike. */
 
@@ -13,7 +13,7 @@ export const placeOfItem = ({ repo, pull_request }: InboxItem): string =>
   oneLine(`${repo}${pull_request ? `#${pull_request.number}` : ''}`);
 
 /** A one-task run needs no id to tell its tasks apart. */
-export const titleOf = ({ id, run_size, title }: InboxItem): string =>
+export const labelOfItem = ({ id, run_size, title }: InboxItem): string =>
   `${run_size > 1 ? `${oneLine(id.split(':').at(-1) ?? '')} ` : ''}${brief(title, 200)}`;
 
 export function headingOf(section: Section, size: number, { since }: InboxView): string {
@@ -30,7 +30,7 @@ export const describeQuota = ({ limit, used, reserved, left }: QuotaView): strin
     : `${used} of ${limit} sessions used, ${reserved} reserved, ${left} left`;
 
 function itemLines(item: InboxItem, section: Section): string[] {
-  const line = `${ageOf(item).padStart(4)}  ${STATUS_WORDS[item.status]} · ${placeOfItem(item)} · ${titleOf(item)}`;
+  const line = `${ageOf(item).padStart(4)}  ${STATUS_WORDS[item.status]} · ${placeOfItem(item)} · ${labelOfItem(item)}`;
   if (section === 'merged') return [line];
   const below = [
     [describeStart(item), item.reason && brief(item.reason, 400)].filter(Boolean).join(' '),

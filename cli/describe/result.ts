@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import wrapAnsi from 'wrap-ansi';
-import { oneLine, placeOf, printable, shortSha } from '../shared/base/text.ts';
-import { type Finding, isTrusted, type ReviewResult } from '../shared/review/findings/result.ts';
+import { oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
+import { type Finding, isTrusted, type ReviewResult } from '../../shared/review/findings/result.ts';
 import {
   countBySeverity,
   describeEarlierAnswer,
@@ -12,7 +12,7 @@ import {
   numberLines,
   otherAccounts,
   outcomeOf,
-} from '../shared/review/format/wording.ts';
+} from '../../shared/review/format/wording.ts';
 
 type Style = Parameters<typeof styleText>[0];
 

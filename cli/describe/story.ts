@@ -1,7 +1,7 @@
-import type { RoundView, StoryView } from '../shared/api/story-view.ts';
-import { count, oneLine, shortSha } from '../shared/base/text.ts';
-import { indent } from './describe.ts';
-import { showResult } from './result-text.ts';
+import type { RoundView, StoryView } from '../../shared/api/story-view.ts';
+import { count, oneLine, shortSha } from '../../shared/base/text.ts';
+import { showResult } from './result.ts';
+import { indent } from './work.ts';
 
 /** A task's rounds and receipt as printable text, for `show` and the dashboard alike. */
 

@@ -1,10 +1,10 @@
-import type { PauseView } from '../shared/api/pause-view.ts';
-import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../shared/api/views.ts';
-import { cut, oneLine, placeOf, printable, shortSha } from '../shared/base/text.ts';
-import { isoMinute } from '../shared/base/time.ts';
-import type { Finding, ReviewResult } from '../shared/review/findings/result.ts';
-import { describeAnswer, describeEarlierAnswer } from '../shared/review/format/wording.ts';
-import type { TaskStatus } from '../shared/task/record/status.ts';
+import type { PauseView } from '../../shared/api/pause-view.ts';
+import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../../shared/api/views.ts';
+import { cut, oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
+import { isoMinute } from '../../shared/base/time.ts';
+import type { Finding, ReviewResult } from '../../shared/review/findings/result.ts';
+import { describeAnswer, describeEarlierAnswer } from '../../shared/review/format/wording.ts';
+import type { TaskStatus } from '../../shared/task/record/status.ts';
 
 /** Runs, tasks and reviews as printable text, for the commands and the dashboard alike. */
 

@@ -1,0 +1,44 @@
+import { UserError } from '../../shared/base/errors.ts';
+import { iso } from '../../shared/base/time.ts';
+import { withoutSecretDigests } from '../../shared/review/findings/secrets/secret-text.ts';
+import type { Context } from '../context.ts';
+import { reviewSummary } from '../describe/work.ts';
+import { UsageError } from '../failures.ts';
+import type { Flags } from '../flags.ts';
+import { Checkout } from '../local/checkout.ts';
+import { Rounds } from '../local/rounds.ts';
+import { report, terminal } from '../terminal.ts';
+
+export async function dismiss(ctx: Context, finding: string): Promise<void> {
+  const { reason = '', pr: pull_request, always } = ctx.flags;
+  const view = await ctx.call(
+    'POST /v1/overrides/{owner}/{name}/dismissals',
+    {},
+    { finding, reason, pull_request, always },
+  );
+  report(
+    ctx,
+    { dismissed: finding, result: view.result },
+    `Dismissed ${finding}${always ? ' in every pull request, until its file changes' : ''}.\n${reviewSummary(view)}`,
+  );
+}
+
+/** `dismiss`, if the finding is one of this branch's last local review. Says whether it was. */
+export async function dismissLocally(flags: Flags, named: string): Promise<boolean> {
+  const [id, reason] = [named.trim(), flags.reason?.trim()];
+  if (!flags.local && (flags.pr || flags.repo)) return false;
+  if (!reason) throw new UsageError('Say in --reason why the finding does not hold.');
+  const checkout = await Checkout.open(process.cwd()).catch(() => undefined);
+  const by = (await checkout?.ask(['config', 'user.name'])) || 'the local user';
+  const result = checkout && (await (await Rounds.open(checkout)).dismiss(id, { by, reason, at: iso() }));
+  if (result) {
+    report(
+      { flags, ui: terminal },
+      { dismissed: id, result: withoutSecretDigests(result) },
+      `Dismissed ${id} for this branch's local reviews.\n${result.verdict}: ${result.reasons.join(' ')}`,
+    );
+  } else if (flags.local) {
+    throw new UserError('not_found', `This branch's last local review has no finding ${id}. Copy its id from there.`);
+  }
+  return result !== undefined;
+}

@@ -1,0 +1,56 @@
+import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ReviewView } from '../../shared/api/views.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import type { Context } from '../context.ts';
+import { laneLine, reviewLine } from '../describe/work.ts';
+import { readReview, readTask } from '../reads.ts';
+import { answeredWith } from '../service/transport.ts';
+import { readUntil } from './repeat.ts';
+import { runToolLane } from './tool-lane.ts';
+
+export const VERDICT_WAIT_MS = 60_000;
+
+/** A cancelled CI job would otherwise leave its sessions open, holding the account's quota. Returns a way to stop listening. */
+export function cancelOnSignal(ctx: Context, starting: Promise<ReviewView>): () => void {
+  async function cancel(signal: NodeJS.Signals) {
+    ctx.ui.note('Cancelling the review…');
+    await starting
+      .then(({ id }) => ctx.call('POST /v1/repos/{owner}/{name}/reviews/{review}/cancel', { review: id }, {}))
+      .catch((error) => ctx.ui.note(`error: ${messageOf(error)}`));
+    process.exit(128 + constants.signals[signal]);
+  }
+  process.on('SIGINT', cancel).on('SIGTERM', cancel);
+  return () => process.off('SIGINT', cancel).off('SIGTERM', cancel);
+}
+
+/** Waits for the review to end, and does the `tool` lane's work when it asks. */
+export async function followReview(ctx: Context, started: ReviewView): Promise<ReviewView> {
+  let view = started;
+  let shown: string[] = [];
+  while (view.status === 'running') {
+    const lines = [reviewLine(view), ...view.lanes.map((lane) => `  ${laneLine(lane)}`)];
+    if (ctx.ui.interactive) for (const line of lines) if (!shown.includes(line)) ctx.ui.note(line);
+    shown = lines;
+    if (view.awaits_tool) {
+      await runToolLane(ctx, view).catch((error) => {
+        if (!answeredWith(error, 409)) throw error;
+      });
+    }
+    await sleep(ctx.pollMs);
+    view = await readReview(ctx, view.id);
+  }
+  return view;
+}
+
+/** Waits until the task has acted on the verdict or, with no task, until it is published. A script's next line may rely on that. */
+export async function awaitVerdictApplied(ctx: Context, { id, task }: ReviewView): Promise<void> {
+  async function isApplied(): Promise<boolean> {
+    if (!task) return (await readReview(ctx, id)).settled;
+    const { status, review } = await readTask(ctx, task);
+    return status !== 'reviewing' || review?.id !== id;
+  }
+  if (!(await readUntil(ctx, VERDICT_WAIT_MS, isApplied, Boolean))) {
+    ctx.ui.note(`warning: The result of ${id} is not published yet. The service keeps trying for as long as it runs.`);
+  }
+}
