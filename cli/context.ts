@@ -2,7 +2,7 @@ import type { RouteInput, RouteKey, RouteOutput } from '../shared/api/routes.ts'
 import type { Config } from './config/load.ts';
 import type { Flags } from './flags.ts';
 import { findRepo } from './git.ts';
-import { type Client, connect } from './service/client.ts';
+import { connectOnDemand } from './service/client.ts';
 import type { Ui } from './ui.ts';
 
 type Ids = { run?: string; task?: string; review?: string; finding?: string };
@@ -27,8 +27,7 @@ export interface ServiceContext extends Omit<Context, 'repo'> {
 
 export function createServiceContext(config: Config, flags: Flags, ui: Ui): ServiceContext {
   const values = { ...config.values, ...(flags.auto && { auto_plan_approval: true, auto_feedback: true }), ...flags };
-  // The first call connects, so that a command which fails early starts no host.
-  let client: Promise<Client> | undefined;
+  const client = connectOnDemand(config, ui.note);
   function inRepo(repo: string): Context {
     const [owner, name] = repo.split('/');
     return {
@@ -37,14 +36,8 @@ export function createServiceContext(config: Config, flags: Flags, ui: Ui): Serv
       values,
       ui,
       pollMs: values.url ? 2000 : 200,
-      async call(route, { task, ...ids }, input) {
-        client ??= connect(config, { onNotice: ui.note, onDebug: values.debug ? ui.note : undefined });
-        const connected = await client.catch((error) => {
-          client = undefined;
-          throw error;
-        });
-        return connected.call(route, { owner, name, ...ids, task: task?.replace(/^#/, '') }, input);
-      },
+      call: (route, { task, ...ids }, input) =>
+        client.call(route, { owner, name, ...ids, task: task?.replace(/^#/, '') }, input),
     };
   }
   return { ...inRepo(''), inRepo };
@@ -57,16 +50,3 @@ export function createContext(config: Config, flags: Flags, ui: Ui): Context {
 
 /** `/v1/overrides` has a twin of each route that can lift the review gate. */
 export const scopeOf = ({ values }: Context) => (values.skip_review ? 'overrides' : 'repos');
-
-export async function allPages<Page extends { cursor: string | null }>(
-  read: (cursor?: string) => Promise<Page>,
-): Promise<Page[]> {
-  const pages: Page[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await read(cursor);
-    pages.push(page);
-    cursor = page.cursor ?? undefined;
-  } while (cursor);
-  return pages;
-}

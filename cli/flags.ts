@@ -121,10 +121,11 @@ export const PRIORITY_FLAG = flag(
   'start before waiting tasks with a lower one (default: 0)',
 ).argParser((value) => (/^[+-]?\d{1,9}$/.test(value) ? Number(value) : refuse('a whole number, such as 5 or -1')));
 
+export const parsePort = (value: string) =>
+  /^\d{1,5}$/.test(value) && Number(value) <= 65_535 ? Number(value) : refuse('a port, from 0 to 65535');
+
 export const PAGE_FLAGS = [
-  flag('--port <number>', 'serve the page on this port (default: a free one)').argParser((value) =>
-    /^\d{1,5}$/.test(value) && Number(value) <= 65_535 ? Number(value) : refuse('a port, from 0 to 65535'),
-  ),
+  flag('--port <number>', 'serve the page on this port (default: a free one)').argParser(parsePort),
   flag('--no-open', "only print the page's address"),
 ];
 

@@ -1,5 +1,6 @@
+import { allPages } from '../shared/api/pages.ts';
 import type { RunView } from '../shared/api/views.ts';
-import { allPages, type Context } from './context.ts';
+import type { Context } from './context.ts';
 import { answeredWith } from './service/transport.ts';
 
 export async function listRuns(ctx: Context, all: boolean | undefined): Promise<RunView[]> {

@@ -1,10 +1,11 @@
 /** Remembers in `owner.json` whose keys and settings a data folder's work runs with, and decides when that changes. */
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../shared/base/errors.ts';
 import type { HostOptions } from './options.ts';
 import { Profile, profileOf, type Setup } from './profile.ts';
 import { compareProfiles, HOW_TO_TAKE_OVER } from './sharing.ts';
+import { writeWhole } from './write-whole.ts';
 
 export interface Ownership {
   owner: Profile;
@@ -26,11 +27,7 @@ function readOwner(folder: string): Profile | undefined {
   }
 }
 
-export function saveOwner(folder: string, owner: Profile): void {
-  const draft = `${ownerPathOf(folder)}.${process.pid}.tmp`;
-  writeFileSync(draft, JSON.stringify(owner), { mode: 0o600, flush: true });
-  renameSync(draft, ownerPathOf(folder));
-}
+export const saveOwner = (folder: string, owner: Profile) => writeWhole(ownerPathOf(folder), JSON.stringify(owner));
 
 /** Makes the host's starter the folder's owner, unless the folder holds somebody else's unfinished work. */
 export async function claimFolder(options: HostOptions, hasUnfinishedWork: () => Promise<boolean>): Promise<Ownership> {

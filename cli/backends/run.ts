@@ -6,6 +6,7 @@ import { type FailureKind, ServiceError } from '../../shared/base/errors.ts';
 import { KEY_VARIABLES, redact } from '../../shared/base/keys.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { cut, oneLine, printable } from '../../shared/base/text.ts';
+import { signalGroup } from '../signal-group.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 900;
 const SHOWN_CHARS = 2000;
@@ -58,14 +59,6 @@ export const failed = (failure: FailureKind, problem: string, { command, stdout,
     [problem, `Command: ${command}`, `stdout: ${excerpt(stdout)}`, `stderr: ${excerpt(stderr)}`, next].join('\n'),
   );
 
-function endGroup(pid: number | undefined): void {
-  try {
-    if (pid) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // Nothing was left running.
-  }
-}
-
 /** Runs a program to a clean exit, or throws. Nothing that it started outlives it, or the CLI. */
 export async function run(
   [program, ...args]: [string, ...string[]],
@@ -90,8 +83,8 @@ export async function run(
     maxBuffer: { stdout: LIMITS.reportChars },
   });
   closeSync(input);
-  child.once('exit', () => endGroup(child.pid));
-  const result = await child.finally(onExit(() => endGroup(child.pid)));
+  child.once('exit', () => signalGroup(child.pid, 'SIGKILL'));
+  const result = await child.finally(onExit(() => signalGroup(child.pid, 'SIGKILL')));
   const ran = { command, stdout: result.stdout ?? '', stderr: result.stderr ?? '' };
   onDebug?.(`${program} ended after ${Math.round(result.durationMs)} ms: ${excerpt(ran.stdout)}`);
 

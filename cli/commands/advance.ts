@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { allPages } from '../../shared/api/pages.ts';
 import type { RouteInput } from '../../shared/api/routes.ts';
 import type { Action, TaskDetail } from '../../shared/api/views.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { count, shortSha } from '../../shared/base/text.ts';
-import { allPages, type Context, scopeOf } from '../context.ts';
+import { type Context, scopeOf } from '../context.ts';
 import { refOf, taskLabel } from '../describe/work.ts';
 import { Cancelled } from '../failures.ts';
 import { readTask } from '../reads.ts';

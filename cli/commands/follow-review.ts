@@ -43,6 +43,10 @@ export async function followReview(ctx: Context, started: ReviewView): Promise<R
   return view;
 }
 
+/** Follows a review that is this command's own, so that an interrupt cancels it. */
+export const followOwnReview = (ctx: Context, starting: Promise<ReviewView>): Promise<ReviewView> =>
+  starting.then((started) => followReview(ctx, started)).finally(cancelOnSignal(ctx, starting));
+
 /** Waits until the task has acted on the verdict or, with no task, until it is published. A script's next line may rely on that. */
 export async function awaitVerdictApplied(ctx: Context, { id, task }: ReviewView): Promise<void> {
   async function isApplied(): Promise<boolean> {

@@ -1,12 +1,12 @@
 import { messageOf } from '../../shared/base/errors.ts';
 import { count } from '../../shared/base/text.ts';
+import { policyIn } from '../../shared/settings/policy.ts';
 import { type Context, scopeOf } from '../context.ts';
 import { taskSummary } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { readStateFile } from '../state-file.ts';
 import { report } from '../terminal.ts';
-import { policyOf } from './run.ts';
 
 type ContextFor = (repo?: string) => Context;
 
@@ -22,7 +22,7 @@ async function importSession(ctx: Context, session: string): Promise<void> {
   const { run, created, warning } = await ctx.call(
     `POST /v1/${scopeOf(ctx)}/{owner}/{name}/imports`,
     {},
-    { session, policy: policyOf(ctx) },
+    { session, policy: policyIn(ctx.values) },
   );
   if (warning) ctx.ui.note(`warning: ${warning}`);
   const outcome = created ? `Imported as ${run.id}.` : `Already imported, in ${run.id}.`;
@@ -32,7 +32,7 @@ async function importSession(ctx: Context, session: string): Promise<void> {
 async function importState(contextFor: ContextFor, path: string): Promise<void> {
   const { repo, runs } = readStateFile(path);
   const ctx = contextFor(repo);
-  const shared = { base: ctx.flags.base ?? checkedOutBranch(repo), policy: policyOf(ctx) };
+  const shared = { base: ctx.flags.base ?? checkedOutBranch(repo), policy: policyIn(ctx.values) };
   let added = 0;
   for (const run of runs) {
     try {

@@ -1,6 +1,7 @@
-import { joinInbox, SECTIONS } from '../../shared/api/inbox-sections.ts';
+import { filterInbox, joinInbox } from '../../shared/api/inbox-sections.ts';
 import type { InboxView } from '../../shared/api/inbox-view.ts';
-import { allPages, type ServiceContext } from '../context.ts';
+import { allPages } from '../../shared/api/pages.ts';
+import type { ServiceContext } from '../context.ts';
 import { inboxText } from '../describe/inbox.ts';
 import { print, printJson } from '../terminal.ts';
 
@@ -11,8 +12,7 @@ export async function readInbox(ctx: ServiceContext): Promise<InboxView> {
   const whole = pages.map(({ cursor: _cursor, ...page }): InboxView => page).reduce(joinInbox);
   if (!repo) return whole;
   const isShown = (one: { repo: string | null }) => one.repo === null || one.repo === repo.toLowerCase();
-  for (const section of SECTIONS) whole[section] = whole[section].filter(isShown);
-  return { ...whole, pauses: whole.pauses.filter(isShown) };
+  return { ...filterInbox(whole, isShown), pauses: whole.pauses.filter(isShown) };
 }
 
 export async function inbox(ctx: ServiceContext): Promise<void> {

@@ -1,10 +1,11 @@
+import { allPages } from '../../shared/api/pages.ts';
 import { count } from '../../shared/base/text.ts';
-import { allPages, type Context, scopeOf } from '../context.ts';
+import { policyIn } from '../../shared/settings/policy.ts';
+import { type Context, scopeOf } from '../context.ts';
 import { brief } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { printJson } from '../terminal.ts';
-import { policyOf } from './run.ts';
 
 /** `run --issue` and `run --label`. Each page is printed as it comes, so an interrupted command has said what it started. */
 export async function runIssues(ctx: Context, request?: string): Promise<void> {
@@ -12,7 +13,13 @@ export async function runIssues(ctx: Context, request?: string): Promise<void> {
   if (request !== undefined || typeof flags.plan === 'string')
     throw new UsageError('An issue is its own request and plan. Give --issue and --label neither.');
   const { issue: issues, label, priority } = flags;
-  const input = { issues, label, priority, base: flags.base ?? checkedOutBranch(ctx.repo), policy: policyOf(ctx) };
+  const input = {
+    issues,
+    label,
+    priority,
+    base: flags.base ?? checkedOutBranch(ctx.repo),
+    policy: policyIn(ctx.values),
+  };
   await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base: input.base });
 
   const pages = await allPages(async (cursor) => {

@@ -4,7 +4,7 @@ import type { Config } from '../config/load.ts';
 import { pauseLines } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import type { Flags } from '../flags.ts';
-import { connect } from '../service/client.ts';
+import { connectOnDemand } from '../service/client.ts';
 import { pauseEmbedded } from '../service/pause-host.ts';
 import { print, printJson, terminal } from '../terminal.ts';
 
@@ -28,9 +28,8 @@ function namedRepo({ repo }: Flags): string | undefined {
   return repo?.toLowerCase();
 }
 
-async function callService(config: Config, verb: 'pause' | 'resume', repo: string | undefined) {
-  const onDebug = config.values.debug ? terminal.note : undefined;
-  const client = await connect(config, { onNotice: terminal.note, onDebug });
+function callService(config: Config, verb: 'pause' | 'resume', repo: string | undefined) {
+  const client = connectOnDemand(config, terminal.note);
   const [owner, name] = repo?.split('/') ?? [];
   return client.call(repo ? `POST /v1/repos/{owner}/{name}/${verb}` : `POST /v1/${verb}`, { owner, name }, {});
 }

@@ -3,14 +3,12 @@ import { count } from '../../shared/base/text.ts';
 import { isoMinuteAfter } from '../../shared/base/time.ts';
 import type { Config } from '../config/load.ts';
 import type { Flags } from '../flags.ts';
-import { connect } from '../service/client.ts';
+import { connectOnDemand } from '../service/client.ts';
 import { print, printJson, terminal } from '../terminal.ts';
 
 /** The quota is the Jules account's, so this needs no repository. */
 export async function quota(config: Config, flags: Flags): Promise<void> {
-  const onDebug = (flags.debug ?? config.values.debug) ? terminal.note : undefined;
-  const client = await connect(config, { onNotice: terminal.note, onDebug });
-  const view = await client.call('GET /v1/quota', {}, { recount: 'true' });
+  const view = await connectOnDemand(config, terminal.note).call('GET /v1/quota', {}, { recount: 'true' });
   if (view.warning) terminal.note(`warning: ${view.warning}`);
   if (flags.json) printJson(view);
   else print(quotaText(view));

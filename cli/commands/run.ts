@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
 import { count } from '../../shared/base/text.ts';
-import { Policy } from '../../shared/settings/policy.ts';
+import { policyIn } from '../../shared/settings/policy.ts';
 import { titleOf } from '../../shared/task/run/brief.ts';
 import { type Plan, planOf } from '../../shared/task/run/plan.ts';
 import { type Context, scopeOf } from '../context.ts';
@@ -14,8 +13,6 @@ import { planText } from '../plans/write.ts';
 import { print, printJson } from '../terminal.ts';
 import { reportDispatch } from './dispatch.ts';
 import { readRequest } from './request.ts';
-
-export const policyOf = ({ values }: Context): Policy => z.object(Policy.shape).parse(values);
 
 /** Nothing is stored before the last call, so leaving a prompt leaves nothing behind. */
 export async function run(ctx: Context, argument?: string): Promise<void> {
@@ -34,7 +31,14 @@ export async function run(ctx: Context, argument?: string): Promise<void> {
 
   const plan = written ?? (await makePlan(ctx, request, mayAsk));
   if (flags.dry_run) return printPlan(ctx, request, plan);
-  const input = { idempotency_key: randomUUID(), request, base, plan, priority: flags.priority, policy: policyOf(ctx) };
+  const input = {
+    idempotency_key: randomUUID(),
+    request,
+    base,
+    plan,
+    priority: flags.priority,
+    policy: policyIn(ctx.values),
+  };
   const created = await ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/runs`, {}, input).catch((error: unknown) => {
     if (mayAsk && !written && typeof plan === 'object') keepAgreedPlan(ctx, request, plan);
     throw error;
@@ -63,7 +67,7 @@ async function readWork({ flags }: Context, argument?: string): Promise<{ reques
 
 /** Prints a file that `--plan` takes. */
 async function printPlan(ctx: Context, request: string, proposed?: Plan | 'model'): Promise<void> {
-  const input = { request, plan: proposed, policy: policyOf(ctx) };
+  const input = { request, plan: proposed, policy: policyIn(ctx.values) };
   const { plan, sessions } = await ctx.call('POST /v1/repos/{owner}/{name}/plan-preview', {}, input);
   if (ctx.flags.json) return printJson({ request, tasks: plan.tasks, sessions });
   const cost = `${count(sessions, 'Jules session')} for ${count(plan.tasks.length, 'task')}, first reviews included. Reviews of fixes take more.`;

@@ -1,5 +1,6 @@
+import { allPages } from '../../shared/api/pages.ts';
 import { oneLine } from '../../shared/base/text.ts';
-import { allPages, type Context } from '../context.ts';
+import type { Context } from '../context.ts';
 import { storyText } from '../describe/story.ts';
 import { refOf, reviewSummary, taskDetail } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';

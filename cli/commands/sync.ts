@@ -1,6 +1,7 @@
+import { allPages } from '../../shared/api/pages.ts';
 import type { Change } from '../../shared/api/views.ts';
 import { count } from '../../shared/base/text.ts';
-import { allPages, type Context } from '../context.ts';
+import type { Context } from '../context.ts';
 import { report } from '../terminal.ts';
 
 /** Warns about each task that could not be read. `failure` is set when none could. */

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parse, stringify } from 'smol-toml';
+import { writeWhole } from '../../local/write-whole.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { readText } from '../read-text.ts';
@@ -33,9 +34,6 @@ export function saveSetting(key: keyof Values, value: string | number | boolean,
   if (!after) throw new UserError('conflict', `Cannot change ${key} in ${path} safely. Set it there by hand: ${line}`);
 
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  const target = existsSync(path) ? realpathSync(path) : path;
-  const draft = `${target}.${process.pid}.tmp`;
-  writeFileSync(draft, after, { mode: 0o600 });
-  renameSync(draft, target);
+  writeWhole(existsSync(path) ? realpathSync(path) : path, after);
   return path;
 }

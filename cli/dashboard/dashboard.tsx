@@ -1,7 +1,7 @@
 import { Box, Text, useApp, useInput } from 'ink';
 import TextInput from 'ink-text-input';
 import { useLayoutEffect, useMemo, useSyncExternalStore } from 'react';
-import { keyOf, matchesFilter, SECTIONS } from '../../shared/api/inbox-sections.ts';
+import { filterInbox, itemsOf, keyOf, matchesFilter } from '../../shared/api/inbox-sections.ts';
 import type { InboxItem, InboxView } from '../../shared/api/inbox-view.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { count, oneLine, printable } from '../../shared/base/text.ts';
@@ -14,19 +14,13 @@ import { TASK_KEYS } from './actions.ts';
 import { useCell } from './cell.ts';
 import type { Dialog } from './dialog.ts';
 import { HELP_TEXT, VIEW_KEYS, type View } from './help.ts';
-import { itemsOf, useDetail, useInbox, useSize } from './live.ts';
+import { useDetail, useInbox, useSize } from './live.ts';
 import { clamp, Pager, QuestionPane, type Size, stepOf, wrap } from './panes.tsx';
 import { Settings } from './settings.tsx';
 import { TaskList } from './task-list.tsx';
 
 /** The title, the rule, two lines of help, and a spare line: Ink clears the screen for a frame that fills it. */
 const FIXED_ROWS = 5;
-
-function applyFilter(inbox: InboxView, filter: string): InboxView {
-  const shown = { ...inbox };
-  for (const section of SECTIONS) shown[section] = inbox[section].filter((item) => matchesFilter(item, filter));
-  return shown;
-}
 
 /** The flags count only as settings here, so that the settings pane can change them. */
 function contextFor(ctx: ServiceContext, repo: string): Context {
@@ -55,7 +49,7 @@ export function Dashboard({ ctx, dialog }: { ctx: ServiceContext; dialog: Dialog
   const [filter, filterCell] = useCell('');
   const [selectedKey, selection] = useCell<string | undefined>(undefined);
 
-  const filtered = useMemo(() => inbox && applyFilter(inbox, filter), [inbox, filter]);
+  const filtered = useMemo(() => inbox && filterInbox(inbox, (item) => matchesFilter(item, filter)), [inbox, filter]);
   const tasks = useMemo(() => itemsOf(filtered), [filtered]);
   const indexOf = (key?: string) =>
     Math.max(

@@ -1,6 +1,6 @@
 import { useStdout } from 'ink';
 import { useCallback, useEffect, useRef, useState } from 'react';
-import { keyOf, SECTIONS, STATUS_WORDS } from '../../shared/api/inbox-sections.ts';
+import { itemsOf, keyOf, STATUS_WORDS } from '../../shared/api/inbox-sections.ts';
 import type { InboxItem, InboxView } from '../../shared/api/inbox-view.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { readInbox } from '../commands/inbox.ts';
@@ -10,8 +10,6 @@ import { brief, taskDetail } from '../describe/work.ts';
 import { readStory, readTask } from '../reads.ts';
 
 /** What changes by itself while the dashboard is open. */
-
-export const itemsOf = (inbox: InboxView | undefined) => SECTIONS.flatMap((section) => inbox?.[section] ?? []);
 
 function changesBetween(before: InboxView, after: InboxView): string[] {
   const old = new Map(itemsOf(before).map((item) => [keyOf(item), STATUS_WORDS[item.status]]));

@@ -3,11 +3,11 @@ import { UserError } from '../../shared/base/errors.ts';
 import { shortSha } from '../../shared/base/text.ts';
 import type { ReviewResult } from '../../shared/review/findings/result.ts';
 import { hasEnded } from '../../shared/task/record/status.ts';
-import { awaitVerdictApplied, cancelOnSignal, followReview } from '../commands/follow-review.ts';
+import { awaitVerdictApplied, followOwnReview } from '../commands/follow-review.ts';
 import { readUntil } from '../commands/repeat.ts';
 import { startStandalone } from '../commands/review.ts';
 import type { Context } from '../context.ts';
-import { reviewSummary } from '../describe/work.ts';
+import { refOf, reviewSummary } from '../describe/work.ts';
 import type { Checkout } from '../local/checkout.ts';
 import { listRuns } from '../reads.ts';
 import { inScratchFolder } from '../scratch.ts';
@@ -63,8 +63,7 @@ export function fixableBranch(ctx: Context, checkout: Checkout): Fixable<ReviewR
 }
 
 async function reviewToEnd(ctx: Context) {
-  const starting = startStandalone(ctx);
-  const view = await starting.then((started) => followReview(ctx, started)).finally(cancelOnSignal(ctx, starting));
+  const view = await followOwnReview(ctx, startStandalone(ctx));
   if (view.pull_request) await awaitVerdictApplied(ctx, view);
   return view;
 }
@@ -76,7 +75,7 @@ async function refuseIfTaskOwns(ctx: Context, branch: string | undefined): Promi
     return pull && !hasEnded(status) && (pull.number === ctx.flags.pr || pull.head_branch === branch);
   });
   if (!owner) return;
-  const task = `${owner.run_id}:${owner.id}`;
+  const task = refOf(owner);
   throw new UserError('conflict', `${branch} belongs to the live task ${task}, which Jules fixes. Cancel that first.`);
 }
 

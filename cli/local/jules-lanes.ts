@@ -9,7 +9,7 @@ import {
 import { isInScope } from '../../shared/review/findings/verify/scope.ts';
 import type { UnpushedChange } from '../../shared/review/unpushed.ts';
 import type { JulesLane } from '../../shared/settings/policy.ts';
-import { cancelOnSignal, followReview } from '../commands/follow-review.ts';
+import { followOwnReview } from '../commands/follow-review.ts';
 import type { Context } from '../context.ts';
 import type { Base } from './base.ts';
 
@@ -48,6 +48,6 @@ export async function runJulesLanes(
     },
   );
   ctx.ui.note(`Reviewing with Jules: ${lanes.join(', ')}…`);
-  const view = await starting.then((started) => followReview(ctx, started)).finally(cancelOnSignal(ctx, starting));
+  const view = await followOwnReview(ctx, starting);
   return view.reports ?? failAll(lanes, view.reason ?? `The review is ${view.status}.`);
 }

@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
+import { writeWhole } from '../../local/write-whole.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { digest } from '../../shared/base/ids.ts';
 import { Coverage, Dismissal, Finding, LaneResult, ReviewResult } from '../../shared/review/findings/result.ts';
@@ -75,10 +75,8 @@ export class Rounds {
   }
 
   #write(remembered: Remembered): ReviewResult {
-    const draft = `${this.file}.${randomUUID()}`;
     mkdirSync(dirname(this.file), { recursive: true });
-    writeFileSync(draft, JSON.stringify(remembered), { mode: 0o600 });
-    renameSync(draft, this.file);
+    writeWhole(this.file, JSON.stringify(remembered));
     return remembered.result;
   }
 }

@@ -7,9 +7,9 @@ import { digest } from '../../shared/base/ids.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { printableJson } from '../../shared/base/text.ts';
 import { SECOND } from '../../shared/base/time.ts';
+import { policyIn } from '../../shared/settings/policy.ts';
 import { chooseLanes } from '../commands/lane-choice.ts';
 import { startStandalone } from '../commands/review.ts';
-import { policyOf } from '../commands/run.ts';
 import { cancelTask } from '../commands/steer.ts';
 import { refOf } from '../describe/work.ts';
 import { checkedOutBranch } from '../git.ts';
@@ -60,7 +60,12 @@ export function registerTools(server: McpServer, work: Work): void {
     async ({ request, idempotency_key: key }) => {
       const ctx = work.context();
       const base = checkedOutBranch(ctx.repo);
-      const input = { idempotency_key: `mcp-${digest(key ?? [request, base])}`, request, base, policy: policyOf(ctx) };
+      const input = {
+        idempotency_key: `mcp-${digest(key ?? [request, base])}`,
+        request,
+        base,
+        policy: policyIn(ctx.values),
+      };
       const run = await ctx.call('POST /v1/repos/{owner}/{name}/runs', {}, input);
       const [first] = run.tasks;
       return statusOf(first ? await work.read(refOf(first)) : { run });

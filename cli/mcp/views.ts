@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { ReviewView, RunView, TaskDetail, TaskView } from '../../shared/api/views.ts';
 import { cut } from '../../shared/base/text.ts';
-import { Finding, Outcome, type ReviewResult, Verdict } from '../../shared/review/findings/result.ts';
+import { openFindings } from '../../shared/review/findings/open.ts';
+import { Finding, Outcome, Verdict } from '../../shared/review/findings/result.ts';
 import { RUN_STATUSES, TASK_STATUSES } from '../../shared/task/record/status.ts';
 import { refOf } from '../describe/work.ts';
 
@@ -108,14 +109,8 @@ export const Findings = z.object({
   next_offset: z.int().nullable().describe('Give it to get_findings for the next page'),
 });
 
-/** With those of earlier rounds that are still open, since they hold the verdict too. */
-function openFindings({ findings, earlier }: ReviewResult): Finding[] {
-  const open = earlier.filter(({ id, state }) => state === 'open' && !findings.some((one) => one.id === id));
-  return [...findings, ...open].sort((a, b) => Number(b.blocks) - Number(a.blocks));
-}
-
 export function findingsOf(review: AnyReview, offset = 0): z.infer<typeof Findings> {
-  const all = review.result ? openFindings(review.result) : [];
+  const all = (review.result ? openFindings(review.result) : []).sort((a, b) => Number(b.blocks) - Number(a.blocks));
   const end = offset + FINDINGS_A_PAGE;
   return {
     notice: UNTRUSTED,

@@ -11,7 +11,7 @@ import { refOf } from '../describe/work.ts';
 import type { Flags } from '../flags.ts';
 import { reviewLocal } from '../local/review.ts';
 import { readRun } from '../reads.ts';
-import { connect } from '../service/client.ts';
+import { connectOnDemand } from '../service/client.ts';
 import { terminal } from '../terminal.ts';
 import type { Ui } from '../ui.ts';
 import { type AnyReview, agentReview, agentRun, agentTask, type Status, UNTRUSTED } from './views.ts';
@@ -51,8 +51,8 @@ export class Work {
     return createContext(this.config, { ...flags, skip_review: false }, ui);
   }
 
-  async readQuota() {
-    return (await connect(this.config, { onNotice: ui.note })).call('GET /v1/quota', {}, {});
+  readQuota() {
+    return connectOnDemand(this.config, ui.note).call('GET /v1/quota', {}, {});
   }
 
   /** Returns its id. They run one at a time, because each is a round that builds on the last. */

@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
-import { z } from 'zod';
-import { Policy } from '../../shared/settings/policy.ts';
+import { policyIn } from '../../shared/settings/policy.ts';
 import type { Config } from '../config/load.ts';
 import { print, terminal } from '../terminal.ts';
 import { createRelay } from './relay.ts';
@@ -15,7 +14,7 @@ interface PageOptions {
 }
 
 export function servePage(config: Config, { port, notice }: PageOptions = {}): Promise<ServedPage> {
-  const policy = z.object(Policy.shape).parse({ ...config.values, skip_review: false });
+  const policy = policyIn({ ...config.values, skip_review: false });
   return startServer(createRelay(config), { policy, notice }, port);
 }
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { RouteInput } from '../../shared/api/routes.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import type { Config } from '../config/load.ts';
-import { type Client, connect } from '../service/client.ts';
+import { connectOnDemand } from '../service/client.ts';
 import { ApiError } from '../service/transport.ts';
 import { terminal } from '../terminal.ts';
 import { PAGE_ROUTES, type PageRoute, type Relayed } from './routes.ts';
@@ -17,18 +17,12 @@ export const PageCall = z.strictObject({
 });
 export type Relay = (call: z.infer<typeof PageCall>) => Promise<Relayed<unknown>>;
 
-/** Makes the page's calls with the CLI's credentials. A failure to connect is answered, and the next call tries again. */
+/** Makes the page's calls with the CLI's credentials. A failure is answered, and not thrown. */
 export function createRelay(config: Config): Relay {
-  let client: Promise<Client> | undefined;
+  const client = connectOnDemand(config, terminal.note);
   return async ({ route, params, input }) => {
     try {
-      const onDebug = config.values.debug ? terminal.note : undefined;
-      client ??= connect(config, { onNotice: terminal.note, onDebug });
-      const connected = await client.catch((error) => {
-        client = undefined;
-        throw error;
-      });
-      return { output: await connected.call(route, params, input as RouteInput<PageRoute>) };
+      return { output: await client.call(route, params, input as RouteInput<PageRoute>) };
     } catch (error) {
       return { error: { status: error instanceof ApiError ? error.status : 0, message: messageOf(error) } };
     }

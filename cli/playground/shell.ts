@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import which from 'which';
+import { signalGroup } from '../signal-group.ts';
 import type { Stage } from '../stage.ts';
 
 /** All that the shell takes from the user's environment, beside `PATH`: what describes the terminal and the language. */
@@ -28,13 +29,7 @@ export async function runShell({ cwd, folder, env, signal }: Stage): Promise<num
     detached: !process.stdin.isTTY,
   });
   // An interactive shell ignores SIGTERM, and passes SIGHUP on to its jobs.
-  const hangUp = () => {
-    try {
-      if (shell.pid) process.kill(process.stdin.isTTY ? shell.pid : -shell.pid, 'SIGHUP');
-    } catch {
-      // Nothing was left running.
-    }
-  };
+  const hangUp = () => (process.stdin.isTTY ? shell.kill('SIGHUP') : signalGroup(shell.pid, 'SIGHUP'));
   signal.addEventListener('abort', hangUp);
   if (signal.aborted) hangUp();
   const [code] = await once(shell, 'exit');

@@ -21,6 +21,21 @@ export interface Listeners {
 const apiVersion: typeof API_VERSION = 1;
 const RETRY_DELAYS_MS = [100, 400, 1500];
 
+/** The first call connects, so that a command which fails early starts no host. After a failure the next call tries again. */
+export function connectOnDemand(config: Config, note: (text: string) => void): Client {
+  let client: Promise<Client> | undefined;
+  return {
+    async call(key, params, input) {
+      client ??= connect(config, { onNotice: note, onDebug: config.values.debug ? note : undefined });
+      const connected = await client.catch((error) => {
+        client = undefined;
+        throw error;
+      });
+      return connected.call(key, params, input);
+    },
+  };
+}
+
 export async function connect(config: Config, listeners: Listeners): Promise<Client> {
   const { url, aws_region } = config.values;
   const transport = url

@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { variablesFor } from '../../local/sharing.ts';
 import type { Config } from '../config/load.ts';
-import { examples } from '../flags.ts';
+import { examples, parsePort } from '../flags.ts';
 import { printJson, terminal } from '../terminal.ts';
 
 interface Flags {
@@ -13,11 +13,6 @@ interface Flags {
 
 const HOW_TO_KEEP_STOPPED =
   'The next command, even `status`, starts a host that resumes the work. To keep it stopped: jules-agent pause';
-
-function parsePort(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Expected 0 to 65535.');
-  return Number(text);
-}
 
 export function registerServeCommand(program: Command, getConfig: () => Config): void {
   program

@@ -7,7 +7,7 @@ import { askHost, seeLog, sendToHost } from './socket.ts';
 import { ApiError, type Request, type Transport } from './transport.ts';
 
 /** Two callers with different keys could replace each other's idle host for ever, so the starts are limited. */
-const MOST_STARTS = 5;
+export const MOST_STARTS = 5;
 
 /** The calls that act on work that is there. Any other may add some, so that a new route is refused until it is listed. */
 const STEERS_WORK =
@@ -22,6 +22,9 @@ const hostDiffersError = ({ pid, differences }: AdmissionReply) =>
     'host_differs',
     `The embedded host (pid ${pid}) is in use with a different ${differences.join(', ')}. ${HOW_TO_TAKE_OVER}`,
   );
+
+export const keepsStoppingError = (home: string) =>
+  new ApiError(0, 'host_failed', `The embedded host keeps stopping. ${seeLog(home)}`);
 
 export async function connectEmbedded(config: Config, listeners: Listeners): Promise<Transport> {
   let host: Promise<AdmissionReply> | undefined = Promise.resolve(await findHost(config, listeners));
@@ -68,5 +71,5 @@ async function findHost(config: Config, { onNotice }: Listeners): Promise<Admiss
     if (pid)
       onNotice(`Started the embedded host in the background (pid ${pid}). \`jules-agent serve --stop\` ends it.`);
   }
-  throw new ApiError(0, 'host_failed', `The embedded host keeps stopping. ${seeLog(home)}`);
+  throw keepsStoppingError(home);
 }

@@ -1,9 +1,8 @@
 import type { PauseChangeView } from '../../shared/api/pause-view.ts';
 import type { Config } from '../config/load.ts';
-import { askHost, seeLog } from './socket.ts';
+import { keepsStoppingError, MOST_STARTS } from './embedded.ts';
+import { askHost } from './socket.ts';
 import { ApiError, answeredWith } from './transport.ts';
-
-const MOST_STARTS = 5;
 
 /** Pauses whichever host the data folder has. One that must be started stores the pause before it resumes any work. */
 export async function pauseEmbedded(config: Config, repo: string | undefined): Promise<PauseChangeView> {
@@ -16,7 +15,7 @@ export async function pauseEmbedded(config: Config, repo: string | undefined): P
     const { spawnHost } = await import('./spawn.ts');
     await spawnHost(config, { pauseFirst: { repo } });
   }
-  throw new ApiError(0, 'host_failed', `The embedded host keeps stopping. ${seeLog(config.home)}`);
+  throw keepsStoppingError(config.home);
 }
 
 function explainOlderHost(error: unknown): never {

@@ -8,6 +8,7 @@ import type { FileReader } from '../../shared/base/code-source.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { isInTree } from '../../shared/review/findings/verify/paths.ts';
+import { GIT_GUARDS, withoutGitRedirects } from '../git-guards.ts';
 
 const CONCURRENCY = 16;
 
@@ -71,9 +72,14 @@ export class Folder implements FileReader {
   /** What git would show in a work tree, else everything but `.git`. */
   async #list(under = ''): Promise<string[]> {
     const cwd = join(this.root, under);
-    // A repository's own configuration could name a program as its file system monitor.
-    const args = ['-c', 'core.fsmonitor=false', 'ls-files', '-z', '--cached', '--others', '--exclude-standard'];
-    const git = await execa('git', args, { cwd, reject: false, stdin: 'ignore' });
+    const args = [...GIT_GUARDS, 'ls-files', '-z', '--cached', '--others', '--exclude-standard'];
+    const git = await execa('git', args, {
+      cwd,
+      env: withoutGitRedirects(process.env),
+      extendEnv: false,
+      reject: false,
+      stdin: 'ignore',
+    });
     const listed = git.failed ? [] : [...new Set(git.stdout.split('\0'))].filter((path) => path && path !== './');
     if (listed.length === 0) return this.#walk(under);
     const paths = listed.map(async (name) => {

@@ -58,17 +58,19 @@ export type Sections = Record<Section, InboxItem[]>;
 /** Each task once, as it was read last, in its section's order. */
 export function arrangeSections(placed: { section: Section; item: InboxItem }[]): Sections {
   const latest = [...new Map(placed.map((one) => [keyOf(one.item), one])).values()];
-  const itemsOf = (name: Section) =>
+  const itemsIn = (name: Section) =>
     latest
       .flatMap(({ section, item }) => (section === name ? [item] : []))
       .sort((a, b) => ORDERS[name](a, b) || compare(keyOf(a), keyOf(b)));
   return {
-    needs_you: itemsOf('needs_you'),
-    working: itemsOf('working'),
-    queued: itemsOf('queued'),
-    merged: itemsOf('merged'),
+    needs_you: itemsIn('needs_you'),
+    working: itemsIn('working'),
+    queued: itemsIn('queued'),
+    merged: itemsIn('merged'),
   };
 }
+
+export const itemsOf = (inbox: Sections | undefined) => SECTIONS.flatMap((section) => inbox?.[section] ?? []);
 
 /** Adds a page to what was read before it. A task can be on two pages. */
 export function joinInbox(before: InboxView, page: InboxView): InboxView {
@@ -77,6 +79,11 @@ export function joinInbox(before: InboxView, page: InboxView): InboxView {
   );
   return { ...arrangeSections(placed), since: page.since, quota: page.quota, pauses: page.pauses };
 }
+
+export const filterInbox = (inbox: InboxView, isShown: (item: InboxItem) => boolean): InboxView => ({
+  ...inbox,
+  ...Object.fromEntries(SECTIONS.map((section) => [section, inbox[section].filter(isShown)])),
+});
 
 /** Whether each word of the filter is somewhere in what the item's row shows. */
 export function matchesFilter(item: InboxItem, filter: string): boolean {

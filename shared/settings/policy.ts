@@ -30,6 +30,9 @@ export const Policy = z.strictObject({
 });
 export type Policy = z.infer<typeof Policy>;
 
+/** The policy among other settings. */
+export const policyIn = (values: object): Policy => z.object(Policy.shape).parse(values);
+
 /** Lanes or a tool that a person names for one review, in place of the policy's. */
 export const ReviewChoice = Policy.pick({ review_lanes: true, review_tool: true });
 export type ReviewChoice = z.infer<typeof ReviewChoice>;

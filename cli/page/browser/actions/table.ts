@@ -1,7 +1,8 @@
 /** What each next action is called on the page, and the call that carries it out. */
 import type { BoundAction, InboxItem } from '../../../../shared/api/inbox-view.ts';
+import { pagesOf } from '../../../../shared/api/pages.ts';
 import { shortSha } from '../../../../shared/base/text.ts';
-import { call, pagesOf } from '../data/api.ts';
+import { call } from '../data/api.ts';
 
 /** An action and its task as they were on screen when the button was pressed. */
 export interface Decision {

@@ -41,12 +41,3 @@ export function call<K extends PageRoute>(route: K, { repo, run, task }: Target,
 }
 
 export const readLaunch = () => post<Launch>('/launch', {});
-
-export async function* pagesOf<Page extends { cursor: string | null }>(read: (cursor?: string) => Promise<Page>) {
-  let cursor: string | undefined;
-  do {
-    const page = await read(cursor);
-    yield page;
-    cursor = page.cursor ?? undefined;
-  } while (cursor);
-}

@@ -1,7 +1,8 @@
-import { joinInbox, SECTIONS } from '../../../../shared/api/inbox-sections.ts';
+import { itemsOf, joinInbox } from '../../../../shared/api/inbox-sections.ts';
 import type { InboxView } from '../../../../shared/api/inbox-view.ts';
+import { pagesOf } from '../../../../shared/api/pages.ts';
 import { DAY, iso } from '../../../../shared/base/time.ts';
-import { call, pagesOf } from './api.ts';
+import { call } from './api.ts';
 import { useLive } from './live.ts';
 
 /** How far back the list of merges can reach, in days. */
@@ -19,7 +20,5 @@ export const useInbox = (days: number) =>
     }
     return inbox;
   });
-
-export const itemsOf = (inbox?: InboxView) => SECTIONS.flatMap((section) => inbox?.[section] ?? []);
 
 export const reposOf = (inbox?: InboxView) => [...new Set(itemsOf(inbox).map(({ repo }) => repo))].sort();

@@ -1,7 +1,6 @@
-import { matchesFilter, SECTIONS } from '../../../../shared/api/inbox-sections.ts';
+import { itemsOf, matchesFilter, SECTIONS } from '../../../../shared/api/inbox-sections.ts';
 import type { InboxItem, InboxView } from '../../../../shared/api/inbox-view.ts';
 import { count } from '../../../../shared/base/text.ts';
-import { itemsOf } from '../data/inbox.ts';
 import { Heading } from '../parts/heading.tsx';
 import { Empty } from '../parts/states.tsx';
 import { FilterBar, type Filters } from './filter-bar.tsx';

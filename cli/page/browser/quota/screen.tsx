@@ -1,8 +1,7 @@
-import { keyOf } from '../../../../shared/api/inbox-sections.ts';
+import { itemsOf, keyOf } from '../../../../shared/api/inbox-sections.ts';
 import type { InboxView } from '../../../../shared/api/inbox-view.ts';
 import { count } from '../../../../shared/base/text.ts';
 import { taskAddress } from '../data/address.ts';
-import { itemsOf } from '../data/inbox.ts';
 import { Heading } from '../parts/heading.tsx';
 import { Problem } from '../parts/states.tsx';
 import { Prose } from '../parts/text.tsx';

@@ -1,5 +1,6 @@
 import type { InboxItem } from '../../../../shared/api/inbox-view.ts';
 import { count } from '../../../../shared/base/text.ts';
+import { openFindings } from '../../../../shared/review/findings/open.ts';
 import type { Finding, ReviewResult } from '../../../../shared/review/findings/result.ts';
 import { listLeftOut } from '../../../../shared/review/format/wording.ts';
 import { ActionButtons } from '../actions/buttons.tsx';
@@ -8,9 +9,8 @@ import { Answer, FindingCard } from './finding.tsx';
 
 /** With `dismissIn`, each blocker has a button that dismisses it in that task. */
 export function Result({ result, dismissIn }: { result: ReviewResult; dismissIn?: InboxItem }) {
-  const notRaisedAgain = result.earlier.filter((old) => !result.findings.some(({ id }) => id === old.id));
-  const open = [...result.findings, ...notRaisedAgain.filter(({ state }) => state === 'open')];
-  const fixed = notRaisedAgain.filter(({ state }) => state === 'fixed');
+  const open = openFindings(result);
+  const fixed = result.earlier.filter((old) => !open.some(({ id }) => id === old.id));
   const dismissal = ({ id }: Finding) => ({
     action: 'dismiss',
     why: 'Set a wrong finding aside',

@@ -1,15 +1,14 @@
 import { STATUS_WORDS } from '../../../../shared/api/inbox-sections.ts';
+import { allPages } from '../../../../shared/api/pages.ts';
 import type { TimelineEntry } from '../../../../shared/task/record/timeline.ts';
-import { call, pagesOf } from '../data/api.ts';
+import { call } from '../data/api.ts';
 import { useLive } from '../data/live.ts';
 import { Prose } from '../parts/text.tsx';
 import { At } from '../parts/time.tsx';
 
 async function readTimeline(repo: string, task: string): Promise<TimelineEntry[]> {
-  const entries: TimelineEntry[] = [];
   const route = 'GET /v1/repos/{owner}/{name}/tasks/{task}/timeline';
-  for await (const page of pagesOf((cursor) => call(route, { repo, task }, { cursor }))) entries.push(...page.timeline);
-  return entries;
+  return (await allPages((cursor) => call(route, { repo, task }, { cursor }))).flatMap((page) => page.timeline);
 }
 
 export function Timeline({ repo, id }: { repo: string; id: string }) {
