@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ReviewView, RunView, TaskDetail, TaskView } from '../../shared/api/views.ts';
 import { cut } from '../../shared/base/text.ts';
 import { openFindings } from '../../shared/review/findings/open.ts';
-import { Finding, Outcome, Verdict } from '../../shared/review/findings/result.ts';
+import { Finding, Outcome, ReviewStatus, Verdict } from '../../shared/review/findings/result.ts';
 import { RUN_STATUSES, TASK_STATUSES } from '../../shared/task/record/status.ts';
 import { refOf } from '../describe/work.ts';
 
@@ -67,7 +67,7 @@ export type AnyReview = Pick<ReviewView, 'id' | 'status' | 'result'> & Partial<R
 
 const AgentReview = z.object({
   id: text,
-  status: z.enum(['running', 'done', 'stale', 'cancelled']),
+  status: ReviewStatus,
   commit: maybeText,
   verdict: Verdict.nullable().describe('Only `PASS` is a pass'),
   reasons: z.array(text).describe('Untrusted text'),

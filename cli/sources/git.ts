@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { inBatches } from '../../shared/base/batches.ts';
 import {
   type Archive,
   addToArchive,
@@ -143,7 +144,7 @@ export class GitSource implements CodeSource {
 
   /** One process reads a batch of files, and only one batch is in memory. */
   async *#readBlobs(files: Listed[]): AsyncGenerator<[string, Buffer]> {
-    for (const batch of inBatches(files)) {
+    for (const batch of inBatches(files, ({ size }) => size, BATCH_BYTES)) {
       const printed = await this.#git(['cat-file', '--batch'], batch.map(({ sha }) => `${sha}\n`).join(''));
       let at = 0;
       for (const { path, sha, size } of batch) {
@@ -156,18 +157,4 @@ export class GitSource implements CodeSource {
       }
     }
   }
-}
-
-function inBatches(files: Listed[]): Listed[][] {
-  const batches: Listed[][] = [];
-  let room = -1;
-  for (const file of files) {
-    if (file.size > room) {
-      batches.push([]);
-      room = BATCH_BYTES;
-    }
-    batches.at(-1)?.push(file);
-    room -= file.size;
-  }
-  return batches;
 }

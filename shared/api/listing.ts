@@ -10,6 +10,7 @@ import {
   partitionOfRuns,
   partitionOfTasks,
   type RunRef,
+  runOf,
   runs,
   tasks,
   tasksOfRun,
@@ -67,7 +68,7 @@ export async function listOpenRuns(services: Services, repo: string, cursor?: st
     descending: true,
     limit: WORK_A_PAGE,
   });
-  const ids = [...new Set(work.map(({ value }) => value.subject.id.split(':')[0] ?? ''))];
+  const ids = [...new Set(work.map(({ value }) => runOf(value.subject).runId))];
   const view = async (runId: string) => {
     const shown = (await findRun(services, { repo, runId }))?.view;
     return shown?.status === 'running' || shown?.status === 'planned' ? shown : pMapSkip;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ReviewResult, Verdict } from '../review/findings/result.ts';
+import { ReviewResult, ReviewStatus, Verdict } from '../review/findings/result.ts';
 import { InboxItem } from './inbox-view.ts';
 
 const text = z.string();
@@ -11,7 +11,7 @@ export const RoundView = z.object({
   pull_request: z.int().nullable(),
   head_sha: text,
   at: text,
-  status: z.enum(['running', 'done', 'stale', 'cancelled']),
+  status: ReviewStatus,
   verdict: Verdict.nullable(),
   summary: text,
   basis: maybeText.describe('What was carried or followed up, and from which commit. Null for a full review'),

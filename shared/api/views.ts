@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LaneResult, Outcome, ReviewResult, Verdict } from '../review/findings/result.ts';
+import { LaneResult, Outcome, ReviewResult, ReviewStatus, Verdict } from '../review/findings/result.ts';
 import { Policy } from '../settings/policy.ts';
 import { ReviewAttempt } from '../task/record/parts/reviewing.ts';
 import { RUN_STATUSES, TASK_STATUSES } from '../task/record/status.ts';
@@ -80,7 +80,7 @@ export type RunView = z.infer<typeof RunView>;
 export const ReviewView = z.object({
   id: text,
   repo: text,
-  status: z.enum(['running', 'done', 'stale', 'cancelled']),
+  status: ReviewStatus,
   reason: maybeText,
   pull_request: z.int().nullable(),
   task: maybeText,

@@ -6,7 +6,7 @@ import type { Range } from '../store/table.ts';
 import { ENDED, endings } from '../task/record/ended.ts';
 import { letsDependantsStart, upstreamOf } from '../task/record/graph.ts';
 import { hasFailed } from '../task/record/status.ts';
-import { fullId, type Task, tasksOfRun } from '../task/record/task.ts';
+import { fullId, runOf, type Task, tasksOfRun } from '../task/record/task.ts';
 import type { Subject } from '../worker/steps.ts';
 import { OPEN_WORK, workers } from '../worker/workers.ts';
 
@@ -55,7 +55,7 @@ export async function readInbox(services: Services, { since, cursor }: { since: 
 async function readWithRuns(services: Services, subjects: Subject[]): Promise<TaskInRun[]> {
   const named = new Set(subjects.map(({ repo, id }) => `${repo}#${id}`));
   const isNamed = (task: Task) => named.has(`${task.repo}#${fullId(task)}`);
-  const refs = subjects.map(({ repo, id }) => ({ repo, runId: id.split(':')[0] ?? '' }));
+  const refs = subjects.map(runOf);
   const found = await pMap(
     new Map(refs.map((ref) => [`${ref.repo}#${ref.runId}`, ref])).values(),
     async (ref) => {

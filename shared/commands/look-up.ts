@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { ignoreFailures, UserError } from '../base/errors.ts';
 import { listRunsAction } from '../base/next-actions.ts';
 import { shortSha } from '../base/text.ts';
-import { partitionOfThreads, reviews, threads } from '../review/records.ts';
+import { findReview, partitionOfThreads, threads } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import { startingWith } from '../store/table.ts';
 import { fullId, partitionOfTasks, type Task, tasks } from '../task/record/task.ts';
@@ -49,7 +49,7 @@ export async function lookUpCommit(services: Services, repo: string, commit: str
 
   // GitHub names no pull request for a head that was closed unmerged, and a server may lack that route.
   for (const { value } of await threads.list(services, newestIn(partitionOfThreads(repo)))) {
-    const review = value.review && (await reviews.read(services, { repo, id: value.review }))?.value;
+    const review = await findReview(services, repo, value.review);
     if (review && isIt(review.target.head)) return lookUpPull(services, repo, value.number);
   }
   const merged = named ? [] : newest.filter(({ status }) => status === 'merged').slice(0, NEWEST_MERGES);

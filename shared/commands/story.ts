@@ -6,7 +6,7 @@ import { describeDifferences } from '../review/change/differences.ts';
 import { type Answers, withAnswers } from '../review/findings/answers.ts';
 import type { ReviewResult } from '../review/findings/result.ts';
 import { isJulesLane, readLanes } from '../review/lanes/lane.ts';
-import { type Review, readPinnedChange, readThread, resultOf, reviews } from '../review/records.ts';
+import { findReview, type Review, readPinnedChange, readThread, resultOf } from '../review/records.ts';
 import { maskSecrets } from '../review/scanner/secrets.ts';
 import type { Services } from '../services/services.ts';
 import { type ReviewAttempt, reviewIdsOf } from '../task/record/parts/reviewing.ts';
@@ -32,7 +32,7 @@ export interface Round {
 
 /** The task's rounds, oldest first, across all of its pull requests. */
 export async function readRounds(services: Services, task: Task): Promise<Round[]> {
-  const read = async (id: string) => (await reviews.read(services, { repo: task.repo, id }))?.value ?? [];
+  const read = async (id: string) => (await findReview(services, task.repo, id)) ?? [];
   const known = (await pMap(reviewIdsOf(task), read, { concurrency: 16 })).flat();
   const results = await pMap(known, (review) => (review.status === 'done' ? resultOf(services, review) : undefined), {
     concurrency: 8,

@@ -7,6 +7,7 @@ import { answerOnce } from '../publish/answer.ts';
 import { readThread } from '../review/records.ts';
 import type { Hint } from '../services/hint.ts';
 import type { Services } from '../services/services.ts';
+import { runOf } from '../task/record/task.ts';
 import { explainRefusal, githubCaller, type RetrySeconds } from './hint.ts';
 
 interface Labelling {
@@ -80,7 +81,10 @@ async function startAndAnswer(services: Services, labelling: Labelling, issue: I
     const task =
       (await readThread(services, repo, number)).value.task ??
       (await startIssue(services, { repo, by: githubCaller(sender), policy }, number, issue));
-    reply = ['started', `Started ${task.split(':')[0]}. Jules will open a pull request that closes this issue.`];
+    reply = [
+      'started',
+      `Started ${runOf({ repo, id: task }).runId}. Jules will open a pull request that closes this issue.`,
+    ];
   } catch (error) {
     const refusal = explainRefusal(error);
     reply = [`refused:${digest(refusal)}`, `Nothing was started. ${refusal} Then add the label again.`];

@@ -6,7 +6,7 @@ import { isAtRevision, noteSeen } from '../commands/thread.ts';
 import type { PullRequest } from '../github/github.ts';
 import { answerOnce } from '../publish/answer.ts';
 import { endIfOutdated } from '../review/end.ts';
-import { type Review, readThread, reviews, type Thread } from '../review/records.ts';
+import { findReview, type Review, readThread, type Thread } from '../review/records.ts';
 import type { Hint } from '../services/hint.ts';
 import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
@@ -27,7 +27,7 @@ export async function watchStandalonePull(
   const seenAt = await noteSeen(thread, pull);
   await carryStandalonePass(services.github(repo), thread, pull);
 
-  const last = id ? (await reviews.read(services, { repo, id }))?.value : undefined;
+  const last = await findReview(services, repo, id);
   if (last?.status === 'running') await endIfOutdated(services, last, { exact: false });
   const settled = !(id || passed) || (await publishPull(services, repo, number)).settled;
 

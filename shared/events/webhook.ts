@@ -1,5 +1,6 @@
 import { Webhooks } from '@octokit/webhooks';
 import { z } from 'zod';
+import { sameLabel } from '../github/backlog.ts';
 import { STATUS_NAME } from '../github/github.ts';
 import { sessionLinkedIn } from '../jules/jules.ts';
 import { Hint } from '../services/hint.ts';
@@ -44,7 +45,7 @@ function hintFieldsOf(event: string | undefined, payload: z.infer<typeof Payload
       if ((payload.check_run?.name ?? payload.context) === STATUS_NAME) return;
       return { kind: 'commit', sha: (payload.check_run ?? payload.check_suite)?.head_sha ?? payload.sha };
     case 'issues':
-      if (action !== 'labeled' || payload.label?.name.toLowerCase() !== label.toLowerCase()) return;
+      if (action !== 'labeled' || !sameLabel(payload.label?.name ?? '', label)) return;
       return { kind: 'label', number: issue?.number, sender: payload.sender?.login };
     case 'issue_comment':
       return action === 'created' && parseCommentCommand(comment?.body ?? '')

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { encodePath, unlessMissing } from '../base/http.ts';
 import { LIMITS } from '../base/limits.ts';
 import { cut, oneLine } from '../base/text.ts';
-import { type Repository, type ReviewStatus, STATUS_NAME } from './github.ts';
+import { type OurCheck, type Repository, STATUS_NAME } from './github.ts';
 import { type Rest, Sha, Text } from './rest.ts';
 
 const MAX_DESCRIPTION_CHARS = 140;
@@ -36,7 +36,7 @@ const Analyses = z.array(
 const Parents = z.object({ parents: z.array(Sha).default([]) });
 
 export function checks(rest: Rest): Pick<Repository, 'setStatus' | 'codeScanning'> {
-  async function setCheckRun(commit: string, appId: string, { state, title, summary }: ReviewStatus) {
+  async function setCheckRun(commit: string, appId: string, { state, title, summary }: OurCheck) {
     const named = await rest.list(
       `/commits/${commit}/check-runs?check_name=${encodeURIComponent(STATUS_NAME)}`,
       CheckRuns,

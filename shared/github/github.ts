@@ -89,7 +89,7 @@ export interface Analysis {
   sarif: string;
 }
 
-export interface ReviewStatus {
+export interface OurCheck {
   state: 'pending' | 'success' | 'failure';
   title: string;
   summary: string;
@@ -155,7 +155,7 @@ export interface Repository extends CodeSource, RepositorySetup, RepositoryBackl
     comments: { path: string; line: number; body: string }[],
   ): Promise<void>;
   /** A check run for an App (updated in place), a commit status for a token. Safe to repeat. */
-  setStatus(commit: string, status: ReviewStatus): Promise<void>;
+  setStatus(commit: string, status: OurCheck): Promise<void>;
 }
 
 export type GitHub = (repo: string) => Repository;

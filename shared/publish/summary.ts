@@ -1,6 +1,6 @@
 import { asCliCommand, asCommentCommand, type NextAction } from '../base/next-actions.ts';
 import { cut, shortSha } from '../base/text.ts';
-import type { PullRequest, ReviewStatus } from '../github/github.ts';
+import type { OurCheck, PullRequest } from '../github/github.ts';
 import type { ReviewResult } from '../review/findings/result.ts';
 import { summaryComment } from '../review/format/comment.ts';
 import { passOf, type Review, type Thread } from '../review/records.ts';
@@ -20,7 +20,7 @@ export interface ReviewFacts {
 export interface Summary {
   commit: string;
   body: string;
-  status?: ReviewStatus;
+  status?: OurCheck;
   inline?: { review: Review; result: ReviewResult };
 }
 
@@ -47,7 +47,7 @@ export function summarise(
   const body = summaryComment({ commit, lanes, result, next, passedBy, receipt });
   if (merged) return { commit, body: methodNote ? `${body}\n\n${methodNote}` : body };
 
-  let status: Omit<ReviewStatus, 'summary'>;
+  let status: Omit<OurCheck, 'summary'>;
   if (passed) status = { state: 'success', title: passedBy ? `Passed by ${passedBy}` : 'Passed' };
   else if (result && result.verdict !== 'PASS')
     status = { state: 'failure', title: cut(`${result.verdict}: ${result.reasons[0] ?? ''}`, 140) };

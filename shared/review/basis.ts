@@ -7,7 +7,7 @@ import { fingerprintOf, haveSameChange } from './change/fingerprint.ts';
 import { isTrusted, type LaneResult } from './findings/result.ts';
 import { isExcused } from './findings/verdict.ts';
 import { isJulesLane, readLane, readLaneResults, readLanes } from './lanes/lane.ts';
-import { type Carried, FOLLOW_UP, type PinnedChange, type Review, readPinnedChange, reviews } from './records.ts';
+import { type Carried, FOLLOW_UP, findReview, type PinnedChange, type Review, readPinnedChange } from './records.ts';
 import { findUndoneBlockers, rememberBlockers } from './undone-fixes.ts';
 
 /** What a review takes over from the one before it, in place of starting every lane. */
@@ -24,8 +24,8 @@ interface Basis {
 const questionOf = ({ lanes, tool, ignore, required, target }: Review) =>
   JSON.stringify([lanes.filter((name) => name !== 'scanner').sort(), tool, ignore, required, target.baseBranch]);
 
-export const readPrevious = async (services: Services, { previous: id, target: { repo } }: Review) =>
-  id ? (await reviews.read(services, { repo, id }))?.value : undefined;
+export const readPrevious = (services: Services, { previous: id, target: { repo } }: Review) =>
+  findReview(services, repo, id);
 
 /** Only a review that was never pinned waits for the previous one, so two can never wait for each other. */
 export const mayAwaitPrevious = ({ dossier, repin }: Review) => !dossier && !repin;

@@ -6,7 +6,7 @@ import { type Dismissal, type Finding, isBlocking, type ReviewResult } from './f
 import { carryAgain, carryOver, isSevere, markDismissed } from './findings/rounds/rounds.ts';
 import { liftStanding, markStanding } from './findings/rounds/standing.ts';
 import { readEndedLanes, readLanes, routeLane } from './lanes/lane.ts';
-import { type Review, readPinnedChange, readThread, resultOf, reviews } from './records.ts';
+import { findReview, type Review, readPinnedChange, readThread, resultOf } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { readStandingAt } from './standing.ts';
 
@@ -15,7 +15,7 @@ import { readStandingAt } from './standing.ts';
 async function readHistory(services: Services, review: Review) {
   const { repo, pull } = review.target;
   const thread = pull ? (await readThread(services, repo, pull)).value : undefined;
-  const read = async (id: string) => (await reviews.read(services, { repo, id }))?.value;
+  const read = (id: string) => findReview(services, repo, id);
   const others = await Promise.all((thread?.unjudged ?? []).filter((id) => id !== review.id).map(read));
   return {
     judged: (thread?.judged && (await read(thread.judged))) || review,

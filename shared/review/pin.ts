@@ -7,16 +7,17 @@ import { putLarge } from '../store/large.ts';
 import { chooseBasis, mayAwaitPrevious, readPrevious } from './basis.ts';
 import { fingerprintOf, listChangedBlobs } from './change/fingerprint.ts';
 import type { Finding } from './findings/result.ts';
+import { NO_COVERAGE } from './findings/result.ts';
 import { awaitsEarlierLanes, inheritFindings } from './inherit.ts';
 import { isJulesLane, newAttempt, readLanes } from './lanes/lane.ts';
 import {
+  findReview,
   type PinnedChange,
   type Review,
   readPinnedChange,
   readThread,
   reviewPartition,
   reviewSubject,
-  reviews,
   type Target,
 } from './records.ts';
 import { readChange } from './stages/read-change.ts';
@@ -55,7 +56,7 @@ async function wasCutShort(
   if (!full || dossier || !pull) return false;
   const { review: latest } = (await readThread(services, repo, pull)).value;
   if (!latest) return true;
-  return latest !== id && (await reviews.read(services, { repo, id: latest }))?.value.previous !== id;
+  return latest !== id && (await findReview(services, repo, latest))?.previous !== id;
 }
 
 async function storePinnedChange(services: Services, review: Review): Promise<Review> {
@@ -132,7 +133,7 @@ async function readOrExplain(github: Repository, review: Review, earlier: Findin
       instructions: '',
       facts: [],
       problems: [error.message],
-      coverage: { files: [], unseen: [], skipped: [], steering: [] },
+      coverage: NO_COVERAGE,
     };
   }
 }

@@ -5,7 +5,17 @@ import { getLarge } from '../store/large.ts';
 import { Intents } from '../worker/intent.ts';
 import type { Subject } from '../worker/steps.ts';
 import { Answers } from './findings/answers.ts';
-import { Claim, Coverage, Dismissal, Finding, LaneResult, Outcome, ReviewResult, Verdict } from './findings/result.ts';
+import {
+  Claim,
+  Coverage,
+  Dismissal,
+  Finding,
+  LaneResult,
+  Outcome,
+  ReviewResult,
+  ReviewStatus,
+  Verdict,
+} from './findings/result.ts';
 
 const text = z.string();
 const maybeText = text.optional();
@@ -66,7 +76,7 @@ const Review = z.object({
     .object({ kind: z.enum(['carried', 'follow-up']), review: text, commit: text, lines: z.int().optional() })
     .optional(),
 
-  status: z.enum(['running', 'done', 'stale', 'cancelled']),
+  status: ReviewStatus,
   verdict: Verdict.optional(),
   reason: maybeText,
   /** It needs a person before it can go on. */
@@ -83,6 +93,9 @@ export type Review = z.infer<typeof Review>;
 export type ReviewRef = Omit<Subject, 'kind'>;
 export const reviewPartition = ({ repo, id }: ReviewRef) => `review#${repo}#${id}`;
 export const reviews = collection(Review, (ref: ReviewRef) => ({ pk: reviewPartition(ref), sk: 'review' }));
+export const findReview = async (store: Store, repo: string, id: string | undefined) =>
+  id ? (await reviews.read(store, { repo, id }))?.value : undefined;
+
 export const reviewSubject = ({ target, id }: Review): Subject => ({ kind: 'review', repo: target.repo, id });
 export const passOf = ({ lanes, required }: Review) => ({
   by: `the review (${lanes.join(', ')})`,

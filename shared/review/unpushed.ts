@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { LIMITS } from '../base/limits.ts';
 import type { Store } from '../store/doc.ts';
 import { getLarge } from '../store/large.ts';
-import { Finding } from './findings/result.ts';
+import { Finding, NO_COVERAGE } from './findings/result.ts';
 import { type PinnedChange, type Review, reviewPartition, reviewSubject } from './records.ts';
 
 /**
@@ -18,5 +18,5 @@ export type UnpushedChange = z.infer<typeof UnpushedChange>;
 
 export async function readUnpushedChange(store: Store, review: Review, ref: string): Promise<PinnedChange> {
   const given = await getLarge(store, reviewPartition(reviewSubject(review)), ref, UnpushedChange);
-  return { ...given, facts: [], problems: [], coverage: { files: [], unseen: [], skipped: [], steering: [] } };
+  return { ...given, facts: [], problems: [], coverage: NO_COVERAGE };
 }

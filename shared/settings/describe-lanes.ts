@@ -1,3 +1,4 @@
+import { count } from '../base/text.ts';
 import { lanesOf } from './policy.ts';
 import { withRequiredLanes } from './required-lanes.ts';
 import { sessionsOfLanes } from './session-limits.ts';
@@ -7,5 +8,5 @@ import type { Settings } from './settings.ts';
 export function describeTriggerLanes(settings: Settings): string {
   const lanes = lanesOf(withRequiredLanes(settings.triggers.policy, settings));
   const sessions = sessionsOfLanes(lanes);
-  return `${lanes.join(', ')} (${sessions} Jules session${sessions === 1 ? '' : 's'} for a full review)`;
+  return `${lanes.join(', ')} (${count(sessions, 'Jules session')} for a full review)`;
 }

@@ -10,7 +10,7 @@ import { copyHaltToTask } from '../task/record/halt.ts';
 import { isOnlyWatched } from '../task/record/imported.ts';
 import { readNeed } from '../task/record/need.ts';
 import { saveTask } from '../task/record/save.ts';
-import { fullId, mayStillChange, tasks } from '../task/record/task.ts';
+import { fullId, mayStillChange, runOf, tasks } from '../task/record/task.ts';
 import { isTurnOver } from '../task/record/turn.ts';
 import { route } from '../task/route.ts';
 import { readWholeRun } from '../task/run/pending-edit.ts';
@@ -70,11 +70,11 @@ type Upkeep = 'worker' | 'listing' | 'nothing';
 
 async function upkeepOfTask(services: Services, subject: Subject): Promise<Upkeep> {
   // An edit that a crash cut short may have yet to store this task.
-  const { all } = await readWholeRun(services, { repo: subject.repo, runId: subject.id.split(':')[0] ?? '' });
-  const task = all.find((one) => fullId(one) === subject.id);
-  if (!task) return 'nothing';
-  const doc = await tasks.read(services, subject);
-  await doc?.decide(() => copyHaltToTask(services, doc));
+  const { docs, all } = await readWholeRun(services, runOf(subject));
+  const doc = docs.find(({ value }) => fullId(value) === subject.id);
+  if (!doc) return 'nothing';
+  const task = doc.value;
+  await doc.decide(() => copyHaltToTask(services, doc));
   if (route(task, services.settings) !== 'done') return 'worker';
   if (task.status !== 'planned') return mayStillChange(task) ? 'listing' : 'nothing';
   if (isReady(task, all)) await startReadyTasks(services, task, { only: task.id });

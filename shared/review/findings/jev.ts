@@ -1,6 +1,7 @@
 import { noul, TypeSafeClient } from '@typesafe-ai/sdk';
 import pMap from 'p-map';
 import { z } from 'zod';
+import { inBatches } from '../../base/batches.ts';
 import { timeLeft } from '../../base/deadline.ts';
 import { messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/keys.ts';
@@ -42,7 +43,9 @@ export async function scoreWithJev(result: ReviewResult, jev: Jev): Promise<Revi
       logLevel: 'off',
     });
     const signal = AbortSignal.timeout(Math.min(DEADLINE_MS, timeLeft()));
-    const replies = await pMap(inBatches(candidates), (batch) => ask(client, batch, signal), { concurrency: 4 });
+    const replies = await pMap(inBatches(candidates, bytesToAsk, BATCH_BYTES), (batch) => ask(client, batch, signal), {
+      concurrency: 4,
+    });
     const scored = new Map(replies.flatMap((reply) => reply.scored).map((finding) => [finding.id, finding]));
     const findings = result.findings.map((finding) => scored.get(finding.id) ?? finding);
     return applyScores({ ...result, findings, evaluator: fitToShow(replies[0]?.model ?? jev.model, jev) });
@@ -79,20 +82,7 @@ const describeForJev = ({ file, title, detail = '', code = '' }: Finding) => ({
   code,
 });
 
-function inBatches(findings: Finding[]): Finding[][] {
-  const batches: Finding[][] = [];
-  let room = 0;
-  for (const finding of findings) {
-    const bytes = Buffer.byteLength(JSON.stringify(describeForJev(finding))) + QUESTION_BYTES;
-    if (bytes > room) {
-      batches.push([]);
-      room = BATCH_BYTES;
-    }
-    batches.at(-1)?.push(finding);
-    room -= bytes;
-  }
-  return batches;
-}
+const bytesToAsk = (finding: Finding) => Buffer.byteLength(JSON.stringify(describeForJev(finding))) + QUESTION_BYTES;
 
 async function ask(client: TypeSafeClient, batch: Finding[], signal: AbortSignal) {
   const state = Object.fromEntries(batch.map((finding, n) => [`finding_${n}`, describeForJev(finding)]));

@@ -158,8 +158,12 @@ export const Coverage = z.object({
 });
 export type Coverage = z.infer<typeof Coverage>;
 
+export const NO_COVERAGE: Coverage = { files: [], unseen: [], skipped: [], steering: [] };
+
 export const Verdict = z.enum(['PASS', 'FAIL', 'INCONCLUSIVE']);
 export type Verdict = z.infer<typeof Verdict>;
+
+export const ReviewStatus = z.enum(['running', 'done', 'stale', 'cancelled']);
 
 /** `findings.json`. */
 export const ReviewResult = z.object({

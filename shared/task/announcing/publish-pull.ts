@@ -3,7 +3,7 @@ import { cut } from '../../base/text.ts';
 import { publishSummary } from '../../publish/publish.ts';
 import { type CommitState, type ReviewFacts, type Summary, standaloneState, summarise } from '../../publish/summary.ts';
 import { withAnswers } from '../../review/findings/answers.ts';
-import { resultOf, reviews, type Thread } from '../../review/records.ts';
+import { findReview, resultOf, type Thread } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
 import { listsRepo } from '../../settings/settings.ts';
 import { decideBackoff } from '../../worker/run-step.ts';
@@ -40,7 +40,7 @@ export async function showStart(services: Services, repo: string, number: number
 /** Undefined when we have had no part in the pull request. */
 async function readSummary(services: Services, repo: string, thread: Thread): Promise<Summary | undefined> {
   const owner = thread.task ? (await tasks.read(services, { repo, id: thread.task }))?.value : undefined;
-  const review = thread.review ? (await reviews.read(services, { repo, id: thread.review }))?.value : undefined;
+  const review = await findReview(services, repo, thread.review);
   const takenOver = owner?.status === 'cancelled' && (thread.passed || (review && !review.task));
   const task = owner?.pull?.number === thread.number && !takenOver ? owner : undefined;
   const pull = task && task.status !== 'merged' ? undefined : await services.github(repo).pull(thread.number);

@@ -1,4 +1,4 @@
-import { readThread, resultOf, reviews } from '../../review/records.ts';
+import { findReview, readThread, resultOf } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { putLarge } from '../../store/large.ts';
@@ -26,7 +26,7 @@ export async function restartOrWait(services: Services, doc: Doc<Task>, facts: P
   }
 
   const { judged } = (await readThread(services, repo, number)).value;
-  const review = judged && (await reviews.read(services, { repo, id: judged }))?.value;
+  const review = await findReview(services, repo, judged);
   const { files } = await github.compare(baseBranch, head);
   const text = restartHint(files, review ? await resultOf(services, review) : undefined);
   const restart = { pull: number, head, hint: await putLarge(services, taskPartition(task), text) };

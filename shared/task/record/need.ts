@@ -1,5 +1,5 @@
 import { isJulesLane, readLanes, routeLane } from '../../review/lanes/lane.ts';
-import { needsPin, type Review, reviewSubject, reviews } from '../../review/records.ts';
+import { findReview, needsPin, type Review, reviewSubject, reviews } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
 import { dailySessions, sessionsOfFirstReview } from '../../settings/session-limits.ts';
 import type { Settings } from '../../settings/settings.ts';
@@ -63,8 +63,7 @@ const readPayingTask = async (services: Services, payer: Subject) =>
 async function readPaidReview(services: Services, payer: Subject, starter?: Subject, task?: Task) {
   const asking = starter?.kind === 'review' ? (await reviews.read(services, starter))?.value : undefined;
   if (asking?.status === 'running') return asking;
-  const id = task?.status === 'reviewing' && task.review?.id;
-  return id ? (await reviews.read(services, { repo: payer.repo, id }))?.value : undefined;
+  return task?.status === 'reviewing' ? findReview(services, payer.repo, task.review?.id) : undefined;
 }
 
 export const readNeed: ReadNeed = async (services, payer, starter) => {

@@ -93,6 +93,9 @@ export const links = collection(
 export const fullId = ({ runId, id }: TaskRef) => `${runId}:${id}`;
 export const subjectOf = (task: TaskRef): Subject => ({ kind: 'task', repo: task.repo, id: fullId(task) });
 
+/** The run of a task that is named as `RUN_ID:TASK_ID`. */
+export const runOf = ({ repo, id }: Omit<Subject, 'kind'>): RunRef => ({ repo, runId: id.split(':')[0] ?? '' });
+
 /** The partitions that hold a run's request, and a task's timeline and large values. */
 export const runPartition = ({ repo, runId }: RunRef) => `run#${repo}#${runId}`;
 export const taskPartition = (task: TaskRef) => `task#${task.repo}#${fullId(task)}`;

@@ -2,7 +2,7 @@ import { cut, shortSha } from '../../base/text.ts';
 import { iso, SECOND, since } from '../../base/time.ts';
 import type { PullRequest } from '../../github/github.ts';
 import { holdUpOf, readLanes } from '../../review/lanes/lane.ts';
-import { passOf, type Review, readThread, resultOf, reviews } from '../../review/records.ts';
+import { findReview, passOf, type Review, readThread, resultOf } from '../../review/records.ts';
 import { type ReviewRequest, requestReview } from '../../review/request.ts';
 import { pullTarget } from '../../review/target.ts';
 import type { Services } from '../../services/services.ts';
@@ -58,8 +58,8 @@ export const requestReviewStep: TaskOperation = async (services, doc) => {
   return undefined;
 };
 
-export async function currentReview(services: Services, task: Task): Promise<Review | undefined> {
-  return task.review && (await reviews.read(services, { repo: task.repo, id: task.review.id }))?.value;
+export function currentReview(services: Services, task: Task): Promise<Review | undefined> {
+  return findReview(services, task.repo, task.review?.id);
 }
 
 export async function reviewRequestFor(
