@@ -180,6 +180,37 @@ test('a merge is refused once the head has moved, and the page shows the new com
   expect(repo.pull(number).state).toBe('merged');
 });
 
+test('a message about a head that has since moved is refused, and not sent', async () => {
+  const title = 'Make invoices due after 30 days';
+  const task = await findTask(title);
+  const repo = playground.sandbox.github.repos.get('example/api');
+  const { head_branch } = (await readTask(task)).pull_request;
+  await go('#/');
+  await button('Message Jules', row(title)).click();
+  await dialog().getByLabel('Message').fill('Revert your last commit');
+  const pushed = repo.commit(head_branch, { 'docs/invoices.md': 'Due after 30 days.\n' });
+  await playground.call('POST /v1/repos/{owner}/{name}/sync', task, {});
+  expect((await readTask(task)).pull_request.head_sha).toBe(pushed);
+
+  await button('Message Jules', dialog()).click();
+
+  await sees('The task has moved on', dialog());
+  await sees('Now:', dialog());
+  expect(JSON.stringify(calls)).not.toContain('Revert your last commit');
+});
+
+test('a task that skips its review is merged as unreviewed, and the receipt says so', async () => {
+  const request = 'Correct a typo in the README';
+  const input = { idempotency_key: 'skips-the-review', request, policy: { skip_review: true } };
+  await playground.call('POST /v1/overrides/{owner}/{name}/runs', { owner: 'example', name: 'mobile' }, input);
+  await openTask(request);
+
+  await button(/^Merge \w+ unreviewed$/).click();
+  await confirm(/unreviewed$/);
+
+  await sees('skipped the review', page.locator('section', { hasText: 'Receipt' }));
+});
+
 test('a pass first shows what it overrides, and a dismissal gives its reason to the receipt', async () => {
   await openTask(RATE_LIMIT);
   await button(/^Pass /).click();

@@ -6,6 +6,7 @@ import { useSubmit } from '../data/submit.ts';
 import { Loading, Problem } from '../parts/states.tsx';
 import { Status } from '../parts/status.tsx';
 import { Prose } from '../parts/text.tsx';
+import { refuseIfMovedOn } from './moved-on.ts';
 import { Stakes } from './stakes.tsx';
 import { ACTIONS, type Decision, isGrave, labelOf } from './table.ts';
 
@@ -28,6 +29,7 @@ export function DecisionDialog({ decision, onDone, onClose }: Props) {
   const confirm = (event: SubmitEvent) => {
     event.preventDefault();
     submit(async () => {
+      await refuseIfMovedOn(decision);
       const outcome = await kind.perform(decision, draft.text, draft.key);
       onDone(kind.done ?? String(outcome));
       dialog.current?.close();
