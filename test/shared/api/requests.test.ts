@@ -5,7 +5,7 @@ import { LIMITS } from '../../../shared/base/limits.ts';
 import { iso } from '../../../shared/base/time.ts';
 import { Policy } from '../../../shared/settings/policy.ts';
 import { addToTimeline } from '../../../shared/task/record/timeline.ts';
-import { addRun, addTask } from '../../../shared/task/run/create-run.ts';
+import { addRun, addTask } from '../../../shared/task/run/add.ts';
 import { allReach, never, REPO, refusal, scene, until } from '../../support/scene.ts';
 
 const newRun = (rest) => ({ idempotency_key: randomUUID(), request: 'Add a note', ...rest });
