@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
+import type { Server } from 'node:http';
 import { createServer, type IncomingMessage } from 'node:http';
 import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
@@ -59,10 +60,7 @@ export async function startServer(relay: Relay, launch: Launch, port = 0): Promi
     const { status, type, body } = await answer(request).catch((error) => refusalReply([500, messageOf(error)]));
     response.writeHead(status, { ...SAFETY_HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
   });
-  await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause: NodeJS.ErrnoException) => {
-    const problem = cause.code === 'EADDRINUSE' ? 'is in use' : `cannot be used (${cause.code})`;
-    throw new Error(`Port ${port} ${problem}. Choose another with --port, or leave it out for a free one.`, { cause });
-  });
+  await listen(server, port);
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/#token=${token}`,
     async close() {
@@ -70,4 +68,18 @@ export async function startServer(relay: Relay, launch: Launch, port = 0): Promi
       await once(server, 'close');
     },
   };
+}
+
+async function listen(server: Server, port: number): Promise<void> {
+  await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause: NodeJS.ErrnoException) => {
+    const problem = cause.code === 'EADDRINUSE' ? 'is in use' : `cannot be used (${cause.code})`;
+    throw new Error(`Port ${port} ${problem}. Choose another with --port, or leave it out for a free one.`, { cause });
+  });
+}
+
+/** For a command that works for a while before it serves the page. */
+export async function requireFreePort(port: number): Promise<void> {
+  const server = createServer();
+  await listen(server, port);
+  await once(server.close(), 'close');
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { UsageError } from '../failures.ts';
 import type { Flags } from '../flags.ts';
 import { openPage } from '../page/open.ts';
+import { requireFreePort } from '../page/server.ts';
 import { type Stage, untilInterrupted } from '../stage.ts';
 import { terminal } from '../terminal.ts';
 import { inPlayground } from './open.ts';
@@ -30,6 +31,7 @@ const PAGE_NOTICE =
 export async function runPlayground(flags: Flags): Promise<void> {
   if (!flags.ui && (flags.port !== undefined || flags.open === false))
     throw new UsageError('--port and --no-open are for the page. Add --ui.');
+  if (flags.port) await requireFreePort(flags.port);
   terminal.note(INTRODUCTION);
   const play = (stage: Stage) => (flags.ui ? showPage(stage, flags) : showShell(stage));
   await untilInterrupted((signal) => inPlayground(signal, play, (request) => terminal.note(`  ${request}`)));
