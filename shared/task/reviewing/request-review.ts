@@ -1,6 +1,8 @@
 import { cut, shortSha } from '../../base/text.ts';
 import { iso, SECOND, since } from '../../base/time.ts';
 import type { PullRequest } from '../../github/github.ts';
+import { describeBasis } from '../../review/basis.ts';
+import type { ReviewResult } from '../../review/findings/result.ts';
 import { holdUpOf, readLanes } from '../../review/lanes/lane.ts';
 import { findReview, passOf, type Review, readThread, resultOf } from '../../review/records.ts';
 import { type ReviewRequest, requestReview } from '../../review/request.ts';
@@ -23,6 +25,7 @@ import { holdIfRepeated } from './repeats.ts';
 const ATTEMPT_STATUS = { PASS: 'pass', FAIL: 'changes_requested', INCONCLUSIVE: 'inconclusive' };
 const NEXT_STEPS = { PASS: 'Merge.', FAIL: 'Fix the blocking findings.', INCONCLUSIVE: 'A person decides.' };
 const MOST_HISTORY = 200;
+const SUMMARY_CHARS = 600;
 const QUOTA_WAIT_POLLS = 10;
 const NO_FIX = 'The last push left the change exactly as it was, so it fixed nothing.\n\n';
 
@@ -91,7 +94,7 @@ export async function beginReview(
     ...(await reviewRequestFor(services, task, pull, person?.choice)),
     renewKey: person?.key,
   });
-  const note = { text: `Reviewing ${shortSha(pull.head)}: ${review.lanes.join(', ')}.`, by: person?.by };
+  const note = { text: `Reviewing ${shortSha(pull.head)}.`, by: person?.by };
   await saveTask(
     services,
     doc,
@@ -116,7 +119,7 @@ export async function applyVerdict(services: Services, doc: Doc<Task>, review: R
 
   const { verdict } = result;
   const { head } = review.target;
-  const summary = cut(result.reasons.join(' '), 600);
+  const summary = cut(result.reasons.join(' '), SUMMARY_CHARS);
   const attempt = {
     head_sha: head,
     created_at: iso(review.changedAt),
@@ -138,7 +141,7 @@ export async function applyVerdict(services: Services, doc: Doc<Task>, review: R
       { text: `${shortSha(head)} passed.` },
     );
   } else if (verdict === 'FAIL') {
-    const reason = `${shortSha(head)} failed the review. ${summary}`;
+    const reason = describeFailure(review, result);
     const wasTold = review.basis?.kind === 'carried' && task.failures.includes(`review:${review.basis.commit}`);
     const failed = { cause: `review:${head}`, reason, result, preface: wasTold ? NO_FIX : '' };
     const request = fixRequestFor(services, task, await readRepairOf(services, task, review), failed);
@@ -147,6 +150,13 @@ export async function applyVerdict(services: Services, doc: Doc<Task>, review: R
     const reason = `The review of ${shortSha(head)} is inconclusive. ${summary}`;
     await saveTask(services, doc, { ...withVerdict, status: 'waiting_human_review', reason, recoverable: true });
   }
+}
+
+/** It leads with the worst defect, which is what somebody who skims a list wants to know. */
+function describeFailure({ target, basis }: Review, { findings, reasons }: ReviewResult): string {
+  const title = findings.find(({ blocks }) => blocks)?.title ?? '';
+  const causes = reasons.filter((reason) => reason !== (basis && describeBasis(basis)));
+  return `${shortSha(target.head)} failed the review: ${title.replace(/[^.!?]$/, '$&.')} ${cut(causes.join(' '), SUMMARY_CHARS)}`;
 }
 
 /** What else is known to be wrong with the head that was reviewed. */

@@ -70,6 +70,13 @@ test('the inbox lists what needs you first, oldest first, and leaves no token in
   await expectAccessible();
 });
 
+test('a task that failed its review names the defect in its row', async () => {
+  await sees(
+    /failed the review: The window resets every 60 milliseconds, so nobody is limited\. 1 blocking/,
+    row(RATE_LIMIT),
+  );
+});
+
 test('the keyboard reaches the search and the tasks, and the filters survive a reload', async () => {
   await page.keyboard.press('/');
   await page.keyboard.type('ORDER');

@@ -11,7 +11,10 @@ export function NextSteps({ task, asked, latest }: { task: InboxItem; asked?: st
   const blockers = (isCurrent && latest?.result?.findings.filter(({ blocks }) => blocks)) || [];
   const isOver = hasEnded(task.status) || hasSucceeded(task.status);
   const mayCancel = !isOver && !task.next_actions.some(({ action }) => action === 'cancel');
-  const actions = [...task.next_actions, ...(mayCancel ? [{ action: 'cancel', why: 'Stop the task' }] : [])];
+  const actions = [
+    ...task.next_actions.filter(({ action }) => action !== 'show'),
+    ...(mayCancel ? [{ action: 'cancel', why: 'Stop the task' }] : []),
+  ];
   return (
     <section className={`card padded stack marked ${toneOf(task)}`}>
       <h2>{task.next_command ? 'This needs you' : isOver ? 'This has ended' : 'Nothing is needed from you'}</h2>
