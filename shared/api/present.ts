@@ -5,7 +5,7 @@ import type { AdvanceResult } from '../commands/advance.ts';
 import { sessionUrl } from '../jules/jules.ts';
 import { withAnswers } from '../review/findings/answers.ts';
 import { withoutSecretDigests } from '../review/findings/secrets/secret-text.ts';
-import { lanesToRun, readLaneResults, readLanes } from '../review/lanes/lane.ts';
+import { awaitsNewAttempt, lanesToRun, readLaneResults, readLanes } from '../review/lanes/lane.ts';
 import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, readPinnedChange, readThread, resultOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
@@ -135,7 +135,7 @@ export async function reviewView(services: Services, review: Review): Promise<Re
     base_branch: baseBranch,
     merge_base: mergeBase,
     lanes: [...new Set([...review.lanes, ...lanesToRun(review)])].map((name) => {
-      const lane = lanes.find((one) => one.name === name);
+      const lane = lanes.find((one) => one.name === name && !awaitsNewAttempt(review, one));
       const report = carried?.lanes.find((one) => one.name === name);
       return {
         name,

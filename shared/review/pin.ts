@@ -9,7 +9,7 @@ import { fingerprintOf, listChangedBlobs } from './change/fingerprint.ts';
 import type { Finding } from './findings/result.ts';
 import { NO_COVERAGE } from './findings/result.ts';
 import { awaitsEarlierLanes, inheritFindings } from './inherit.ts';
-import { isJulesLane, newAttempt, readLanes } from './lanes/lane.ts';
+import { awaitsNewAttempt, isJulesLane, newAttempt, readLanes } from './lanes/lane.ts';
 import {
   findReview,
   type PinnedChange,
@@ -37,10 +37,7 @@ export async function pin(services: Services, doc: Doc<Review>): Promise<undefin
   if (!isPinned && (await awaitsEarlierLanes(services, doc.value))) return;
   const review = isPinned ? doc.value : await storePinnedChange(services, doc.value);
   for (const lane of review.renew ? await readLanes(services, review) : []) {
-    const { end } = lane.value;
-    // A lane that was still running when the person asked was adopted, however it has ended since.
-    if (end && end.outcome !== 'COMPLETED' && end.at <= review.changedAt)
-      await lane.save(newAttempt(lane.value, review));
+    if (awaitsNewAttempt(review, lane.value)) await lane.save(newAttempt(lane.value, review));
   }
   await doc.save({ ...review, renew: undefined, repin: undefined });
 }

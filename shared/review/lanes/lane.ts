@@ -58,6 +58,10 @@ export const newAttempt = ({ name, attempt }: Lane, review: Review): Lane => ({
   attempt: attempt + 1,
 });
 
+/** A person has asked for it again. A lane that was still running then was adopted, however it has ended since. */
+export const awaitsNewAttempt = ({ renew, changedAt }: Review, { end }: Lane): boolean =>
+  renew === true && end !== undefined && end.outcome !== 'COMPLETED' && end.at <= changedAt;
+
 export const readLane = (services: Services, review: Review, name: AnyLaneName) =>
   lanes.readOr(services, laneKeyOf(review, name), firstAttempt(review, name));
 

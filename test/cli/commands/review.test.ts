@@ -49,3 +49,19 @@ test('`review --pr --wait` exits with the verdict only once the comment is on th
   expect(user.repo.comments(1)).toMatchObject([{ body: expect.stringContaining('Says nothing') }]);
   expect([code, JSON.parse(stdout).verdict]).toEqual([3, 'FAIL']);
 });
+
+test('a lane that is asked again does not show how its last attempt ended', async () => {
+  const user = await newUser();
+  const { number } = user.repo.openPull({ branch: 'notes', files: { 'a.md': 'Fine.\n' } });
+  const review = ['review', '--pr', `${number}`, '--lanes', 'correctness'];
+  user.sandbox.jules.script = (session) => session.fail('Jules encountered an error when cloning the repo.');
+  expect(await user.cli(...review, '--wait')).toMatchObject({ code: 4, stdout: expect.stringContaining('FAILED') });
+  user.sandbox.jules.script = () => new Promise(() => {});
+
+  const again = await user.json(...review);
+
+  expect(again).toMatchObject({
+    status: 'running',
+    lanes: [{ name: 'correctness', outcome: null, session_url: null }],
+  });
+});
