@@ -148,8 +148,8 @@ export const REVIEWED_COMMIT_FLAG = flag(
   '--commit <rev>',
   'review this commit: a pushed one, or any with --local',
 ).argParser(parseCommit);
-export const SEEN_COMMIT_FLAG = flag('--commit <sha>', 'refuse unless this commit is the head').argParser((value) =>
-  /^[0-9a-f]{7,64}$/i.test(value) ? value : refuse("a commit's SHA, of 7 digits or more"),
+export const SEEN_COMMIT_FLAG = flag('--commit <sha>', "refuse unless the head holds this commit's change").argParser(
+  (value) => (/^[0-9a-f]{7,64}$/i.test(value) ? value : refuse("a commit's SHA, of 7 digits or more")),
 );
 export const SHOWN_COMMIT_FLAG = flag('--commit <rev>', 'show the work behind this head or merge commit').argParser(
   parseCommit,

@@ -12,7 +12,7 @@ interface Flags {
 }
 
 const HOW_TO_KEEP_STOPPED =
-  'The next command, even `status`, starts a host that resumes the work. To keep it stopped: jules-agent pause';
+  'The next command, even `status`, starts a host that resumes the work. To hold the work: jules-agent pause';
 
 export function registerServeCommand(program: Command, getConfig: () => Config): void {
   program
