@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readContext, readProps } from '../../infra/settings.ts';
-import { functions, resources, synth } from './template.ts';
+import { functions, resources, synth } from '../support/template.ts';
 
 test("the functions get the service's settings, and the stack follows and remembers its own", async () => {
   const { template, exitCode } = await synth({

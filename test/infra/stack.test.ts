@@ -7,7 +7,7 @@ import { JulesAgent } from 'jules-agent';
 import { describe, expect, test } from 'vitest';
 import { ROUTES, WEBHOOK_ROUTE } from '../../shared/api/routes.ts';
 import { STEP_SECONDS } from '../../shared/worker/steps.ts';
-import { builtTemplate, functions, resources } from './template.ts';
+import { builtTemplate, functions, resources } from '../support/template.ts';
 
 const lambdas = functions();
 const names = Object.keys(lambdas);

@@ -3,7 +3,7 @@ import { StateMachine } from 'aws-local-stepfunctions';
 import { describe, expect, test } from 'vitest';
 import '../../local/with-resolvers.ts';
 import { LANE_STEPS, TASK_STEPS } from '../../shared/worker/steps.ts';
-import { functions, resources } from '../infra/template.ts';
+import { functions, resources } from '../support/template.ts';
 
 const [task, review] = resources('StepFunctions::StateMachine').map((machine) => JSON.parse(machine.DefinitionString));
 const statesOf = (graph) =>

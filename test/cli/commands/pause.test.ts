@@ -15,3 +15,15 @@ test('pause --repo holds that repository alone, and only resume --repo lifts it'
   expect(await other.ok('resume', '--repo', 'example/held')).toBe('Resumed example/held.\n');
   await user.reaches(`${run.id}:TASK-001`, (task) => task.jules);
 });
+
+test('a pause is dated to the minute in which it began, and not to one that is yet to come', async () => {
+  const user = await newUser();
+  const task = await user.seed();
+
+  const { pauses } = await user.json('pause', '--repo', user.repo.name);
+
+  const since = `since ${pauses[0].since.slice(0, 16)}Z`;
+  const shown = await user.ok('status');
+  expect(shown).toContain(task.split(':')[0]);
+  expect(shown.match(/since \S+Z/g)).toEqual([since, since]);
+});

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { describe, expect, test, vi } from 'vitest';
 import { HOUR } from '../../../shared/base/time.ts';
 import { UNTOUCHED, withBrokenHome } from '../../support/broken-home.ts';
@@ -112,5 +114,17 @@ describe('the playground', { timeout: 300_000 }, () => {
     const { exitCode, stderr } = await start(process.execPath, [PROGRAM, 'playground', '--port', '4800']);
 
     expect([exitCode, stderr]).toEqual([2, expect.stringContaining('Add --ui')]);
+  });
+
+  test('names a port that is in use before it makes the weekend', async () => {
+    const { start } = await withBrokenHome();
+    const taken = createServer();
+    await once(taken.listen(0, '127.0.0.1'), 'listening');
+    const { port } = taken.address();
+
+    const { exitCode, stderr } = await start(process.execPath, [PROGRAM, 'playground', '--ui', '--port', `${port}`]);
+    taken.close();
+
+    expect([exitCode, stderr]).toEqual([1, expect.stringMatching(`^error: Port ${port} is in use`)]);
   });
 });

@@ -1,7 +1,7 @@
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { expect, test } from 'vitest';
 import { openApi } from '../../../shared/api/openapi.ts';
-import { resources } from '../../infra/template.ts';
+import { resources } from '../../support/template.ts';
 
 const text = `${JSON.stringify(openApi(), null, 2)}\n`;
 const { paths } = JSON.parse(text);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../shared/base/time.ts';
+import { runtimesOnAws } from '../../support/on-aws.ts';
 import { scene, until } from '../../support/scene.ts';
-import { runtimesOnAws } from '../../system/bench/cost.ts';
 
 test.each([
   ['embedded', undefined, [30, 300, 300], 30],

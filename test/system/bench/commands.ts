@@ -1,18 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import pMap from 'p-map';
-import {
-  median,
-  medians,
-  ms,
-  PROGRAM,
-  quiet,
-  type Row,
-  range,
-  startLiveTasks,
-  timed,
-  times,
-  withServer,
-} from './rig.ts';
+import { PROGRAM } from '../../support/program.ts';
+import { median, medians, ms, quiet, type Row, range, startLiveTasks, timed, times, withServer } from './rig.ts';
 
 export const benchStartUp = (): Promise<Row[]> =>
   withServer({ poll_seconds: 3600 }, async (world) => {

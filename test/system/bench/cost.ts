@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
+import { runtimesOnAws } from '../../support/on-aws.ts';
 import { startWorld, until } from '../../support/world.ts';
 import type { Row } from './rig.ts';
 
@@ -21,15 +22,6 @@ export const dollarsFor = (counts) =>
 export function describeCost(counts): string {
   const { transitions, invocations, writeUnits, reads } = counts;
   return `$${dollarsFor(counts).toFixed(4)}: ${transitions} transitions, ${invocations} invocations, ${writeUnits} write units, ${reads} reads`;
-}
-
-/** Returns a function that makes a handler's context into one in which it waits as it does on AWS. */
-export function runtimesOnAws() {
-  const runtimes = new Map();
-  return (name, context) => {
-    if (!runtimes.has(name)) runtimes.set(name, { ...context.runtime, embedded: false });
-    return { ...context, runtime: runtimes.get(name) };
-  };
 }
 
 /** One task from request to merge, with the default lanes, no webhook and AWS's fall-back waits, on a fast clock. */

@@ -2,7 +2,8 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { inScratchFolder } from '../../../cli/scratch.ts';
-import { median, ms, PROGRAM, type Row, range, timed, times } from './rig.ts';
+import { PROGRAM } from '../../support/program.ts';
+import { median, ms, type Row, range, timed, times } from './rig.ts';
 
 const ROUNDS = 5;
 

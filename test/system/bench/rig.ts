@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { execa, execaSync } from 'execa';
 import { stringify } from 'smol-toml';
 import { KEY_VARIABLES } from '../../../shared/base/keys.ts';
+import { PROGRAM } from '../../support/program.ts';
 import { REPO, startWorld, until, WEBHOOK_SECRET } from '../../support/world.ts';
 
 export interface Row {
@@ -14,8 +14,6 @@ export interface Row {
   goal: string;
   ok: boolean;
 }
-
-export const PROGRAM = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
 
 export const ms = (value: number) => `${value.toFixed(value < 20 ? 1 : 0)} ms`;
 export const times = (ratio: number) => `${ratio.toFixed(2)}×`;

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { build } from 'esbuild';
-import { functions, resources } from '../../infra/template.ts';
+import { functions, resources } from '../../support/template.ts';
 
 const root = fileURLToPath(new URL('../../..', import.meta.url));
 
