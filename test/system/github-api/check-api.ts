@@ -45,7 +45,7 @@ const record = run({ env: { SANDBOX_RECORDS: records }, reject: false });
 const filters = process.argv.slice(2);
 const suites = [
   await record`vitest run ${filters}`,
-  await record`vitest run --config test/checks.config.ts --exclude test/system/{moto,package}/** --passWithNoTests ${filters}`,
+  await record`vitest run --config test/checks.config.ts --exclude test/system/{moto,package,page}/** --passWithNoTests ${filters}`,
 ];
 
 let checked = 0;
