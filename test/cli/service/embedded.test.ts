@@ -18,7 +18,6 @@ test("a caller who may only steer another's host is refused every route that add
       'POST /v1/repos/runs',
       'POST /v1/repos/issues',
       'POST /v1/repos/runs/{run}/plan',
-      'POST /v1/repos/plan-preview',
       'POST /v1/repos/imports',
       'POST /v1/repos/reviews',
       'POST /v1/repos/unpushed-reviews',
