@@ -26,8 +26,11 @@ export function behindBase({ pull, lacksBaseHead }: MergeFacts): Obstacle | unde
   return { reason, isBehind: true };
 }
 
-export const waitingItsTurn = ({ baseBranch }: PullRequest): Obstacle => ({
-  reason: `Waiting its turn to merge into ${baseBranch}: pull requests are brought up to date one at a time.`,
+/** A task with no `auto_merge` does not queue, so nothing wakes it. */
+export const waitingItsTurn = ({ policy }: Task, { baseBranch }: PullRequest): Obstacle => ({
+  reason: policy.auto_merge
+    ? `Waiting its turn to merge into ${baseBranch}: pull requests are brought up to date one at a time.`
+    : `Another pull request has the turn to merge into ${baseBranch}. Run this again once it has merged.`,
 });
 
 export const updateUnderWay = ({ baseBranch }: PullRequest): Obstacle => ({

@@ -67,7 +67,7 @@ export const mergeGate: TaskOperation = async (services, doc) => {
 
 /** The task before it wakes it, so it looks for itself only now and then. */
 async function waitInLine(services: Services, doc: Doc<Task>, pull: PullRequest): Promise<Pace> {
-  await waitForObstacle(services, doc, waitingItsTurn(pull));
+  await waitForObstacle(services, doc, waitingItsTurn(doc.value, pull));
   return { seconds: Math.max(fallbackSeconds(services), LINE_POLLS * services.settings.poll_seconds) };
 }
 

@@ -49,7 +49,7 @@ export async function mergeAutomatically(
     return { reason: 'Marking the draft ready for review.', seconds: 1 };
   }
   const needsFreshBase = landing.action === 'update' || task.policy.merge_fresh === true;
-  if (!(await takeTurn(services, doc, pull.baseBranch, needsFreshBase))) return waitingItsTurn(pull);
+  if (!(await takeTurn(services, doc, pull.baseBranch, needsFreshBase))) return waitingItsTurn(task, pull);
   // What Jules pushed now would undo the update, or be lost in the merge.
   if (await followUnaskedWork(services, doc)) return { reason: 'Jules is working on the pull request again.' };
   if (landing.action === 'merge') return callMerge(services, doc, facts, order);

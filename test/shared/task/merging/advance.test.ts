@@ -39,3 +39,22 @@ test("advance --auto-merge marks Jules's draft ready, and merges it once CI has 
   world.skip(MINUTE);
   await until(async () => (await advance(world)) && task.pull().state === 'merged');
 });
+
+test('advance --auto-merge does not queue behind another pull request, and says to call again', async () => {
+  const world = await scene();
+  const { repo } = world;
+  repo.protection.main = { upToDate: true };
+  repo.ci = () => ({ conclusion: 'success' });
+  const code = opensPull();
+  const tasks = [await world.start({ code }), await world.start({ code })];
+  await allReach(tasks, 'review_passed');
+  repo.commit('main', { 'news.md': 'Moved.\n' });
+  repo.ci = () => ({ conclusion: 'pending' });
+
+  const { actions } = await advance(world);
+
+  expect(actions.map(({ action }) => action)).toEqual(['skipped', 'skipped']);
+  expect(
+    actions.filter(({ reason }) => /^Another pull request has the turn.*Run this again/.test(reason)),
+  ).toHaveLength(1);
+});
