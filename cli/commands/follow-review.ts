@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReviewView } from '../../shared/api/views.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import type { Context } from '../context.ts';
-import { laneLine, reviewLine } from '../describe/work.ts';
+import { laneLines, reviewLine } from '../describe/work.ts';
 import { readReview, readTask } from '../reads.ts';
 import { answeredWith } from '../service/transport.ts';
 import { readUntil } from './repeat.ts';
@@ -29,7 +29,7 @@ export async function followReview(ctx: Context, started: ReviewView): Promise<R
   let view = started;
   let shown: string[] = [];
   while (view.status === 'running') {
-    const lines = [reviewLine(view), ...view.lanes.map((lane) => `  ${laneLine(lane)}`)];
+    const lines = [reviewLine(view), ...laneLines(view).map((line) => `  ${line}`)];
     if (ctx.ui.interactive) for (const line of lines) if (!shown.includes(line)) ctx.ui.note(line);
     shown = lines;
     if (view.awaits_tool) {

@@ -7,11 +7,11 @@ import {
   describeEarlierAnswer,
   describeEffect,
   describeOrigin,
+  describeOutcome,
   laneNote,
   listLeftOut,
   numberLines,
   otherAccounts,
-  outcomeOf,
 } from '../../shared/review/format/wording.ts';
 
 type Style = Parameters<typeof styleText>[0];
@@ -63,11 +63,7 @@ export function showResult(result: ReviewResult, { color, width }: { color: bool
 
   const nameWidth = Math.max(0, ...result.lanes.map((lane) => oneLine(lane.name).length));
   const lanes = result.lanes.flatMap((lane) => [
-    hang(
-      `  ${oneLine(lane.name).padEnd(nameWidth)}  `,
-      [outcomeOf(lane), lane.compliance].filter(Boolean).join(', '),
-      isTrusted(lane) ? 'green' : 'yellow',
-    ),
+    hang(`  ${oneLine(lane.name).padEnd(nameWidth)}  `, describeOutcome(lane), isTrusted(lane) ? 'green' : 'yellow'),
     ...[laneNote(lane), lane.session_url].flatMap((note) => (note ? [hang('    ', oneLine(note), 'dim')] : [])),
   ]);
   const commit = result.commit ? `${shortSha(result.commit)} · ` : '';

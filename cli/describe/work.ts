@@ -50,8 +50,11 @@ export const taskSummary = (task: TaskView): string =>
 export const activityLine = ({ time, kind, text }: ActivityView): string =>
   oneLine(`${time.slice(0, 19)}Z ${kind}: ${text}`);
 
-export const laneLine = ({ name, outcome, progress }: ReviewView['lanes'][number]): string =>
-  oneLine(`${name}: ${outcome ?? progress}`);
+export const laneLines = ({ lanes, result }: ReviewView): string[] =>
+  lanes.map(({ name, outcome, progress }) => {
+    const earlier = result?.lanes.find((lane) => lane.name === name)?.carried_from;
+    return oneLine(`${name}: ${outcome ?? progress}${earlier ? ` (read ${shortSha(earlier)})` : ''}`);
+  });
 
 export const reviewLine = (review: ReviewView): string =>
   `Review ${review.id} of ${shortSha(review.head_sha)}: ${review.result?.verdict ?? review.status}`;
@@ -77,7 +80,7 @@ function findingLines(result: ReviewResult): string[] {
 export function reviewSummary(review: ReviewView): string {
   const lines = [
     ...(review.result?.reasons ?? (review.reason ? [review.reason] : [])).map(oneLine),
-    ...review.lanes.map(laneLine),
+    ...laneLines(review),
     ...(review.result ? findingLines(review.result) : []),
   ];
   return [reviewLine(review), ...lines.map((line) => indent(line))].join('\n');

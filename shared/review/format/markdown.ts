@@ -7,10 +7,10 @@ import {
   describeEarlierAnswer,
   describeEffect,
   describeOrigin,
+  describeOutcome,
   laneNote,
   listLeftOut,
   otherAccounts,
-  outcomeOf,
 } from './wording.ts';
 
 const plain = (text: string) => escapeMarkdown(oneLine(text));
@@ -53,7 +53,7 @@ export function toMarkdown(result: ReviewResult): string {
       'Lanes',
       bullets(
         result.lanes.map((lane) =>
-          [`${lane.name}: ${outcomeOf(lane)}`, lane.compliance, laneNote(lane)].filter(Boolean).join(' · '),
+          [`${lane.name}: ${describeOutcome(lane)}`, laneNote(lane)].filter(Boolean).join(' · '),
         ),
       ),
     ),

@@ -49,6 +49,10 @@ export function countBySeverity({ findings }: ReviewResult): string {
 
 export const outcomeOf = (lane: LaneSummary): string => (lane.not_started ? 'NOT STARTED' : lane.outcome);
 
+/** For a list with no column headings, where "clean" would read as "found nothing". */
+export const describeOutcome = (lane: LaneSummary): string =>
+  outcomeOf(lane) + (lane.compliance && lane.compliance !== 'clean' ? `, compliance ${lane.compliance}` : '');
+
 export function laneNote({ carried_from, by, reason, uncovered = [], confidence, clear }: LaneSummary): string {
   return [
     carried_from && `read ${shortSha(carried_from)}`,

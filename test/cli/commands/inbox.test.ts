@@ -26,6 +26,6 @@ test('inbox spans repositories from any folder, and show gives the findings roun
     stderr: expect.stringContaining('a span such as'),
   });
   expect(await web.ok('show', merged)).toMatch(
-    /Round 1: FAIL.*CI: .*Says nothing.*1 │ First version\..*Round 2: PASS.*the patch differs.*Receipt:/s,
+    /correctness: COMPLETED \(read \w{7}\).*Round 1: FAIL.*CI: .*Says nothing.*1 │ First version\..*Round 2: PASS.*the patch differs.*Receipt:/s,
   );
 });

@@ -65,10 +65,15 @@ describe('formats', () => {
 
   it('the terminal shows findings with their code, then lanes, then reasons, within its width', () => {
     const shown = showResult(mixed, { color: false, width: 60 });
-    expect(shown).toMatch(
-      /HIGH SQL injection.*f-\w{8}.*2 │ .*db\.query.*LOW Vague.*COMPLETED, clean.*FAIL.*must be fixed/s,
-    );
+    expect(shown).toMatch(/HIGH SQL injection.*f-\w{8}.*2 │ .*db\.query.*LOW Vague.*COMPLETED\n.*FAIL.*must be fixed/s);
     expect(Math.max(...shown.split('\n').map((row) => row.length))).toBeLessThanOrEqual(60);
+  });
+
+  it('a list of lanes names compliance only when it is not clean, which would read as "found nothing"', () => {
+    const lanes = ['clean', 'partial'].map((compliance) => ({ ...mixed.lanes[0], outcome: 'FAILED', compliance }));
+    const result = { ...mixed, lanes };
+    for (const shown of [showResult(result, { color: false, width: 80 }), formatResult(result, 'markdown')])
+      expect(shown.match(/FAILED.*/g)).toEqual(['FAILED', 'FAILED, compliance partial']);
   });
 
   it('the terminal gets no escape sequence but our own colours', () => {
