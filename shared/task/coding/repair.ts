@@ -59,9 +59,10 @@ export function findRepair(task: Task, facts: PullFacts): Repair | undefined {
   const unsent = requests.filter(({ id }) => !task.failures.includes(`changes:${id}`));
   const conflicts = hasConflict(task, facts);
   const failed = red.map(({ name }) => name).join(', ');
+  const ciCause = `ci:${pull.head}`;
   const faults = [
     ...(conflicts ? [{ cause: conflictCause(task), reason: `It conflicts with ${pull.baseBranch}.` }] : []),
-    ...(red.length > 0 ? [{ cause: `ci:${pull.head}`, reason: `CI failed: ${failed}.` }] : []),
+    ...(red.length > 0 ? [{ cause: ciCause, reason: `CI failed: ${failed}.` }] : []),
     ...unsent.map(({ id, author }) => ({ cause: `changes:${id}`, reason: `${author} asked for changes.` })),
   ];
   if (faults.length === 0) return;
@@ -69,7 +70,7 @@ export function findRepair(task: Task, facts: PullFacts): Repair | undefined {
     causes: faults.map(({ cause }) => cause),
     reason: faults.map(({ reason }) => reason).join(' '),
     conflictsWith: conflicts && !wasToldOfConflict(task) ? pull.baseBranch : undefined,
-    red,
+    red: task.failures.includes(ciCause) ? [] : red,
     requests: unsent,
   };
 }
@@ -85,14 +86,15 @@ interface FailedReview {
 /** One fix round for all that is known, which costs one attempt and leaves one new head to review. */
 export function fixRequestFor(services: Services, task: Task, repair?: Repair, review?: FailedReview): FixRequest {
   const { causes = [], reason, conflictsWith, red = [], requests = [] } = repair ?? {};
+  const unsent = review && !task.failures.includes(review.cause) ? review : undefined;
   return {
     causes: review ? [review.cause, ...causes] : causes,
     reason: [review?.reason, reason].filter(Boolean).join(' '),
     asksAboutConflict: conflictsWith !== undefined,
     message: async () =>
-      (review?.preface ?? '') +
+      (unsent?.preface ?? '') +
       fixMessage({
-        result: review?.result,
+        result: unsent?.result,
         conflictsWith,
         red: await withEvidence(services, task.repo, red),
         requests,

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { fileOf, scene } from '../../../support/scene.ts';
 import { coder, FIXED, teamWorld } from '../../../support/team.ts';
 
 test('a conflict gives one message, however often we hear of it, and a failure past max_attempts gives none', async () => {
@@ -65,4 +66,32 @@ test('a push that undoes merged work is a blocking finding, although no lane see
 
   expect(world.codingSessions()[0].messages[1]).toContain('tax.js: Reverts changes that were merged');
   expect(repo.read('main', 'tax.js')).toBe('const rate = 20;\n');
+});
+
+test('a new fault on a head that Jules left as it was is sent without the faults that it has been told of', async () => {
+  const world = await scene();
+  const { repo } = world;
+  repo.ci = () => ({ conclusion: 'pending' });
+  const neverPushes = async (session) => {
+    session.openPull({ [fileOf(session)]: 'Bug.\n' });
+    for (;;) {
+      session.complete();
+      await session.nextMessage();
+      session.say('I left it.');
+    }
+  };
+  const task = await world.start({ code: neverPushes, max_attempts: 5 });
+  const isLeftAfter = (sent) => (now) =>
+    now.status === 'waiting_human_review' && task.session().messages.length === sent;
+  await task.reaches(isLeftAfter(1));
+
+  repo.setCheck(task.pull().head.sha, 'ci', 'failure', 'The linter is upset.');
+  await task.do('review');
+  await task.reaches(isLeftAfter(2));
+  repo.requestChanges(task.pull().number, 'Say which unit.', 'maintainer');
+  await task.do('review');
+  await task.reaches(isLeftAfter(3));
+
+  const faults = task.session().messages.map((text) => text.match(/A bug|The linter is upset|Say which unit/g));
+  expect(faults).toEqual([['A bug'], ['The linter is upset'], ['Say which unit']]);
 });
