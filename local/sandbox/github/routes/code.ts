@@ -132,7 +132,11 @@ function contents(call: Call, path: string): Reply {
     const inside = listTree(repo, commit).filter((row) => dirname(row.path) === path);
     return ok(inside.map((row) => describe(row.type === 'tree' ? 'dir' : 'file', row.path, row.sha, row.size)));
   }
-  if (entry.mode === MODES.submodule) return ok(describe('submodule', path, entry.sha));
+  if (entry.mode === MODES.submodule)
+    return ok({
+      ...describe('submodule', path, entry.sha),
+      submodule_git_url: `https://github.com/example/${basename(path)}.git`,
+    });
   if (entry.mode === MODES.symlink) {
     // A link to a regular file of the repository is answered with that file.
     const target = repo.git.read(entry.sha).toString();
