@@ -67,7 +67,7 @@ it('shows why a task waits, its question, lanes and findings, as plain text', as
     id: 'r1',
     head_sha: HEAD,
     lanes,
-    result: { verdict: 'FAIL', reasons: [], findings: [finding], earlier: [] },
+    result: { verdict: 'FAIL', reasons: [], findings: [finding], earlier: [], lanes },
   };
   const task = aTask({
     reason: 'Jules \x1b]0;title\x07asks',
