@@ -92,17 +92,17 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
       policy,
     });
     const path = `/tasks/${run.id}:TASK-001`;
-    const helped = [];
+    let helped = 0;
     for (const deadline = Date.now() + patienceMs; ; await sleep(100 * atOnce, undefined, { signal: stop.signal })) {
       const task = await call('GET', path);
       if (task.status === 'merged') figures.merged++;
-      if (task.status === 'merged' || Date.now() > deadline) return { number, task, helped };
+      if (task.status === 'merged' || Date.now() > deadline) return { number, task };
       if (task.status !== 'failed' && task.status !== 'waiting_human_review') continue;
-      if (!/never (answered|confirmed)/.test(task.reason)) return { number, task, helped };
+      if (!/never (answered|confirmed)/.test(task.reason)) return { number, task };
       const command = task.status === 'failed' ? 'retry' : /not delivered/.test(task.reason) ? 'send' : 'review';
-      const message = { idempotency_key: `chaos-${number}-${helped.length}`, message: 'Fix the finding.' };
+      const message = { idempotency_key: `chaos-${number}-${helped}`, message: 'Fix the finding.' };
       if ((await call('POST', `${path}/${command}`, command === 'send' ? message : {})).error) continue;
-      helped.push(command);
+      helped++;
       figures[command]++;
     }
   }
@@ -116,6 +116,7 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
     const broken = ends.flatMap((end) => brokenPromises(end, sandbox, repo, passed));
     const made = {
       sessions: sessions.length,
+      unapproved: sessions.filter(lostItsApproval).length,
       messages: sessions.flatMap(({ messages }) => messages).length,
       comments: repo.allComments.length,
     };
@@ -152,8 +153,11 @@ async function review(session, passed) {
   session.report({ findings: buggy ? [{ file, line: 1, severity: 'high', title: 'Subtracts', quote: BUG }] : [] });
 }
 
+/** Such a lane fails and is replaced. The host would not know of a session that it had made twice, and so could not archive it. */
+const lostItsApproval = ({ lane, approvals, archived }) => lane && approvals === 0 && archived;
+
 /** Judged by what Jules and GitHub saw, and not by what the host says. */
-function brokenPromises({ number, task, helped }, { jules, requests }, repo, passed) {
+function brokenPromises({ number, task }, { jules, requests }, repo, passed) {
   const coding = jules.sessions.filter(({ lane, title }) => !lane && title.startsWith(titleOf(number)));
   const pull = coding[0]?.pull;
   if (task.status !== 'merged' || !pull?.merge) return [`${titleOf(number)} It is ${task.status}: ${task.reason}`];
@@ -161,11 +165,10 @@ function brokenPromises({ number, task, helped }, { jules, requests }, repo, pas
   const lanes = jules.sessions.filter(({ lane, branch }) => lane && branch === pull.branch);
   const merges = requests.filter(({ method, path }) => method === 'PUT' && path.endsWith(`/${pull.number}/merge`));
   const fixes = needsFix(number) ? 1 : 0;
-  const reviewsAskedFor = helped.filter((command) => command === 'review').length;
   const held = {
     'one coding session': coding.length === 1,
     'one message for each fix': coding[0].messages.length === fixes,
-    'one review session for each head': lanes.length <= 1 + fixes + reviewsAskedFor,
+    'one review session for each head': lanes.filter((lane) => !lostItsApproval(lane)).length <= 1 + fixes,
     'one approval for each plan': lanes.every(({ approvals }) => approvals <= 1),
     'one summary comment': repo.comments(pull.number).length === 1,
     'one inline comment for each finding': repo.inlineComments(pull.number).length <= fixes,

@@ -21,6 +21,7 @@ if (figures.kills < moments.length) broken.push(`The tasks ended after only ${fi
 console.log(`
 ${figures.merged} of ${tasks} tasks merged across ${figures.kills} kills, in ${Math.round(process.uptime())} s, against a simulated Jules and GitHub.
 Made: ${figures.sessions} sessions, ${figures.messages} messages, ${figures.comments} comments.
+Lane sessions that were replaced because their approval never left: ${figures.unapproved}.
 Killed between an intent and its call, and so needed a person: ${figures.retry} retry, ${figures.review} review, ${figures.send} send.
 API calls that got a 5xx and were repeated: ${figures.failedCalls}. Errors in the host's log: ${errors.length}.
 Broken promises: ${broken.length}`);
