@@ -5,3 +5,10 @@ export const openFindings = ({ findings, earlier }: ReviewResult): Finding[] => 
   ...findings,
   ...earlier.filter(({ id, state }) => state === 'open' && !findings.some((one) => one.id === id)),
 ];
+
+/** An earlier blocker counts even if this round raised it again as a lesser finding. */
+export function openBlockers({ findings, earlier }: ReviewResult): Finding[] {
+  const raised = findings.filter(({ blocks }) => blocks);
+  const ids = new Set(raised.map(({ id }) => id));
+  return [...raised, ...earlier.filter(({ id, blocks, state }) => blocks && state === 'open' && !ids.has(id))];
+}

@@ -5,6 +5,7 @@ import { placeOf } from '../../base/text.ts';
 import type { ChangeRequest, Check } from '../../github/github.ts';
 import { prompt } from '../../prompts/prompt.ts';
 import { diffOf } from '../../review/change/diff-text.ts';
+import { openBlockers } from '../../review/findings/open.ts';
 import { type Finding, isBlocking, type ReviewResult } from '../../review/findings/result.ts';
 import { otherAccounts } from '../../review/format/wording.ts';
 
@@ -38,12 +39,6 @@ const isOptional = (finding: Finding) =>
   !finding.suppressed &&
   ['verified', 'relocated'].includes(finding.verification);
 
-function blockersOf({ findings, earlier }: ReviewResult): Finding[] {
-  const raised = findings.filter(({ blocks }) => blocks);
-  const ids = new Set(raised.map(({ id }) => id));
-  return [...raised, ...earlier.filter(({ id, blocks, state }) => blocks && state === 'open' && !ids.has(id))];
-}
-
 interface Faults {
   result?: ReviewResult;
   conflictsWith?: string;
@@ -53,7 +48,7 @@ interface Faults {
 
 /** One message for all that is wrong with a pull request. The findings, CI and the reviewers share the room equally. */
 export function fixMessage({ result, conflictsWith, red = [], requests = [] }: Faults): string {
-  const blockers = result ? blockersOf(result).map(describe) : [];
+  const blockers = result ? openBlockers(result).map(describe) : [];
   const checks = red.map(({ name, url, output }) => entry(name, url, output));
   const reviews = requests.map(({ author, text }) => entry(`From ${author}:`, text));
   const optional = asManyAsFit((result?.findings ?? []).filter(isOptional).map(describe), OPTIONAL_ROOM);
@@ -71,12 +66,12 @@ export function fixMessage({ result, conflictsWith, red = [], requests = [] }: F
 
 /** What a coding tool on the person's machine is asked to fix. */
 export const toolFixMessage = (result: ReviewResult): string =>
-  prompt('fix-tool', { findings: asManyAsFit(blockersOf(result).map(describe), ROOM) });
+  prompt('fix-tool', { findings: asManyAsFit(openBlockers(result).map(describe), ROOM) });
 
 /** What a new session is told of the pull request that it replaces: the diff, and the findings that were still open. */
 export function restartHint(files: ChangedFile[], result: ReviewResult | undefined): string {
   const diffs = files.map((file) => quoted(diffOf(file), ENTRY_CHARS, 'diff'));
-  const blockers = result ? blockersOf(result).map(describe) : [];
+  const blockers = result ? openBlockers(result).map(describe) : [];
   const parts = [
     prompt('restart-diff', { diff: asManyAsFit(diffs, HINT_ROOM) }),
     blockers.length > 0 && prompt('restart-findings', { findings: asManyAsFit(blockers, HINT_ROOM / 2) }),

@@ -1,4 +1,5 @@
 import type { TaskDetail } from '../../../../shared/api/views.ts';
+import { openBlockers, openFindings } from '../../../../shared/review/findings/open.ts';
 import { Prose, Sentences } from '../parts/text.tsx';
 import { FindingCard } from '../task/finding.tsx';
 import type { Decision } from './table.ts';
@@ -6,7 +7,6 @@ import type { Decision } from './table.ts';
 /** What a person should have read before deciding: the plan, the question, the finding, or what a pass overrides. */
 export function Stakes({ decision: { item, action }, task }: { decision: Decision; task: TaskDetail }) {
   const result = task.latest_review?.result;
-  const findings = result ? [...result.findings, ...result.earlier.filter(({ state }) => state === 'open')] : [];
 
   if (action.about) {
     const asked = [task.plan, task.question, item.asked].find((one) => one?.id === action.about);
@@ -17,13 +17,13 @@ export function Stakes({ decision: { item, action }, task }: { decision: Decisio
     );
   }
   if (action.finding) {
-    const finding = findings.find(({ id }) => id === action.finding);
+    const finding = result && openFindings(result).find(({ id }) => id === action.finding);
     return finding && <FindingCard finding={finding} />;
   }
   if (action.action !== 'review-pass') return item.reason && <Sentences items={[item.reason]} />;
 
   const isReviewed = result && task.latest_review?.head_sha === action.commit;
-  const blockers = new Map(findings.filter(({ blocks }) => blocks).map((finding) => [finding.id, finding]));
+  const blockers = result ? openBlockers(result) : [];
   return (
     <section className="stack" aria-labelledby="overridden">
       <h3 id="overridden">What this overrides</h3>
@@ -32,7 +32,7 @@ export function Stakes({ decision: { item, action }, task }: { decision: Decisio
           isReviewed ? result.reasons : ['No finished review covers this commit.', item.reason ?? ''].filter(Boolean)
         }
       />
-      {[...blockers.values()].map((finding) => (
+      {blockers.map((finding) => (
         <FindingCard key={finding.id} finding={finding} />
       ))}
     </section>
