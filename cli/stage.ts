@@ -11,7 +11,7 @@ import { type Sandbox, startSandbox } from '../local/sandbox/index.ts';
 import { KEY_VARIABLES } from '../shared/base/keys.ts';
 import { loadConfig } from './config/load.ts';
 import { Cancelled } from './failures.ts';
-import { type Client, connect } from './service/client.ts';
+import { type Client, connectOnDemand } from './service/client.ts';
 import { stopHost } from './service/serve.ts';
 
 /** What the demo and the playground run on: a sandbox, and a home with none of the user's settings, keys or data. */
@@ -77,11 +77,11 @@ async function buildStage(scenery: Scenery, signal: AbortSignal, undo: Undo[]) {
   const config = loadConfig({ cwd, env });
   const options = { cwd, env, extendEnv: false, stdin: 'ignore', cancelSignal: signal } as const;
   const run = async (program: string, ...args: string[]) => (await execa(program, args, options)).stdout;
-  let client: Promise<Client> | undefined;
+  const newClient = () => connectOnDemand(config, () => {});
+  let client = newClient();
   const call: Client['call'] = async (...args) => {
     signal.throwIfAborted();
-    client ??= connect(config, { onNotice() {} });
-    return (await client).call(...args);
+    return client.call(...args);
   };
 
   return {
@@ -102,7 +102,7 @@ async function buildStage(scenery: Scenery, signal: AbortSignal, undo: Undo[]) {
     /** Clones each repository as it is now, side by side, and starts the host. */
     async open() {
       for (const { name } of repos) await execa('git', ['clone', remoteOf(name)], { ...options, cwd: folder });
-      client = undefined;
+      client = newClient();
       const host = execa('jules-agent', ['serve'], { ...options, cancelSignal: undefined });
       undo.push(async () => {
         host.kill();
