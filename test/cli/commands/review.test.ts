@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { blocker } from '../../support/by-title.ts';
 import { BUGGY, bug, reports } from '../../support/reviewing.ts';
+import { never } from '../../support/scene.ts';
 import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld({ secondMs: 25 });
@@ -56,7 +57,7 @@ test('a lane that is asked again does not show how its last attempt ended', asyn
   const review = ['review', '--pr', `${number}`, '--lanes', 'correctness'];
   user.sandbox.jules.script = (session) => session.fail('Jules encountered an error when cloning the repo.');
   expect(await user.cli(...review, '--wait')).toMatchObject({ code: 4, stdout: expect.stringContaining('FAILED') });
-  user.sandbox.jules.script = () => new Promise(() => {});
+  user.sandbox.jules.script = never;
 
   const again = await user.json(...review);
 

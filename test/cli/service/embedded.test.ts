@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { exceedsLimit } from '../../../cli/service/embedded.ts';
 import { ROUTES } from '../../../shared/api/routes.ts';
+import { never } from '../../support/scene.ts';
 import { usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();
@@ -32,7 +33,7 @@ test("a caller who may only steer another's host is refused every route that add
 test("an issue is not started with the keys of another shell's host", async () => {
   const user = await newUser({ ownHost: true });
   const otherShell = { env: { TYPESAFE_API_KEY: 'only-in-that-shell' } };
-  user.sandbox.jules.script = () => new Promise(() => {});
+  user.sandbox.jules.script = never;
   const { number } = user.repo.openIssue({ title: 'Add a note' });
   await user.ok('run', '--no-confirm', 'Keep the host busy', otherShell);
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { MINUTE } from '../../../../shared/base/time.ts';
-import { after, allReach, latch, opensPull, scene, until } from '../../../support/scene.ts';
+import { tasks as records } from '../../../../shared/task/record/task.ts';
+import { after, allReach, latch, opensPull, REPO, scene, until } from '../../../support/scene.ts';
 
 const advance = (world) => world.call('POST', '/advance', { auto_merge: true });
 
@@ -46,8 +47,8 @@ test('advance --auto-merge does not queue behind another pull request, and says 
   repo.protection.main = { upToDate: true };
   repo.ci = () => ({ conclusion: 'success' });
   const code = opensPull();
-  const tasks = [await world.start({ code }), await world.start({ code })];
-  await allReach(tasks, 'review_passed');
+  const both = [await world.start({ code }), await world.start({ code })];
+  await allReach(both, 'review_passed');
   repo.commit('main', { 'news.md': 'Moved.\n' });
   repo.ci = () => ({ conclusion: 'pending' });
 
@@ -57,4 +58,6 @@ test('advance --auto-merge does not queue behind another pull request, and says 
   expect(
     actions.filter(({ reason }) => /^Another pull request has the turn.*Run this again/.test(reason)),
   ).toHaveLength(1);
+  const stored = await Promise.all(both.map(({ id }) => records.read(world.services(), { repo: REPO, id })));
+  expect(stored.filter(({ value }) => value.line)).toHaveLength(1);
 });
