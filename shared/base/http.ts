@@ -38,6 +38,8 @@ export interface Service {
   keys: Keys;
   /** The error for any answer that is neither a success nor a 5xx. */
   explain(refusal: ErrorResponse): ServiceError;
+  /** What to add to the error for a 5xx, which may come with the service's `words`, or for no answer. */
+  explainOutage?(words?: string): string;
 }
 
 export interface Call<T> {
@@ -119,14 +121,13 @@ export async function send<T>(service: Service, call: Call<T>): Promise<T> {
 }
 
 async function attempt<T>(service: Service, call: Call<T>, isRead: boolean): Promise<T> {
-  const fault = (what: string, harmless: boolean, details = {}, cause?: unknown) =>
-    harmless
-      ? new ServiceError('unavailable', `${service.name} ${what}. If this lasts, check ${service.setting}.`, details, {
-          cause,
-        })
-      : new ServiceError('unclear', `${service.name} ${what}, so the request may or may not have been done.`, details, {
-          cause,
-        });
+  const fault = (what: string, harmless: boolean, details = {}, cause?: unknown, words?: string) => {
+    const sequel = harmless
+      ? `. If this lasts, check ${service.setting}.`
+      : ', so the request may or may not have been done.';
+    const message = [`${service.name} ${what}${sequel}`, service.explainOutage?.(words)].filter(Boolean).join(' ');
+    return new ServiceError(harmless ? 'unavailable' : 'unclear', message, details, { cause });
+  };
 
   const [left, usual] = [timeLeft(), call.timeoutMs ?? TIMEOUT_MS];
   const outOfTime = (what: string, harmless = true) =>
@@ -159,10 +160,16 @@ async function attempt<T>(service: Service, call: Call<T>, isRead: boolean): Pro
   if (status >= 300) {
     const retryAfterSeconds = Seconds.safeParse(headers['retry-after']).data;
     const { error, message, errors } = await jsonAs(ErrorBody)(chunks).catch(() => ErrorBody.parse({}));
-    if (status >= 500) throw fault(`answered ${status}`, isRead, { status, retryAfterSeconds });
-    const words = [error?.message, message, ...errors].filter(Boolean).join(': ') || 'no reason given';
-    const safeWords = cut(oneLine(redact(words, service.keys)), 500);
-    throw service.explain({ status, headers, retryAfterSeconds, message: safeWords, code: error?.status });
+    const said = [error?.message, message, ...errors].filter(Boolean).join(': ');
+    const words = cut(oneLine(redact(said, service.keys)), 500);
+    if (status >= 500) throw fault(`answered ${status}`, isRead, { status, retryAfterSeconds }, undefined, words);
+    throw service.explain({
+      status,
+      headers,
+      retryAfterSeconds,
+      message: words || 'no reason given',
+      code: error?.status,
+    });
   }
   try {
     return await call.read(chunks, headers);

@@ -20,6 +20,9 @@ const MAX_PAGES = 200;
 /** The archived list is read last, so a session that is archived between the two reads is still found. */
 const SESSION_FILTERS = [undefined, 'archived = true'];
 
+/** From the entry "Jules Turndown" of jules.google/docs/changelog/2026-10-29. */
+const TURNDOWN = 'Google has announced that Jules is read-only after 2026-11-11, and ends on 2026-12-31.';
+
 interface JulesOptions {
   baseUrl: string;
   keys: KeyRing;
@@ -40,6 +43,7 @@ export function createJules({ baseUrl, keys, currentName }: JulesOptions): Jules
         setting: 'base_url',
         keys: { ...known, jules_api_key: key },
         explain: (response) => toServiceError(path, response, keys),
+        explainOutage: (words) => (words ? `Jules said: "${words}" ${TURNDOWN}` : TURNDOWN),
       },
       {
         method: json ? 'POST' : 'GET',
@@ -184,7 +188,7 @@ const session = (id: string) => `sessions/${encodePath(id)}`;
 const notConnected = (repo: string) =>
   new ServiceError(
     'not_found',
-    `Jules cannot see ${repo}. Connect the repository at https://jules.google.com, with the account that owns the key.`,
+    `Jules cannot see ${repo}. Connect the repository at https://jules.google.com, with the account that owns the key. ${TURNDOWN}`,
     { status: 404 },
   );
 
@@ -194,26 +198,36 @@ function toServiceError(
   keys: KeyRing,
 ): ServiceError {
   const details = { status, retryAfterSeconds };
-  // Jules's own words are left out here: for a bad key they wrongly ask for OAuth.
+  const said = `Jules said: "${message}"`;
+  // For a bad key Jules wrongly asks for OAuth, so our own advice comes first.
   if (status === 401 || status === 403) {
     return new ServiceError(
       'refused_key',
-      `Jules refused the API key (${status}). ${keys.howToSet('jules_api_key')}`,
+      `Jules refused the API key (${status}). ${keys.howToSet('jules_api_key')} ${said} ${TURNDOWN}`,
       details,
     );
   }
   // The account's cap shows as a failed precondition on a create, and as a 429 on a message.
   if ((path === 'sessions' && code === 'FAILED_PRECONDITION') || (path.endsWith(':sendMessage') && status === 429)) {
-    return new ServiceError('quota', "The Jules account's quota of concurrent or daily sessions is used up.", details);
+    return new ServiceError(
+      'quota',
+      `Jules refused, as it does when the account's quota of concurrent or daily sessions is used up. ${said} ${TURNDOWN}`,
+      details,
+    );
   }
-  if (status === 429) return new ServiceError('rate_limit', 'Jules is limiting the rate of requests (429).', details);
+  if (status === 429)
+    return new ServiceError('rate_limit', `Jules is limiting the rate of requests (429). ${said}`, details);
   const resource = path.split('?')[0];
   if (status === 404) {
     return new ServiceError(
       'not_found',
-      `Jules has no ${resource} (404). Check the key's account and base_url.`,
+      `Jules has no ${resource} (404). Check the key's account and base_url. ${said} ${TURNDOWN}`,
       details,
     );
   }
-  return new ServiceError('rejected', `Jules rejected the request for ${resource} (${status}): ${message}`, details);
+  return new ServiceError(
+    'rejected',
+    `Jules rejected the request for ${resource} (${status}). ${said} ${TURNDOWN}`,
+    details,
+  );
 }

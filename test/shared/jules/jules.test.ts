@@ -189,3 +189,34 @@ test('against the sandbox, activities are read from a time on, and an archived s
   await jules.archive(id);
   expect((await jules.findSession('m4rk')).id).toBe(id);
 });
+
+describe('when Jules refuses', () => {
+  const error = (status, message) => ({ error: { status, message } });
+  test.each([
+    [400, 'FAILED_PRECONDITION'],
+    [400, 'INVALID_ARGUMENT'],
+    [401, 'UNAUTHENTICATED'],
+    [403, 'PERMISSION_DENIED'],
+    [410, 'GONE'],
+    [503, 'UNAVAILABLE'],
+  ])('a %i %s keeps its words, without the key, and gives the announcement', async (status, code) => {
+    const { jules } = await julesAnswering(() => reply(status, error(code, 'Read-only for the-key.')));
+    const { message } = await failureOf(jules.createSession(review));
+
+    expect(message).toContain('Jules said: "Read-only for [redacted]."');
+    expect(message).toContain('ends on 2026-12-31');
+  });
+
+  test('a 404 for everything keeps its words', async () => {
+    const { url } = await serve(() => reply(404, error('NOT_FOUND', 'This API is no more.')));
+    const jules = createJules({ baseUrl: url, keys: ring({ jules_api_key: 'the-key' }) });
+    expect((await failureOf(jules.requireSource(repo))).message).toMatch(/This API is no more.*2026-12-31/);
+  });
+
+  test('an address that no longer answers gives the announcement', async () => {
+    const { url, close } = await serve(() => undefined);
+    await close();
+    const jules = createJules({ baseUrl: url, keys: ring({ jules_api_key: 'the-key' }) });
+    expect((await failureOf(jules.ping())).message).toMatch(/could not be reached.*2026-12-31/);
+  });
+});
