@@ -29,6 +29,12 @@ export const LIMITS = {
   /** One answer from Jules or GitHub. A page of sessions repeats every prompt and patch. */
   responseBytes: 64 * MB,
   semgrepSeconds: 240,
+  /** What one job may hand in. Compressed and in Base64, it fits `bodyBytes`. GitHub takes 40 MB in a blob. */
+  changeFiles: 300,
+  packedChangeBytes: 3 * MB,
+  changeBytes: 30 * MB,
+  logLineChars: 500,
+  logLinesPerJob: 5000,
 } as const;
 
 export const inMegabytes = (bytes: number) => `${bytes / MB} MB`;

@@ -9,6 +9,7 @@ import { comments } from './comments.ts';
 import { commits } from './commits.ts';
 import { Connection, type GitHubOptions } from './connection.ts';
 import { files } from './files.ts';
+import { gitData } from './git-data.ts';
 import type { GitHub } from './github.ts';
 import { landing } from './landing.ts';
 import { pulls } from './pulls.ts';
@@ -64,6 +65,7 @@ export function createGitHub(options: GitHubOptions): GitHub {
       ...commits(rest),
       ...files(rest),
       ...pulls(rest),
+      ...gitData(rest, repo),
       ...landing(rest),
       ...ci(rest),
       ...ciLogs(rest),

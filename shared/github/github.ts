@@ -1,6 +1,7 @@
 import type { CodeSource } from '../base/code-source.ts';
 import type { MergeMethod } from '../settings/policy.ts';
 import type { RepositoryBacklog } from './backlog.ts';
+import type { RepositoryGitData } from './git-data.ts';
 import type { RepositorySetup } from './setup.ts';
 
 export interface PullRequest {
@@ -99,7 +100,7 @@ export interface OurCheck {
 export const STATUS_NAME = 'jules-agent/review';
 
 /** One repository on GitHub. Every method throws a `ServiceError`. Reads are retried; writes never are. */
-export interface Repository extends CodeSource, RepositorySetup, RepositoryBacklog {
+export interface Repository extends CodeSource, RepositorySetup, RepositoryBacklog, RepositoryGitData {
   /** `name` is today's, which differs after a rename. `mergeMethods` are those that the settings do not rule out. */
   describe(): Promise<{ name: string; defaultBranch: string; canWrite: boolean; mergeMethods: MergeMethod[] }>;
   /** Whether a ruleset gives the branch one. The REST API does not show the queue of a classic protection rule. */

@@ -9,12 +9,29 @@ export const ENV = {
   queue: 'QUEUE_URL',
 } as const;
 
+/** One thing that an agent needs on the runner's machine. If it is not `ok`, `detail` gives the cure. */
+export interface RunnerCheck {
+  name: string;
+  ok: boolean;
+  detail: string;
+}
+
+/** The runner that a host starts. Jobs and results go through the API, so this carries no work. */
+export interface RunnerLink {
+  /** Spares it the wait for its next poll: a job is queued, or a session has been stopped. */
+  wake(news: 'job' | 'stop'): void;
+  /** Checks the agent's program, its login and its confinement for that kind of job. It calls no model. */
+  check(agent: string, kind: 'code' | 'review'): Promise<RunnerCheck[]>;
+}
+
 /** Where a handler runs. Lambda supplies the default; the embedded host passes its own as `context.runtime`. */
 export interface Runtime {
   env: Record<string, string | undefined>;
   /** Options for every AWS SDK client. */
   aws: object;
   embedded: boolean;
+  /** Absent where no runner can be started, as in a deployment. */
+  runner?: RunnerLink;
   /** Takes one line of JSON. */
   writeLog(line: string): void;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { AgentName } from './agents.ts';
 
 export const JULES_LANES = ['correctness', 'quality', 'security'] as const;
 export const LaneName = z.enum([...JULES_LANES, 'scanner', 'tool']);
@@ -11,6 +12,10 @@ export type MergeMethod = z.infer<typeof MergeMethod>;
 
 /** What the service may do for a task with nobody watching. The names are those of the TOML keys. */
 export const Policy = z.strictObject({
+  /** Who writes the code. The service fills it in when it stores a task. */
+  agent: AgentName.optional(),
+  /** Who the agents' lanes go to, if not `agent`. */
+  review_agent: AgentName.optional(),
   automation_mode: AutomationMode.default('AUTO_CREATE_PR'),
   auto_plan_approval: z.boolean().default(true),
   /** Jules waits, and an advisor approves the plan or objects to it. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { UserError } from '../base/errors.ts';
+import { AgentName, AgentTables, Hosts, Variables } from './agents.ts';
 import { LaneName, Policy } from './policy.ts';
 
 export const RepoName = z.string().regex(/^[\w-]{1,100}\/(?!\.\.?$)[\w.-]{1,100}$/, 'expected OWNER/NAME');
@@ -12,6 +13,18 @@ export const Settings = z.strictObject({
   base_url: Endpoint.default('https://jules.googleapis.com/v1alpha'),
   github_api_url: Endpoint.default('https://api.github.com'),
   poll_seconds: z.int().min(1).max(3600).default(30),
+  /** For work whose policy names none. */
+  agent: AgentName.optional(),
+  review_agent: AgentName.optional(),
+  agents: AgentTables.default({}),
+  /** Off is for a machine that is itself thrown away. */
+  sandbox: z.boolean().default(true),
+  /** Folders that a job may read although they are hidden, as a toolchain in the home would be. */
+  sandbox_read: z.array(z.string().min(1)).default([]),
+  /** The credentials that `setup` gets on the base's own files. */
+  setup_env: Variables.default([]),
+  allowed_hosts: Hosts.default([]),
+  job_minutes: z.number().positive().max(1440).default(60),
   /** It gives the next two their defaults, so read them with `maxSessions` and `dailySessions`. */
   jules_plan: z.enum(JULES_PLANS).optional(),
   max_sessions: z.int().min(1).max(1000).optional(),

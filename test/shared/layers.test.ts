@@ -13,7 +13,9 @@ const LAYERS = [
   ['review'],
   ['worker'],
   ['services'],
-  ['github', 'jules', 'advisor', 'store'],
+  ['jules'],
+  ['agents'],
+  ['github', 'advisor', 'store'],
   ['settings', 'prompts'],
   ['base'],
 ];
@@ -32,8 +34,9 @@ const TOP_LEVEL = {
   statemachines: ['shared'],
   functions: ['shared'],
   shared: [],
-  cli: ['shared', 'local'],
-  local: ['functions', 'shared'],
+  cli: ['shared', 'local', 'runner'],
+  local: ['functions', 'runner', 'shared'],
+  runner: ['shared'],
 };
 
 const fileIn = (path) => (path.endsWith('.ts') ? path : `${path}/planted.ts`);

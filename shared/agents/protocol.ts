@@ -1,0 +1,90 @@
+/** What the service and a runner say to each other. `api/runner-routes.ts` has the routes. */
+import { z } from 'zod';
+import { MODES } from '../base/code-source.ts';
+import { LIMITS } from '../base/limits.ts';
+
+const Sha = z.string().regex(/^[0-9a-f]{40}$/);
+export const SessionId = z.string().regex(/^[\w-]{1,64}$/);
+/** `SESSION.NUMBER`. A session's jobs count from 1. */
+export const JobId = z.string().regex(/^[\w-]{1,64}\.\d{1,6}$/);
+
+export const JOB_KINDS = ['code', 'plan', 'review'] as const;
+export type JobKind = (typeof JOB_KINDS)[number];
+
+/** A lease that has had no heartbeat for this long may be given to another runner. */
+export const LEASE_SECONDS = 90;
+
+/** One run of an agent's program, as the runner is asked for it. */
+export const JobOrder = z.object({
+  id: JobId,
+  lease: z.string(),
+  session: SessionId,
+  number: z.int(),
+  agent: z.string(),
+  kind: z.enum(JOB_KINDS),
+  repo: z.string(),
+  clone_url: z.string(),
+  read_token: z.string().optional().describe("An App's token that only reads this repository. Else use your own"),
+  base: z.string().describe("The branch whose head gives `setup` and the agents' instructions"),
+  branch: z.string().optional().describe('Start from its head or, while it does not exist, from the head of `base`'),
+  commit: Sha.optional().describe('Start from this commit, as a review does'),
+  pull: z.int().optional().describe('The pull request that holds `commit`, which may be on no branch here'),
+  merges_base: z.boolean().describe('Merge `base` in first. Do so too whenever `branch` conflicts with it'),
+  pushed: z.int().describe("The number of the last job whose change is on GitHub. Keep a later job's work"),
+  prompt: z.string().describe('For a conversation that is still there. If empty, run the agent only for a conflict'),
+  brief: z.string().describe('For a new conversation: all that the session has been told, `prompt` included'),
+  minutes: z.number(),
+});
+export type JobOrder = z.infer<typeof JobOrder>;
+
+const path = z.string().min(1).max(4096);
+const mode = z.enum([MODES.file, MODES.executable, MODES.link, MODES.submodule]);
+
+/** How a path differs from the last parent. It goes by `sha` only in a merge, where the first parent has it so. */
+const FileChange = z.union([
+  z.strictObject({ path, mode, content: z.string().describe('Base64') }),
+  z.strictObject({ path, mode, sha: Sha }),
+  z.strictObject({ path, deleted: z.literal(true) }),
+]);
+export type FileChange = z.infer<typeof FileChange>;
+
+/** What a coding job made, as a commit that is yet to be written. */
+export const Change = z.strictObject({
+  /** The commit that the job started from and, in a merge, the base's head. */
+  parents: z.union([z.tuple([Sha]), z.tuple([Sha, Sha])]),
+  /** The tree that `files` make of the last parent's. */
+  tree: Sha,
+  files: z.array(FileChange),
+});
+export type Change = z.infer<typeof Change>;
+
+const words = z.string().max(LIMITS.reportChars);
+const reason = z.string().min(1).max(8000);
+const cost_usd = z.number().min(0).optional().describe('What this job alone cost, where its tool says');
+
+export const JobResult = z.discriminatedUnion('outcome', [
+  z.strictObject({
+    outcome: z.literal('done'),
+    words: words.describe("The agent's last words, its plan or its report"),
+    change: z.string().optional().describe('A `Change` as gzipped JSON, in Base64. Absent if nothing changed'),
+    refusal: reason.optional().describe('In place of `change`: why it cannot be handed in, for the agent to mend'),
+    cost_usd,
+  }),
+  z.strictObject({ outcome: z.literal('failed'), reason, timed_out: z.boolean().optional(), cost_usd }),
+  // No fault of the job's, so it runs again later.
+  z.strictObject({
+    outcome: z.literal('blocked'),
+    cause: z
+      .enum(['limit', 'outage', 'machine'])
+      .describe('`machine` needs a person: a login, credit, a program, the sandbox or access to the repository'),
+    reason,
+    resets_at: z.number().optional().describe('In milliseconds since 1970'),
+    cost_usd,
+  }),
+  // The runner is stopping. The job runs again at once.
+  z.strictObject({ outcome: z.literal('interrupted') }),
+]);
+export type JobResult = z.infer<typeof JobResult>;
+
+/** One heartbeat's worth of progress. */
+export const LogLines = z.array(z.string().max(LIMITS.logLineChars)).max(100);
