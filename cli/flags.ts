@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { formatResult } from '../shared/review/format/index.ts';
+import { AgentName } from '../shared/settings/agents.ts';
 import { AutomationMode, LaneName, MergeMethod } from '../shared/settings/policy.ts';
 import { RepoName } from '../shared/settings/settings.ts';
 import { BACKENDS, type BackendName, GENERAL_BACKENDS } from './backends/names.ts';
@@ -86,7 +87,7 @@ export const GLOBAL_FLAGS = [
   flag('--tool <name>', 'the backend for every phase').choices(BACKENDS),
   flag('--tool-bin <path>', "the backend's program"),
   flag('--plan-tool <name>', 'the backend that clarifies and plans').choices(GENERAL_BACKENDS),
-  flag('--approve-tool <name>', "the backend that judges Jules's plans").choices(GENERAL_BACKENDS),
+  flag('--approve-tool <name>', "the backend that judges the agent's plans").choices(GENERAL_BACKENDS),
   flag('--feedback-tool <name>', 'the backend that drafts replies').choices(GENERAL_BACKENDS),
   flag('--review-tool <name>', 'the backend that reviews').choices(BACKENDS),
   flag('--gemini-skip-trust', 'no longer needed: gemini starts outside the checkout'),
@@ -96,7 +97,12 @@ export const JSON_FLAG = flag('--json', 'print one JSON object and nothing else'
 export const FORMAT_FLAG = flag('--format <format>', 'print the result as a document')
   .choices(['json', 'sarif', 'markdown', 'html'])
   .conflicts('json');
-export const MODE_FLAG = flag('--automation-mode <mode>', 'whether Jules opens a pull request').choices(
+export const agentFlag = (description: string): Option =>
+  flag('--agent <name>', `${description}: claude, codex, jules, or one under [agents]`).argParser(
+    (value) => AgentName.safeParse(value.trim().toLowerCase()).data ?? refuse("one agent's name, such as claude"),
+  );
+
+export const MODE_FLAG = flag('--automation-mode <mode>', 'whether a pull request is opened').choices(
   AutomationMode.options,
 );
 export const SKIP_REVIEW_FLAGS = toggle('skip-review', 'let a commit merge that no review has passed');
@@ -109,7 +115,7 @@ export const METHOD_FLAGS = MergeMethod.options.map((method) =>
 
 export const AUTOMATION_FLAGS = [
   ...toggle('auto-plan-approval', 'let plans go ahead without a person'),
-  ...toggle('auto-feedback', "let an advisor answer Jules's questions"),
+  ...toggle('auto-feedback', "let an advisor answer the agent's questions"),
   flag('--auto', 'both of those, and never a merge'),
   ...toggle('auto-merge', 'merge a commit that has passed, once CI is green'),
   ...SKIP_REVIEW_FLAGS,

@@ -8,16 +8,16 @@ import {
 } from '../../shared/review/findings/result.ts';
 import { isInScope } from '../../shared/review/findings/verify/scope.ts';
 import type { UnpushedChange } from '../../shared/review/unpushed.ts';
-import type { JulesLane } from '../../shared/settings/policy.ts';
+import type { AgentLane } from '../../shared/settings/policy.ts';
 import { followOwnReview } from '../commands/follow-review.ts';
 import type { Context } from '../context.ts';
 import type { Base } from './base.ts';
 
-const failAll = (lanes: JulesLane[], reason: string): LaneResult[] =>
+const failAll = (lanes: AgentLane[], reason: string): LaneResult[] =>
   lanes.map((name) => ({ name, outcome: 'FAILED', reason, findings: [], fixed: [] }));
 
 /** The lanes' reports if the change must not leave this machine. `scanned` is the scanner's own result. */
-export function holdBack(lanes: JulesLane[], scanned: ReviewResult, coverage: Coverage): LaneResult[] | undefined {
+export function holdBack(lanes: AgentLane[], scanned: ReviewResult, coverage: Coverage): LaneResult[] | undefined {
   const changes = new Map(coverage.lines?.map((lines) => [lines.file, lines]));
   const secret = scanned.findings.find((one) => one.secret && !one.dismissed && isInScope(one, changes));
   if (secret) return failAll(lanes, `Nothing was sent to Jules, because ${secret.id} looks like a secret.`);
@@ -28,7 +28,7 @@ export function holdBack(lanes: JulesLane[], scanned: ReviewResult, coverage: Co
 /** Has the service run Jules's lanes on the diff, and returns their reports unverified. */
 export async function runJulesLanes(
   ctx: Context,
-  lanes: JulesLane[],
+  lanes: AgentLane[],
   { head, base, change }: { head: string; base: Base; change: UnpushedChange },
 ): Promise<LaneResult[]> {
   const earlier = change.earlier.map(({ secret: _digest, ...finding }) => finding);

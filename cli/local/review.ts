@@ -6,7 +6,7 @@ import { isSecurityRefusal } from '../../shared/review/findings/result.ts';
 import { withoutSecretDigests } from '../../shared/review/findings/secrets/secret-text.ts';
 import { readChange } from '../../shared/review/stages/read-change.ts';
 import { scanPaths } from '../../shared/review/stages/scan.ts';
-import { JULES_LANES, lanesOf } from '../../shared/settings/policy.ts';
+import { AGENT_LANES, lanesOf } from '../../shared/settings/policy.ts';
 import { backendOptions } from '../advisors.ts';
 import { chooseLanes } from '../commands/lane-choice.ts';
 import type { Config } from '../config/load.ts';
@@ -43,7 +43,7 @@ export async function reviewLocal(config: Config, flags: Flags, ui: Ui): Promise
   const shown = { diff, instructions, earlier: round.earlier };
 
   const reports: LaneResult[] = [];
-  const julesLanes = JULES_LANES.filter((lane) => lanes.includes(lane));
+  const julesLanes = AGENT_LANES.filter((lane) => lanes.includes(lane));
   const service = julesLanes.length > 0 ? connectForJules(config, flags, ui) : undefined;
   // The backend runs first, so that one that fails has cost no session.
   if (lanes.includes('tool')) {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { LIMITS } from '../base/limits.ts';
 import { ImportedRun } from '../commands/python-state.ts';
 import { UnpushedChange } from '../review/unpushed.ts';
-import { AutomationMode, JULES_LANES, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
+import { AGENT_LANES, AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
 import { RepoName } from '../settings/settings.ts';
 import { TimelineEntry } from '../task/record/timeline.ts';
 import { Plan, PlannedTask } from '../task/run/plan.ts';
@@ -342,7 +342,7 @@ export const ROUTES = {
       snapshot: sha.describe("The caller's name for the code after the change"),
       base: branch.optional(),
       merge_base: sha,
-      lanes: z.array(z.enum(JULES_LANES)).min(1).max(JULES_LANES.length),
+      lanes: z.array(z.enum(AGENT_LANES)).min(1).max(AGENT_LANES.length),
       full,
       change: UnpushedChange,
     }),

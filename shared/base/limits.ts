@@ -14,7 +14,7 @@ export const LIMITS = {
   planFileBytes: 2 * MB,
   issuesAtOnce: 200,
   /** The longest prompt known to reach Jules intact is 150,386 characters. */
-  julesDiffChars: 120_000,
+  agentDiffChars: 120_000,
   toolDiffChars: 400_000,
   reportChars: 4 * MB,
   findingsPerLane: 20_000,

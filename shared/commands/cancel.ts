@@ -1,7 +1,7 @@
 import { UserError } from '../base/errors.ts';
 import { endReview } from '../review/end.ts';
 import { stopAttempt } from '../review/lanes/abandon.ts';
-import { isJulesLane, readLanes } from '../review/lanes/lane.ts';
+import { isAgentLane, readLanes } from '../review/lanes/lane.ts';
 import { type Review, type ReviewRef, reviews } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
@@ -48,7 +48,7 @@ export async function cancelReview(services: Services, ref: ReviewRef, by: strin
   const review = (await reviews.read(services, ref))?.value;
   if (review?.status !== 'cancelled') return;
   const ours = (await readLanes(services, review)).filter(
-    ({ value }) => value.review === review.id && !value.end && isJulesLane(value.name),
+    ({ value }) => value.review === review.id && !value.end && isAgentLane(value.name),
   );
   // The worker does the same, and finishes whatever fails or loses a race here.
   await Promise.allSettled(ours.map((lane) => stopAttempt(services, review, lane)));

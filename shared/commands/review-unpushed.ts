@@ -4,7 +4,7 @@ import type { Review } from '../review/records.ts';
 import { requestReview } from '../review/request.ts';
 import type { UnpushedChange } from '../review/unpushed.ts';
 import type { Services } from '../services/services.ts';
-import { type JulesLane, ReviewPolicy } from '../settings/policy.ts';
+import { type AgentLane, ReviewPolicy } from '../settings/policy.ts';
 import { requireReviewFits } from '../settings/session-limits.ts';
 
 interface UnpushedRequest {
@@ -13,7 +13,7 @@ interface UnpushedRequest {
   snapshot: string;
   base?: string;
   merge_base: string;
-  lanes: JulesLane[];
+  lanes: AgentLane[];
   full?: boolean;
   change: UnpushedChange;
 }

@@ -2,7 +2,7 @@ import { ignoreFailures, UserError } from '../base/errors.ts';
 import { randomId } from '../base/ids.ts';
 import type { PullRequest } from '../github/github.ts';
 import { type Estimate, estimateReview } from '../review/estimate.ts';
-import { isJulesLane, readLanePrompt } from '../review/lanes/lane.ts';
+import { isAgentLane, readLanePrompt } from '../review/lanes/lane.ts';
 import { previewToolLane } from '../review/lanes/tool.ts';
 import { type Review, readGoal, reviewSubject, type Target } from '../review/records.ts';
 import { type ReviewRequest, requestReview } from '../review/request.ts';
@@ -100,7 +100,7 @@ export async function reviewStandalone(
   if (task && key) return reviewTask(services, task, by, key, { ...policy, full });
 
   requireReviewFits(services.settings, policy);
-  if (lanesOf(policy).some(isJulesLane))
+  if (lanesOf(policy).some(isAgentLane))
     await services.jules.requireSource(repo).catch(ignoreFailures('unavailable', 'rate_limit'));
   const review = await requestReview(services, { target, policy, goal, owner: by, renewKey: key, full });
   if (target.pull) await showStart(services, repo, target.pull);

@@ -5,7 +5,7 @@ import { iso, SECOND } from '../base/time.ts';
 import { describeDifferences } from '../review/change/differences.ts';
 import { type Answers, withAnswers } from '../review/findings/answers.ts';
 import type { ReviewResult } from '../review/findings/result.ts';
-import { isJulesLane, readLanes } from '../review/lanes/lane.ts';
+import { isAgentLane, readLanes } from '../review/lanes/lane.ts';
 import { findReview, type Review, readPinnedChange, readThread, resultOf } from '../review/records.ts';
 import { maskSecrets } from '../review/scanner/secrets.ts';
 import type { Services } from '../services/services.ts';
@@ -116,7 +116,7 @@ async function readChecks(services: Services, repo: string, head: string) {
 async function countSessions(services: Services, review: Review): Promise<number> {
   const lanes = (await readLanes(services, review)).map(({ value }) => value);
   return lanes
-    .filter((lane) => isJulesLane(lane.name) && lane.review === review.id)
+    .filter((lane) => isAgentLane(lane.name) && lane.review === review.id)
     .reduce((sum, { attempt, session }) => sum + attempt - (session ? 0 : 1), 0);
 }
 

@@ -6,7 +6,7 @@ import { describeDifferences } from './change/differences.ts';
 import { fingerprintOf, haveSameChange } from './change/fingerprint.ts';
 import { isTrusted, type LaneResult } from './findings/result.ts';
 import { isExcused } from './findings/verdict.ts';
-import { isJulesLane, readLane, readLaneResults, readLanes } from './lanes/lane.ts';
+import { isAgentLane, readLane, readLaneResults, readLanes } from './lanes/lane.ts';
 import { type Carried, FOLLOW_UP, findReview, type PinnedChange, type Review, readPinnedChange } from './records.ts';
 import { findUndoneBlockers, rememberBlockers } from './undone-fixes.ts';
 
@@ -71,11 +71,11 @@ export async function chooseBasis(
 
   // Their findings come as earlier ones, for the follow-up lane to raise again or clear.
   const followedUp = lanes
-    .filter(({ name }) => name !== FOLLOW_UP && isJulesLane(name))
+    .filter(({ name }) => name !== FOLLOW_UP && isAgentLane(name))
     .map((report) => ({ ...report, findings: [], fixed: [] }));
   if (!review.followUpLines || !followedUp.some(isTrusted) || (await wasReviewedInFull(services, review))) return {};
   const differences = describeDifferences(lastFull, { diff: pinned.diff, blobs: pinned.blobs }, review.followUpLines);
-  if (!differences || pinned.diff.length + differences.text.length + FOLLOW_UP_CHARS > LIMITS.julesDiffChars) return {};
+  if (!differences || pinned.diff.length + differences.text.length + FOLLOW_UP_CHARS > LIMITS.agentDiffChars) return {};
   return {
     basis: { kind: 'follow-up', review: previous.id, commit: lastFull.commit, lines: differences.lines },
     carried: {
@@ -103,7 +103,7 @@ async function readCompleteReports(
 /** A push can go back to a commit whose own lanes have all reported, and those cost nothing. */
 async function wasReviewedInFull(services: Services, review: Review): Promise<boolean> {
   const read = (name: LaneName) => readLane(services, review, name);
-  const lanes = await Promise.all(review.lanes.filter(isJulesLane).map(read));
+  const lanes = await Promise.all(review.lanes.filter(isAgentLane).map(read));
   return lanes.every(({ value }) => value.end?.outcome === 'COMPLETED');
 }
 

@@ -1,7 +1,7 @@
 import type { Services } from '../services/services.ts';
 import { describeBasis, readPrevious, shouldGoOn } from './basis.ts';
 import { judge } from './findings/judge.ts';
-import { isJulesLane, readLanes } from './lanes/lane.ts';
+import { isAgentLane, readLanes } from './lanes/lane.ts';
 import { preparePin } from './pin.ts';
 import type { Lane, PinnedChange } from './records.ts';
 import { previewRequest, type ReviewRequest } from './request.ts';
@@ -25,7 +25,7 @@ export async function estimateReview(services: Services, request: ReviewRequest)
     return { sessions: 0, saving: 'A review of the same change is under way, and goes on.', obstacles };
 
   const needsSession = ({ name, end, session }: Lane) =>
-    isJulesLane(name) && (end ? end.abandoned || (asked.renew && end.outcome !== 'COMPLETED') : !session);
+    isAgentLane(name) && (end ? end.abandoned || (asked.renew && end.outcome !== 'COMPLETED') : !session);
   const lanes = await readLanes(services, { ...asked, ...found });
   const sessions = lanes.filter(({ value }) => needsSession(value)).length;
   return { sessions, saving: found.basis && describeBasis(found.basis), obstacles };

@@ -9,7 +9,7 @@ import { fingerprintOf, listChangedBlobs } from './change/fingerprint.ts';
 import type { Finding } from './findings/result.ts';
 import { NO_COVERAGE } from './findings/result.ts';
 import { awaitsEarlierLanes, inheritFindings } from './inherit.ts';
-import { awaitsNewAttempt, isJulesLane, newAttempt, readLanes } from './lanes/lane.ts';
+import { awaitsNewAttempt, isAgentLane, newAttempt, readLanes } from './lanes/lane.ts';
 import {
   findReview,
   type PinnedChange,
@@ -100,7 +100,7 @@ export async function preparePin(services: Services, review: Review) {
 /** A review that is pinned again keeps its basis while a session of its own is open, which nobody else would end. */
 async function readPinInUse(services: Services, review: Review, { rules }: PinnedChange) {
   const lanes = await readLanes(services, review);
-  if (!lanes.some(({ value, isStored }) => isStored && !value.end && isJulesLane(value.name))) return;
+  if (!lanes.some(({ value, isStored }) => isStored && !value.end && isAgentLane(value.name))) return;
   const before = await readPinnedChange(services, review);
   return before.rules === rules ? { basis: review.basis, carried: before.carried } : undefined;
 }

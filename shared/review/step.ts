@@ -5,7 +5,7 @@ import type { Assignment, LaneStep, Progress, ReviewStep } from '../worker/steps
 import {
   attemptCause,
   holdUpOf,
-  isJulesLane,
+  isAgentLane,
   newAttempt,
   noteProgress,
   readLane,
@@ -80,7 +80,7 @@ async function tryOperation(services: Services, doc: Doc<Review>, operation: Rev
 const needsOwnAttempt = (review: Review, { value: lane, isStored }: Doc<Lane>) =>
   !isStored ||
   lane.end !== undefined ||
-  (lane.review !== review.id && isJulesLane(lane.name) && !lane.intents[attemptCause(lane, 'create')]);
+  (lane.review !== review.id && isAgentLane(lane.name) && !lane.intents[attemptCause(lane, 'create')]);
 
 /** Runs `operation` if the lane still needs that step. `lane-abandon` runs whatever the lane was doing. */
 export const laneStep =

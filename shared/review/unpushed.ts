@@ -10,7 +10,7 @@ import { type PinnedChange, type Review, reviewPartition, reviewSubject } from '
  * verdict, because the requester alone has the code to verify the findings against.
  */
 export const UnpushedChange = z.object({
-  diff: z.string().max(LIMITS.julesDiffChars),
+  diff: z.string().max(LIMITS.agentDiffChars),
   instructions: z.string().describe("The base's review rules"),
   earlier: z.array(Finding).describe('The open findings of earlier rounds'),
 });

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { AgentName } from './agents.ts';
 
-export const JULES_LANES = ['correctness', 'quality', 'security'] as const;
-export const LaneName = z.enum([...JULES_LANES, 'scanner', 'tool']);
+export const AGENT_LANES = ['correctness', 'quality', 'security'] as const;
+export const LaneName = z.enum([...AGENT_LANES, 'scanner', 'tool']);
 export type LaneName = z.infer<typeof LaneName>;
-export type JulesLane = (typeof JULES_LANES)[number];
+export type AgentLane = (typeof AGENT_LANES)[number];
 
 export const AutomationMode = z.enum(['AUTO_CREATE_PR', 'AUTOMATION_MODE_UNSPECIFIED']);
 export const MergeMethod = z.enum(['merge', 'squash', 'rebase']);
@@ -54,5 +54,5 @@ export const ReviewPolicy = Policy.pick({
 export type ReviewPolicy = z.infer<typeof ReviewPolicy>;
 
 export const lanesOf = ({ review_lanes, review_tool }: ReviewChoice): LaneName[] => [
-  ...new Set<LaneName>(review_lanes ?? (review_tool ? ['tool', 'scanner'] : [...JULES_LANES, 'scanner'])),
+  ...new Set<LaneName>(review_lanes ?? (review_tool ? ['tool', 'scanner'] : [...AGENT_LANES, 'scanner'])),
 ];

@@ -1,5 +1,5 @@
 import { UserError } from '../base/errors.ts';
-import { JULES_LANES, type LaneName, lanesOf, type Policy, type ReviewPolicy } from './policy.ts';
+import { AGENT_LANES, type LaneName, lanesOf, type Policy, type ReviewPolicy } from './policy.ts';
 import { withRequiredLanes } from './required-lanes.ts';
 import type { Settings } from './settings.ts';
 
@@ -20,7 +20,7 @@ export const dailySessions = ({ daily_sessions, jules_plan }: Settings): number 
 export const describeDailyLimit = (settings: Settings) =>
   `daily_sessions is ${dailySessions(settings)}${settings.daily_sessions ? '' : ` (from jules_plan = "${settings.jules_plan}")`}`;
 
-export const sessionsOfLanes = (lanes: LaneName[]) => JULES_LANES.filter((lane) => lanes.includes(lane)).length;
+export const sessionsOfLanes = (lanes: LaneName[]) => AGENT_LANES.filter((lane) => lanes.includes(lane)).length;
 
 const sessionsOfReview = (policy: ReviewPolicy, settings: Settings) =>
   sessionsOfLanes(lanesOf(withRequiredLanes(policy, settings)));

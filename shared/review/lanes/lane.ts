@@ -1,6 +1,6 @@
 import { sessionUrl } from '../../jules/jules.ts';
 import type { Services } from '../../services/services.ts';
-import { JULES_LANES, type JulesLane } from '../../settings/policy.ts';
+import { AGENT_LANES, type AgentLane } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
 import { getLarge, putLarge } from '../../store/large.ts';
 import { type Holder, releaseSlots } from '../../worker/slots.ts';
@@ -28,16 +28,16 @@ const STARTING = 'Starting.';
 export const READING = 'Jules is reading the change.';
 
 /** A lane that is a Jules session. */
-export type SessionLane = JulesLane | typeof FOLLOW_UP;
+export type SessionLane = AgentLane | typeof FOLLOW_UP;
 
-export const isJulesLane = (name: string): name is SessionLane =>
-  name === FOLLOW_UP || JULES_LANES.some((lane) => lane === name);
+export const isAgentLane = (name: string): name is SessionLane =>
+  name === FOLLOW_UP || AGENT_LANES.some((lane) => lane === name);
 
 /** The lanes that work on this commit. The reports of the others are carried. */
 export function lanesToRun({ lanes, basis }: Review): AnyLaneName[] {
   if (!basis) return lanes;
   if (basis.kind === 'carried') return lanes.filter((name) => name === 'scanner');
-  return [FOLLOW_UP, ...lanes.filter((name) => !isJulesLane(name))];
+  return [FOLLOW_UP, ...lanes.filter((name) => !isAgentLane(name))];
 }
 
 /** A session that starts after the branch has moved to the same change is asked about the commit that it checks out. */
@@ -100,9 +100,9 @@ export const laneHolder = (review: Review, lane: Lane): Holder => ({
 
 export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {
   if (review.status !== 'running')
-    return lane.end || lane.review !== review.id || !isJulesLane(lane.name) ? 'done' : 'lane-poll';
+    return lane.end || lane.review !== review.id || !isAgentLane(lane.name) ? 'done' : 'lane-poll';
   if (lane.end && !lane.end.abandoned) return 'done';
-  if (!isJulesLane(lane.name)) return lane.name === 'scanner' ? 'lane-scan' : 'lane-tool';
+  if (!isAgentLane(lane.name)) return lane.name === 'scanner' ? 'lane-scan' : 'lane-tool';
   return lane.session && !lane.end ? 'lane-poll' : 'lane-start';
 }
 
@@ -144,7 +144,7 @@ export async function noteProgress(doc: Doc<Lane>, progress: string, stuck?: boo
 
 /** What keeps a lane from getting on, such as a refused key, a spent quota or no free slot. */
 export function holdUpOf({ name, progress, stuck, end }: Lane): string | undefined {
-  const isDelayed = isJulesLane(name) && !end && progress !== STARTING && progress !== READING;
+  const isDelayed = isAgentLane(name) && !end && progress !== STARTING && progress !== READING;
   return stuck || isDelayed ? progress : undefined;
 }
 
@@ -174,5 +174,5 @@ export async function endLane(
     review: review.id,
     task: review.task,
   });
-  if (isJulesLane(lane.name)) await releaseSlots(services, [laneHolder(review, lane)]);
+  if (isAgentLane(lane.name)) await releaseSlots(services, [laneHolder(review, lane)]);
 }

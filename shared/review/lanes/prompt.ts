@@ -1,6 +1,6 @@
 import { quoted } from '../../base/quoting.ts';
 import { prompt } from '../../prompts/prompt.ts';
-import type { JulesLane } from '../../settings/policy.ts';
+import type { AgentLane } from '../../settings/policy.ts';
 import type { Finding } from '../findings/result.ts';
 import { describeEarlierFindings } from './earlier.ts';
 
@@ -11,7 +11,7 @@ const SAID_CHARS = 4_000;
 const LEAST_TASK_CHARS = 6_000;
 
 interface PromptParts {
-  lane: JulesLane | 'follow-up' | 'tool';
+  lane: AgentLane | 'follow-up' | 'tool';
   repo: string;
   commit: string;
   /** Where a Jules session starts: at the commit, or on the base branch when the commit is no branch's head. */

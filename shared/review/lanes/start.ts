@@ -19,7 +19,7 @@ import {
   commitAskedAbout,
   type Ending,
   endLane,
-  isJulesLane,
+  isAgentLane,
   laneHolder,
   lanesToRun,
   noteProgress,
@@ -59,7 +59,7 @@ export const startLane =
 /** How the lane ends, if it must not start. */
 async function refuseLane({ settings, github }: Services, review: Review, { name }: Lane): Promise<Ending | undefined> {
   const { repo } = review.target;
-  const neverFits = whyNeverFits(settings, 'The review', lanesToRun(review).filter(isJulesLane).length);
+  const neverFits = whyNeverFits(settings, 'The review', lanesToRun(review).filter(isAgentLane).length);
   if (neverFits) return { outcome: 'FAILED', reason: neverFits };
   if (name !== 'security' || listsRepo(settings.owned_repositories, repo)) return;
   try {
@@ -78,7 +78,7 @@ async function startSession(
   request: SessionRequest,
 ): Promise<void> {
   const { name, attempt, quotaRefusedAt } = doc.value;
-  if (!isJulesLane(name)) return;
+  if (!isAgentLane(name)) return;
   const cause = attemptCause(doc.value, 'create');
   let created: IntentOutcome | undefined;
   try {

@@ -1,4 +1,4 @@
-import { isJulesLane, readLanes, routeLane } from '../../review/lanes/lane.ts';
+import { isAgentLane, readLanes, routeLane } from '../../review/lanes/lane.ts';
 import { findReview, needsPin, type Review, reviewSubject, reviews } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
 import { dailySessions, sessionsOfFirstReview } from '../../settings/session-limits.ts';
@@ -53,7 +53,7 @@ async function lanesToStart(services: Services, review: Review): Promise<number 
   if (review.status === 'done') return 0;
   if (review.status !== 'running' || needsPin(review)) return;
   const lanes = await readLanes(services, review);
-  return lanes.filter(({ value }) => isJulesLane(value.name) && routeLane(review, value) === 'lane-start').length;
+  return lanes.filter(({ value }) => isAgentLane(value.name) && routeLane(review, value) === 'lane-start').length;
 }
 
 const readPayingTask = async (services: Services, payer: Subject) =>

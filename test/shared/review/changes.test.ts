@@ -149,7 +149,7 @@ describe('a lane is told', () => {
     expect(result.verdict).toBe('PASS');
     expect(prompt).toContain('https://odd.example/pad-1.0.0.tgz');
     expect(prompt).toContain('registry.example (4000)');
-    expect(prompt.length).toBeLessThan(LIMITS.julesDiffChars);
+    expect(prompt.length).toBeLessThan(LIMITS.agentDiffChars);
   });
 });
 
@@ -210,7 +210,7 @@ test('code scanning counts for its own commit only', async () => {
 
 describe('a change that was not wholly seen does not pass', () => {
   test('past the limit of a diff, code is shown before prose', async () => {
-    const prose = `${'word '.repeat(20)}\n`.repeat(LIMITS.julesDiffChars / 150);
+    const prose = `${'word '.repeat(20)}\n`.repeat(LIMITS.agentDiffChars / 150);
     const branch = world.push(reports(), { 'docs/a.md': prose, 'docs/b.md': prose, 'src/count.js': BUGGY });
 
     const { result } = await world.review({ branch });

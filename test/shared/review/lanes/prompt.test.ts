@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { LIMITS } from '../../../../shared/base/limits.ts';
 import { readReport } from '../../../../shared/review/findings/reports/report.ts';
 import { lanePrompt } from '../../../../shared/review/lanes/prompt.ts';
-import { JULES_LANES } from '../../../../shared/settings/policy.ts';
+import { AGENT_LANES } from '../../../../shared/settings/policy.ts';
 import { ESCAPE, finding, outsideFences } from '../../../support/prompts.ts';
 
 const commit = 'a'.repeat(40);
@@ -33,7 +33,7 @@ describe("a lane's prompt", () => {
   });
 
   test('claims ownership only for security, and says what the checkout is', () => {
-    expect(JULES_LANES.filter((lane) => lanePrompt({ ...assignment, lane }).includes('own the code'))).toEqual([
+    expect(AGENT_LANES.filter((lane) => lanePrompt({ ...assignment, lane }).includes('own the code'))).toEqual([
       'security',
     ]);
     expect(lanePrompt({ ...assignment, checkout: 'base' })).toContain('checkout is the base branch');
@@ -44,7 +44,7 @@ describe("a lane's prompt", () => {
 
   test.each(['x', '`'])('fits Jules when every part is full of "%s"', (filler) => {
     const full = filler.repeat(LIMITS.requestChars);
-    const diff = `${full.slice(0, LIMITS.julesDiffChars - 3)}END`;
+    const diff = `${full.slice(0, LIMITS.agentDiffChars - 3)}END`;
     const earlier = Array(200).fill(finding(full));
     const text = lanePrompt({ ...assignment, lane: 'security', task: full, instructions: full, diff, earlier });
     expect(text.length).toBeLessThan(150_000);
