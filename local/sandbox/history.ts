@@ -41,7 +41,5 @@ export function mergeTrees(git: Git, ours: Commit, theirs: Commit): { tree: Tree
 
   const { status, stdout } = git.run('merge-tree', '--write-tree', ours.sha, theirs.sha);
   if (status !== 0) return { tree, conflict: true };
-  const listing = git.run('ls-tree', '-rz', stdout.toString().trim()).stdout.toString();
-  const rows = [...listing.matchAll(/(\d+) blob (\w+)\t([^\0]+)/g)];
-  return { tree: new Map(rows.map(([, mode = '', sha = '', path = '']) => [path, { mode, sha }])), conflict: false };
+  return { tree: git.listFiles(stdout.toString().trim()), conflict: false };
 }

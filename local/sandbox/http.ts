@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export interface Request {
@@ -22,7 +22,8 @@ export interface Reply {
 }
 
 export interface Exchange extends Request {
-  service: 'jules' | 'github';
+  /** `git` is what a repository's `clone_url` leads to. */
+  service: 'jules' | 'github' | 'git';
   /** Zero when the connection was cut. */
   status: number;
   reply: unknown;
@@ -71,7 +72,7 @@ export function router<Call>(routes: Routes<Call>) {
   };
 }
 
-/** What lies between the product and both services. */
+/** What lies between the product and the services. */
 export interface Network {
   faults: Set<Fault & { times: number }>;
   latencyMs: number;
@@ -80,33 +81,36 @@ export interface Network {
   report(error: unknown): void;
 }
 
-export async function serve(service: Exchange['service'], network: Network, handle: (request: Request) => Reply) {
-  const answer = (request: Request): Reply => {
+type Handler = (request: Request, bytes: Buffer) => Reply | Promise<Reply>;
+
+export async function serve(service: Exchange['service'], network: Network, handle: Handler) {
+  const answer = async (request: Request, bytes: Buffer): Promise<Reply> => {
     try {
-      return handle(request);
+      return await handle(request, bytes);
     } catch (error) {
       if (error instanceof Refusal) return error.reply;
       throw error;
     }
   };
 
-  async function exchange(request: Request, response: ServerResponse) {
+  async function exchange(request: Request, bytes: Buffer, response: ServerResponse) {
     const fault = takeFault(network, service, request);
     const delay = network.latencyMs + (fault?.delayMs ?? 0);
     if (delay) await sleep(delay, undefined, { ref: false });
     await fault?.before?.(request);
     if (!server.listening) return;
 
-    if (fault?.lose) answer(request);
+    if (fault?.lose) await answer(request, bytes);
     const injected = Boolean(fault?.lose || fault?.status);
-    const reply = injected ? { status: 0, ...fault } : answer(request);
+    const reply = injected ? { status: 0, ...fault } : await answer(request, bytes);
     network.record({ service, ...request, status: reply.status, reply: reply.body, injected });
     send(response, reply);
   }
 
   const server = createServer(async (incoming, response) => {
     try {
-      await exchange(await read(incoming), response);
+      const bytes = await buffer(incoming);
+      await exchange(requestOf(incoming, bytes), bytes, response);
     } catch (error) {
       // A caller that dies while sending is no error of ours.
       if (incoming.complete) network.report(error);
@@ -135,14 +139,14 @@ function takeFault({ faults }: Network, service: Exchange['service'], request: R
   return fault;
 }
 
-async function read(incoming: IncomingMessage): Promise<Request> {
+function requestOf(incoming: IncomingMessage, bytes: Buffer): Request {
   const { pathname, searchParams } = new URL(incoming.url ?? '/', 'http://127.0.0.1');
   const { method = 'GET', headers } = incoming;
-  const body = jsonOrText(await text(incoming));
+  const body = jsonOrText(bytes.toString());
   return { method, path: pathname, query: Object.fromEntries(searchParams), headers, body };
 }
 
-function jsonOrText(raw: string): unknown {
+export function jsonOrText(raw: string): unknown {
   try {
     return JSON.parse(raw);
   } catch {

@@ -15,8 +15,8 @@ export async function testSandbox(files = { 'src/a.txt': LINES, 'src.txt': 'top\
 }
 
 /** The product's own client for that repository. */
-export const githubClientOf = (sandbox, keys = sandbox.keys) =>
-  createGitHub({ apiUrl: sandbox.githubUrl, keys: ring(keys) })(REPO);
+export const githubClientOf = (sandbox, keys = sandbox.keys, repo = REPO) =>
+  createGitHub({ apiUrl: sandbox.githubUrl, keys: ring(keys) })(repo);
 
 /** A session that somebody starts in Jules itself. */
 export function startInJules(jules, repo, request) {

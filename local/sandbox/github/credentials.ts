@@ -6,7 +6,15 @@ import { APP_ID } from './shapes.ts';
 const HOUR_MS = 3_600_000;
 const Claims = z.object({ iss: z.coerce.number(), iat: z.int(), exp: z.int() });
 
-const bearer = (header = '') => header.replace(/^(bearer|token) /i, '');
+/** Git sends the token as the password of basic authentication. */
+function bearer(header = '') {
+  const basic = /^basic (.+)/i.exec(header)?.[1];
+  return basic
+    ? Buffer.from(basic, 'base64')
+        .toString()
+        .replace(/^[^:]*:/, '')
+    : header.replace(/^(bearer|token) /i, '');
+}
 
 let keyPair: { publicKey: string; privateKey: string } | undefined;
 
@@ -41,12 +49,12 @@ export class Tokens {
   personal = `ghp_sandbox${randomBytes(12).toString('hex')}`;
   /** A workflow's `GITHUB_TOKEN`. */
   readonly actions = `ghs_sandbox${randomBytes(12).toString('hex')}`;
-  readonly #installation = new Map<string, number>();
+  readonly #installation = new Map<string, { expires: number; readOnly: boolean }>();
 
-  issue() {
+  issue(readOnly = false) {
     const token = `ghs_${APP_ID}_${randomBytes(24).toString('base64url')}`;
     const expires = Date.now() + HOUR_MS;
-    this.#installation.set(token, expires);
+    this.#installation.set(token, { expires, readOnly });
     return { token, expires_at: timestamp(expires) };
   }
 
@@ -55,10 +63,14 @@ export class Tokens {
     this.#installation.clear();
   }
 
+  isReadOnly(authorization: string | undefined): boolean {
+    return this.#installation.get(bearer(authorization))?.readOnly ?? false;
+  }
+
   login(authorization: string | undefined): string {
     const token = bearer(authorization);
     if (token === this.personal) return LOGINS.operator;
     if (token === this.actions) return LOGINS.ci;
-    return (this.#installation.get(token) ?? 0) > Date.now() ? LOGINS.app : refuse(401, 'Bad credentials');
+    return (this.#installation.get(token)?.expires ?? 0) > Date.now() ? LOGINS.app : refuse(401, 'Bad credentials');
   }
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import type { Files } from '../git.ts';
+import { z } from 'zod';
+import type { Files, Git, Tree } from '../git.ts';
 import { created, ok, type Reply, type Request, router } from '../http.ts';
-import { type Call, forbid } from './call.ts';
+import { type Call, forbid, input } from './call.ts';
 import { appKeys, requireAppJwt, Tokens } from './credentials.ts';
 import { handleGraphql } from './graphql.ts';
 import { found, refuse } from './model.ts';
@@ -10,6 +11,7 @@ import { Repo } from './repo.ts';
 import { actionsRoutes } from './routes/actions.ts';
 import { checkRoutes } from './routes/checks.ts';
 import { codeRoutes } from './routes/code.ts';
+import { gitDataRoutes } from './routes/git-data.ts';
 import { issueRoutes } from './routes/issues.ts';
 import { pullRoutes } from './routes/pulls.ts';
 import { settingsRoutes } from './routes/settings.ts';
@@ -18,12 +20,15 @@ import { Webhooks } from './webhooks.ts';
 
 const routeInRepo = router<Call>({
   ...codeRoutes,
+  ...gitDataRoutes,
   ...pullRoutes,
   ...issueRoutes,
   ...checkRoutes,
   ...actionsRoutes,
   ...settingsRoutes,
 });
+
+const TokenRequest = z.object({ permissions: z.record(z.string(), z.string()).optional() });
 
 function moved({ method, path, query }: Request, from: string, to: string): Reply {
   const location = `${path.replace(`/repos/${from}`, `/repos/${to}`)}?${new URLSearchParams(query)}`;
@@ -38,19 +43,31 @@ export class GitHub {
   readonly appKeys = appKeys;
   /** For how many reads a pull request shows `mergeable: null` after its head or base has moved. */
   unknownMergeableReads = 1;
-  /** The parts of CI that answer 403. A fine-grained token can never read `checks`. */
-  withheld: ('checks' | 'statuses' | 'actions')[] = [];
+  /** The parts of CI that answer 403. A fine-grained token can never read `checks`. `workflows` is writing their files. */
+  withheld: ('checks' | 'statuses' | 'actions' | 'workflows')[] = [];
   /** Requests left until `resetsAt`, in epoch milliseconds. */
   rateLimit?: { remaining: number; resetsAt: number };
   readonly #dir: string;
+  readonly #gitUrl: string;
 
-  constructor(dir: string) {
+  constructor(dir: string, gitUrl: string) {
     this.#dir = dir;
+    this.#gitUrl = gitUrl;
   }
 
   createRepo(name: string, files: Files = { 'README.md': `# ${name}\n` }, defaultBranch = 'main'): Repo {
+    return this.#add(name, defaultBranch, (git) => git.edit(new Map(), files));
+  }
+
+  /** A repository whose first commit has the files of `ref` in a git repository on this machine. */
+  importRepo(name: string, folder: string, ref = 'HEAD'): Repo {
+    return this.#add(name, 'main', (git) => git.importTree(folder, ref));
+  }
+
+  #add(name: string, defaultBranch: string, firstTree: (git: Git) => Tree): Repo {
     if (this.repo(name)) throw new Error(`The sandbox already has a repository ${name}.`);
-    const repo = new Repo(name, join(this.#dir, `${name}.git`), defaultBranch, files, this.webhooks);
+    const site = { dir: join(this.#dir, `${name}.git`), gitUrl: this.#gitUrl, webhooks: this.webhooks };
+    const repo = new Repo(name, defaultBranch, firstTree, site);
     this.repos.set(name.toLowerCase(), repo);
     return repo;
   }
@@ -85,9 +102,11 @@ export class GitHub {
       requireAppJwt(headers.authorization);
       return ok(found(this.repo(name) && shapes.installation()));
     },
-    [`POST /app/installations/${shapes.INSTALLATION_ID}/access_tokens`]: ({ headers }) => {
-      requireAppJwt(headers.authorization);
-      return created({ ...this.tokens.issue(), permissions: shapes.installation().permissions });
+    [`POST /app/installations/${shapes.INSTALLATION_ID}/access_tokens`]: (request) => {
+      requireAppJwt(request.headers.authorization);
+      const workflows = this.withheld.includes('workflows') ? {} : { workflows: 'write' };
+      const { permissions = { ...shapes.installation().permissions, ...workflows } } = input(request, TokenRequest);
+      return created({ ...this.tokens.issue(!Object.values(permissions).includes('write')), permissions });
     },
     'GET /user': (request) => {
       const login = this.#admit(request);
@@ -122,8 +141,10 @@ export class GitHub {
     },
   });
 
-  #admit({ headers }: Request): string {
+  #admit({ method, headers }: Request): string {
     const login = this.tokens.login(headers.authorization);
+    if (method !== 'GET' && this.tokens.isReadOnly(headers.authorization))
+      refuse(403, 'Resource not accessible by integration');
     const limit = this.rateLimit;
     if (limit && Date.now() < limit.resetsAt && limit.remaining-- <= 0)
       refuse(403, 'API rate limit exceeded', undefined, {

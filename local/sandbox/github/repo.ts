@@ -37,6 +37,13 @@ interface CommitOptions {
   thenEmpty?: boolean;
 }
 
+/** Where a repository is kept, where it is served, and who hears of it. */
+interface Site {
+  dir: string;
+  gitUrl: string;
+  webhooks: Webhooks;
+}
+
 /** One repository, as the people and bots around it act on it. A branch named `owner:name` lives in that owner's fork. */
 export class Repo {
   readonly id = stamp().id;
@@ -44,6 +51,7 @@ export class Repo {
   readonly defaultBranch: string;
   readonly git: Git;
   readonly webhooks: Webhooks;
+  readonly #gitUrl: string;
   readonly branches = new Map<string, Commit>();
   readonly issues: Issue[] = [];
   readonly pulls: Pull[] = [];
@@ -70,6 +78,10 @@ export class Repo {
   mergeMethods: MergeMethod[] = ['merge', 'squash', 'rebase'];
   /** By branch. */
   protection: Record<string, Protection> = {};
+  /** Push protection refuses a file that holds this, when it is written through the API. */
+  protectedSecret?: RegExp;
+  /** A ruleset refuses to create or move these branches through the API. */
+  restrictedBranches?: RegExp;
   /** Paths whose `patch` a comparison leaves out, as it does for any large change. */
   withoutPatch: string[] = [];
   /** Only Enterprise Server has these. */
@@ -78,18 +90,24 @@ export class Repo {
   /** Decides the check named `ci` for each new head. */
   ci?: (sha: string, branch: string) => { conclusion: Conclusion; output?: string } | undefined;
 
-  constructor(name: string, dir: string, defaultBranch: string, files: Files, webhooks: Webhooks) {
+  constructor(name: string, defaultBranch: string, firstTree: (git: Git) => Tree, { dir, gitUrl, webhooks }: Site) {
     this.name = name;
     this.defaultBranch = defaultBranch;
     this.webhooks = webhooks;
+    this.#gitUrl = gitUrl;
     this.git = new Git(dir, defaultBranch);
-    const first = this.git.commit(this.git.edit(new Map(), files), [], 'Initial commit');
+    const first = this.git.commit(firstTree(this.git), [], 'Initial commit');
     this.moveBranch(defaultBranch, first, LOGINS.maintainer);
   }
 
   /** Bare. It can be cloned and fetched, but changes only through `commit`. */
   get dir() {
     return this.git.dir;
+  }
+
+  /** Serves fetches to whoever has a token. */
+  get cloneUrl() {
+    return `${this.#gitUrl}/${this.name}.git`;
   }
 
   permissionOf(login: string): Permission {

@@ -111,11 +111,12 @@ function describe(repo: Repo, fullName: string) {
     html_url: `https://github.com/${fullName}`,
     ...urls(
       url,
-      `archive assignees blobs branches clone collaborators comments commits compare contents contributors deployments
+      `archive assignees blobs branches collaborators comments commits compare contents contributors deployments
       downloads events forks git git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels
       languages merges milestones notifications pulls releases ssh stargazers statuses subscribers subscription svn
       tags teams trees`,
     ),
+    clone_url: repo.cloneUrl.replace(repo.name, fullName),
     ...all(null, 'description homepage language license mirror_url'),
     ...all(false, 'private archived disabled has_discussions has_downloads has_pages has_projects has_wiki'),
     ...all(0, 'forks forks_count network_count open_issues open_issues_count size'),
@@ -142,6 +143,33 @@ export function commit(repo: Repo, { sha, treeSha, parents, message, date }: Com
     parents: parents.map((parent) => pointer(repo, parent.sha)),
   };
 }
+
+export function gitCommit(repo: Repo, { sha, treeSha, parents, message, date }: Commit) {
+  const place = (id: string) => ({
+    sha: id,
+    url: api(repo, `/git/commits/${id}`),
+    html_url: web(repo, `/commit/${id}`),
+  });
+  const name = repo.authors.get(sha) ?? 'Sandbox';
+  // GitHub signs what an App writes, and not what a personal token does.
+  const verified = name === LOGINS.app;
+  return {
+    ...place(sha),
+    node_id: `C_${sha}`,
+    message,
+    ...all({ name, email: 'git@sandbox.invalid', date }, 'author committer'),
+    tree: { sha: treeSha, url: api(repo, `/git/trees/${treeSha}`) },
+    parents: parents.map((parent) => place(parent.sha)),
+    verification: { verified, reason: verified ? 'valid' : 'unsigned', ...all(null, 'signature payload verified_at') },
+  };
+}
+
+export const gitRef = (repo: Repo, name: string) => ({
+  ref: `refs/heads/${name}`,
+  node_id: `REF_${idOf(name)}`,
+  url: api(repo, `/git/refs/heads/${encodeURI(name)}`),
+  object: { type: 'commit', ...pointer(repo, repo.head(name)) },
+});
 
 export const branch = (repo: Repo, name: string) => ({
   name,

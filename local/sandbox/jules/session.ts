@@ -1,10 +1,10 @@
 import { randomInt } from 'node:crypto';
 import { z } from 'zod';
-import { fence } from '../../../shared/base/text.ts';
 import { diff } from '../diff.ts';
 import type { Files } from '../git.ts';
 import { LOGINS, type Pull } from '../github/model.ts';
 import type { Repo } from '../github/repo.ts';
+import { type Report, writeReport } from '../report.ts';
 import { type Activity, hexId, nextTime } from './activities.ts';
 import type { Jules } from './jules.ts';
 
@@ -26,12 +26,6 @@ type Working = 'QUEUED' | 'PLANNING' | 'IN_PROGRESS';
 type Unlisted = 'CANCELLED' | 'COMPLETED_UNKNOWN';
 type State =
   Working | Unlisted | 'AWAITING_PLAN_APPROVAL' | 'AWAITING_USER_FEEDBACK' | 'PAUSED' | 'FAILED' | 'COMPLETED';
-
-/** A reviewer may add any field, or leave one out by giving it as undefined. */
-interface Report {
-  findings?: { severity?: string; [field: string]: unknown }[];
-  [field: string]: unknown;
-}
 
 /** Ends a script that acts after its session was archived or the sandbox closed. */
 export class Stopped extends Error {
@@ -119,12 +113,8 @@ export class Session {
     this.log({ agentMessaged: { agentMessage } });
   }
 
-  /** Unless told otherwise, it names the commit that the prompt asks about, and gives the verdict that fits its findings. */
-  report(report: Report = {}) {
-    const commit = [...this.prompt.matchAll(/"commit": "(\w{40})"/g)].at(-1)?.[1] ?? this.commit;
-    const blocks = report.findings?.some(({ severity = '' }) => !['medium', 'low', 'info'].includes(severity));
-    const whole = { commit, verdict: blocks ? 'request_changes' : 'approve', findings: [], fixed: [], ...report };
-    this.say(`The review is done.\n\n${fence(JSON.stringify(whole, null, 2), 'json')}`);
+  report(report?: Report) {
+    this.say(`The review is done.\n\n${writeReport(this, report)}`);
   }
 
   ask(question: string): Promise<string> {

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { diff } from '../../diff.ts';
 import { commitsBetween, mergeBase } from '../../history.ts';
-import { ok, type Reply, type Routes } from '../../http.ts';
+import { created, ok, type Reply, type Routes } from '../../http.ts';
 import { type Call, input, page } from '../call.ts';
 import { mergeability, mergePull, obstacle, requireAllowedMethod, updateBranch } from '../merging.ts';
-import { found, type LineComment, refuse } from '../model.ts';
+import { found, invalid, type LineComment, refuse } from '../model.ts';
 import type { Repo } from '../repo.ts';
 import * as shapes from '../shapes.ts';
 import { commitOr422 } from './code.ts';
@@ -14,6 +14,13 @@ import { CommentBody } from './issues.ts';
 const Merge = z.object({
   sha: z.string().optional(),
   merge_method: z.enum(['merge', 'squash', 'rebase']).default('merge'),
+});
+const NewPull = z.object({
+  title: z.string().min(1).max(256),
+  body: CommentBody.or(z.literal('')).optional(),
+  head: z.string(),
+  base: z.string(),
+  draft: z.boolean().optional(),
 });
 const Edit = z.object({ body: CommentBody.optional(), state: z.literal('closed').optional() });
 const Update = z.object({ expected_head_sha: z.string().optional() });
@@ -42,6 +49,7 @@ export const pullRoutes: Routes<Call> = {
     if (sort === 'updated') pulls.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt));
     return page(call, direction === 'asc' ? pulls : pulls.reverse(), shapes.pull);
   },
+  'POST /pulls': createPull,
   'GET /pulls/(\\d+)': ({ repo, github }, number) => {
     const pull = repo.pull(Number(number));
     const known = pull.state === 'open' && pull.reads++ >= github.unknownMergeableReads;
@@ -111,6 +119,20 @@ export const pullRoutes: Routes<Call> = {
   'PUT /pulls/(\\d+)/merge-async': mergeAsync,
   'GET /pulls/\\d+/merge-async/(.+)': ({ repo }, uuid) => ok(found(repo.asyncMerges.get(uuid))),
 };
+
+function createPull(call: Call): Reply {
+  const { repo, login } = call;
+  const { head, ...fields } = input(call, NewPull);
+  const owner = repo.name.split('/')[0];
+  const branch = head.replace(`${owner}:`, '');
+  const tipOf = (field: string, name: string) =>
+    repo.branches.get(name) ?? refuse(422, 'Validation Failed', [{ resource: 'PullRequest', field, code: 'invalid' }]);
+  const commits = commitsBetween(tipOf('base', fields.base), tipOf('head', branch));
+  if (repo.pulls.some((pull) => pull.state === 'open' && pull.branch === branch && pull.base === fields.base))
+    invalid([`A pull request already exists for ${owner}:${branch}.`]);
+  if (commits.length === 0) invalid([`No commits between ${fields.base} and ${branch}`]);
+  return created(shapes.pull(repo, repo.openPull({ ...fields, branch, author: login })));
+}
 
 const merged = (sha: string) => ({ status: 'merged', details: { message: 'Pull request is merged.', sha } });
 const failed = (message: string) => ({ status: 'failed', details: { message } });
