@@ -7,8 +7,8 @@ import { Heading } from './parts/heading.tsx';
 import { Problem } from './parts/states.tsx';
 
 const CHOICES = [
-  ['auto_plan_approval', "Let Jules's plan go ahead without me"],
-  ['auto_feedback', "Let an advisor answer Jules's questions"],
+  ['auto_plan_approval', "Let the agent's plan go ahead without me"],
+  ['auto_feedback', "Let an advisor answer the agent's questions"],
   ['auto_merge', 'Merge once it has passed review and CI is green'],
 ] as const;
 
@@ -38,7 +38,7 @@ export function NewRequest({ policy, repos }: { policy: Policy; repos: string[] 
 
   return (
     <div className="narrow">
-      <Heading title="New request">It goes to Jules as one task, and its pull request is reviewed.</Heading>
+      <Heading title="New request">It goes to your agent as one task, and its pull request is reviewed.</Heading>
       <form className="card padded stack" onSubmit={start} onChange={renewKey}>
         <div className="pair">
           <label>
@@ -56,7 +56,7 @@ export function NewRequest({ policy, repos }: { policy: Policy; repos: string[] 
           ))}
         </datalist>
         <label>
-          What should Jules do?
+          What should be done?
           <textarea name="request" rows={7} required placeholder="Let the cart take a percentage discount" />
         </label>
         {CHOICES.map(([name, words]) => (

@@ -93,7 +93,7 @@ test('the keyboard reaches the search and the tasks, and the filters survive a r
   await sees('No task matches');
 });
 
-test("a task's story gives each round's findings, Jules's answers, what changed and the receipt", async () => {
+test("a task's story gives each round's findings, the author's answers, what changed and the receipt", async () => {
   await openTask('Allow partial refunds of an order');
   await page.reload();
   const [first, second] = [1, 2].map((number) => page.getByRole('region', { name: `Round ${number}` }));
@@ -151,15 +151,15 @@ test('approving a plan that was replaced is refused, and the new one can be appr
   await eventually(async () => (await readTask(task)).plan).toBeNull();
 });
 
-test('an answer reaches Jules, and the inbox follows the task to its merge', async () => {
+test('an answer reaches the agent, and the inbox follows the task to its merge', async () => {
   const title = 'Remind customers of an abandoned cart';
   const { question } = await readTask(await findTask(title));
   await go('#/');
-  await button('Message Jules', row(title)).click();
+  await button('Send message', row(title)).click();
   await sees('Guests leave an address', dialog());
   await dialog().getByLabel('Message').fill('Only customers with an account.');
   await expectAccessible();
-  await confirm('Message Jules');
+  await confirm('Send message');
 
   expect(lastInputOf('send')).toMatchObject({ message: 'Only customers with an account.', about: question.id });
   await page.locator('#merged').getByText(title).waitFor();
@@ -193,13 +193,13 @@ test('a message about a head that has since moved is refused, and not sent', asy
   const repo = playground.sandbox.github.repos.get('example/api');
   const { head_branch } = (await readTask(task)).pull_request;
   await go('#/');
-  await button('Message Jules', row(title)).click();
+  await button('Send message', row(title)).click();
   await dialog().getByLabel('Message').fill('Revert your last commit');
   const pushed = repo.commit(head_branch, { 'docs/invoices.md': 'Due after 30 days.\n' });
   await playground.call('POST /v1/repos/{owner}/{name}/sync', task, {});
   expect((await readTask(task)).pull_request.head_sha).toBe(pushed);
 
-  await button('Message Jules', dialog()).click();
+  await button('Send message', dialog()).click();
 
   await sees('The task has moved on', dialog());
   await sees('Now:', dialog());
@@ -289,7 +289,7 @@ test('a new request keeps its text through a refusal, stays text, and runs to it
   const request = 'Escape <img src=x onerror="alert(1)"> in <b>titles</b>';
   await page.getByRole('link', { name: 'New request' }).click();
   await page.getByLabel('Repository').fill('example/missing');
-  await page.getByLabel('What should Jules do?').fill(request);
+  await page.getByLabel('What should be done?').fill(request);
   await page.getByLabel('Merge once it has passed').check();
   await button('Start').click();
   await sees('It was not started');

@@ -44,12 +44,12 @@ async function merge({ item, action: { commit, skip_review } }: Decision): Promi
 export const ACTIONS: Record<string, ActionKind> = {
   approve: {
     label: 'Approve plan',
-    effect: 'Jules starts on this plan.',
+    effect: 'The agent starts on this plan.',
     done: 'The plan is approved.',
     perform: ({ item, action }) => call(`${TASK}/approve`, taskOf(item), { plan_id: action.about }),
   },
   send: {
-    label: 'Message Jules',
+    label: 'Send message',
     effect: "This goes to the task's session.",
     done: 'The message is on its way.',
     field: 'Message',

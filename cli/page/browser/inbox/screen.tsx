@@ -33,7 +33,7 @@ export function InboxScreen({ inbox, filters }: { inbox: InboxView; filters: Fil
           </Empty>
         ) : (
           <Empty title="No work yet">
-            <a href="#/new">Hand Jules a request</a>, and follow it here to its merge.
+            <a href="#/new">Make a request</a>, and follow it here to its merge.
           </Empty>
         ))}
     </>

@@ -6,6 +6,6 @@ export const TaskLinks = ({ item: { repo, run_id, run_size, pull_request, sessio
   <>
     {run_size > 1 && <a href={runAddress(repo, run_id)}>Plan of {run_size} tasks</a>}
     {pull_request && <OutLink url={pull_request.url}>Pull request #{pull_request.number}</OutLink>}
-    {session_url && <OutLink url={session_url}>Jules</OutLink>}
+    {session_url && <OutLink url={session_url}>Session</OutLink>}
   </>
 );

@@ -19,7 +19,7 @@ const Paragraph = ({ label, text }: { label?: string; text?: string }) =>
 
 export const Answer = ({ text }: { text: string }) => (
   <blockquote>
-    <Paragraph label="Jules answered" text={text} />
+    <Paragraph label="The author answered" text={text} />
   </blockquote>
 );
 

@@ -79,8 +79,7 @@ function writeBlob(repo: Repo, bytes: Buffer): string {
   const message = `${RULE_BROKEN}\n\nSecret detected in content\n\n`;
   const bypass_placeholders = [{ placeholder_id: 'sandbox', token_type: 'SANDBOX_SECRET' }];
   const metadata = { secret_scanning: { bypass_placeholders } };
-  const body = { message, metadata, documentation_url: 'https://docs.github.com/rest', status: '422' };
-  throw new Refusal(message, { status: 422, body });
+  throw new Refusal(message, { status: 422, body: { message, metadata, status: '422' } });
 }
 
 function createTree(call: Call): Reply {
