@@ -82,11 +82,13 @@ export class Api extends Construct {
     }
     this.webhookUrl = this.url + webhook.path;
 
-    const ordinary = routes.filter(({ path }) => !path.startsWith('/v1/overrides/'));
+    // Whoever has a runner's routes can hand in a review, so no person is given them.
+    const forPeople = routes.filter(({ path }) => !path.startsWith('/v1/runner/'));
+    const ordinary = forPeople.filter(({ path }) => !path.startsWith('/v1/overrides/'));
     const reads = ordinary.filter(({ method }) => method === HttpMethod.GET);
     this.viewerPolicy = this.#policy('ViewerPolicy', 'Read what jules-agent does, and change nothing', reads);
     this.userPolicy = this.#policy('UserPolicy', 'Use jules-agent, without lifting the review gate', ordinary);
-    this.overridePolicy = this.#policy('OverridePolicy', 'Use jules-agent, and lift the review gate', routes);
+    this.overridePolicy = this.#policy('OverridePolicy', 'Use jules-agent, and lift the review gate', forPeople);
   }
 
   /**

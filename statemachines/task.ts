@@ -25,10 +25,11 @@ export function taskGraph(
   const steps = {
     plan: step(scope, 'Plan the request', functions.plan),
     dispatch: step(scope, 'Dispatch', functions.dispatch),
-    poll: step(scope, 'Poll Jules', functions.poll),
+    poll: step(scope, 'Poll the agent', functions.poll),
+    push: step(scope, 'Push the change', functions.push),
     'decide-plan': step(scope, 'Decide on the plan', functions['decide-plan']),
     'answer-question': step(scope, 'Answer the question', functions['answer-question']),
-    message: step(scope, 'Message Jules', functions.message),
+    message: step(scope, 'Message the agent', functions.message),
     'request-review': step(scope, 'Review', functions['request-review']),
     'merge-gate': step(scope, 'Merge gate', functions['merge-gate']),
     merge: step(scope, 'Merge', functions.merge),
@@ -45,7 +46,7 @@ export function taskGraph(
   const chooseStep = new Choice(scope, 'Which step?').when(fixesAreDue, sendFixes);
   for (const name of TASK_STEPS) chooseStep.when(nextIs(name), steps[name]);
 
-  const waitForJules = timer(scope, 'Wait for Jules').next(steps.poll);
+  const waitForAgent = timer(scope, 'Wait for the agent').next(steps.poll);
   const waitForWake = invoke(scope, 'Wait for a person, GitHub, a review or a slot', {
     lambdaFunction: functions.park,
     integrationPattern: IntegrationPattern.WAIT_FOR_TASK_TOKEN,
@@ -57,19 +58,22 @@ export function taskGraph(
     .next(chooseStep);
   const chooseWait = new Choice(scope, 'Wait first?')
     .when(finished, end)
-    .when(waitIs('timer'), waitForJules)
+    .when(waitIs('timer'), waitForAgent)
     .when(waitIs('wake'), waitForWake)
     .otherwise(chooseStep);
 
   const to = (name: TaskStep): Path => [Condition.and(waitIs('none'), nextIs(name)), steps[name]];
   const toFixes: Path = [Condition.and(waitIs('none'), fixesAreDue), sendFixes];
-  const toJules: Path = [waitIs('timer'), waitForJules];
+  const toAgent: Path = [waitIs('timer'), waitForAgent];
   const choose = (question: string, ...usual: Path[]) =>
     usual.reduce((choice, path) => choice.when(...path), new Choice(scope, question)).otherwise(chooseWait);
 
   steps.plan.next(choose('Planned?', to('dispatch')));
   steps.dispatch.next(choose('Dispatched?', to('poll')));
-  steps.poll.next(choose('What has Jules done?', toJules, to('decide-plan'), to('answer-question'), to('announce')));
+  steps.poll.next(
+    choose('What has the agent done?', toAgent, to('push'), to('decide-plan'), to('answer-question'), to('announce')),
+  );
+  steps.push.next(choose('Pushed?', to('announce')));
   steps['decide-plan'].next(choose('Decided?', to('message')));
   steps['answer-question'].next(choose('Answered?', to('message')));
   steps.message.next(choose('Message sent?', to('poll')));

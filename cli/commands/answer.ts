@@ -1,5 +1,6 @@
 import type { Advisor } from '../../shared/advisor/advisor.ts';
 import type { TaskDetail, TaskView } from '../../shared/api/views.ts';
+import { agentLabel } from '../../shared/settings/agents.ts';
 import { draftReply, judgePlan } from '../../shared/task/coding/session-questions.ts';
 import { advisorFor } from '../advisors.ts';
 import type { Context } from '../context.ts';
@@ -22,7 +23,12 @@ export const phaseOf = (task: TaskDetail) => (task.plan ? 'approve' : 'feedback'
 
 export async function getAdvice(ctx: Context, advisor: Advisor, task: TaskDetail, remarks: string[] = []) {
   ctx.ui.note(`Asking ${advisor.name} about ${refOf(task)}…`);
-  const session = { task: task.prompt, activities: await readActivities(ctx, refOf(task)), remarks };
+  const session = {
+    agent: agentLabel(task.agent),
+    task: task.prompt,
+    activities: await readActivities(ctx, refOf(task)),
+    remarks,
+  };
   return task.plan ? judgePlan(advisor, session) : { ...(await draftReply(advisor, session)), approve: false };
 }
 

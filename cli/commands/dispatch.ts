@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunView, TaskView } from '../../shared/api/views.ts';
 import { asCliCommand, listRunsAction } from '../../shared/base/next-actions.ts';
+import { agentLabel } from '../../shared/settings/agents.ts';
 import { hasEnded, hasFailed } from '../../shared/task/record/status.ts';
 import type { Context } from '../context.ts';
 import { brief, refOf, whyLines } from '../describe/work.ts';
@@ -22,12 +23,13 @@ export async function next(ctx: Context, named?: string): Promise<void> {
 
 export async function retry(ctx: Context, named?: string): Promise<void> {
   const ref = named ?? (await pickTask(ctx, 'to retry', ({ status }) => hasFailed(status) || status === 'paused'));
-  const { automation_mode } = ctx.flags;
-  const task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/retry', { task: ref }, { automation_mode });
+  const { automation_mode, agent } = ctx.flags;
+  const input = { automation_mode, agent, review_agent: agent && ctx.values.review_agent };
+  const task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/retry', { task: ref }, input);
   await reportDispatch(ctx, task.run_id, [task.id]);
 }
 
-const sessionOf = (task: TaskView) => (task.status === 'dispatching' ? null : task.jules);
+const sessionOf = (task: TaskView) => (task.status === 'dispatching' ? null : task.session);
 
 /** Reports the dispatch of the run's tasks with these ids. */
 export async function reportDispatch(ctx: Context, run: string, ids: string[]): Promise<void> {
@@ -42,9 +44,12 @@ const failedToStart = (task: TaskView) => task.status === 'failed' || (hasEnded(
 function dispatchLines(task: TaskView, at: number): string[] {
   const session = sessionOf(task);
   const outcome = failedToStart(task) ? 'failure' : session ? 'success' : 'queued';
-  const detail = outcome === 'success' ? session?.session_url : (task.reason ?? 'Jules has not answered yet.');
+  const detail =
+    outcome === 'success'
+      ? (session?.url ?? `${agentLabel(task.agent)} is at work.`)
+      : (task.reason ?? 'Jules has not answered yet.');
   return [
-    `${at + 1}. [${outcome}] ${session ? `[${session.session_id}] ` : ''}${brief(task.title, 200)}`,
+    `${at + 1}. [${outcome}] ${session ? `[${session.id}] ` : ''}${brief(task.title, 200)}`,
     ...whyLines({ reason: `${refOf(task)}: ${detail}`, next_command: task.next_command }).map((line) => `   ${line}`),
   ];
 }

@@ -3,6 +3,7 @@ import type { Config } from '../config/load.ts';
 import { type Context, createContext, createServiceContext } from '../context.ts';
 import {
   AUTOMATION_FLAGS,
+  agentFlag,
   examples,
   FIX_FLAG,
   type Flags,
@@ -43,6 +44,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
 
   const base = flag('--base <branch>', 'the branch to start from and merge into (default: the one checked out)');
   const policy = [
+    agentFlag('who does the work'),
     ...AUTOMATION_FLAGS,
     ...toggle('judge-plans', 'have Jules wait, and an advisor approve its plan or object'),
     MODE_FLAG,
@@ -102,8 +104,8 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   );
   define(
     'retry [task]',
-    'give a failed, paused or closed task a fresh session',
-    [MODE_FLAG, JSON_FLAG],
+    'give a failed, paused or closed task a fresh session, or move any unfinished one to another agent',
+    [agentFlag('who takes the task over'), MODE_FLAG, JSON_FLAG],
     'TASK-002',
   ).action(async (task) => (await import('./dispatch.ts')).retry(context(), task));
 
@@ -217,6 +219,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
       flag('--whole', 'review the whole tree instead of a diff'),
       flag('--full', 'run every lane afresh, and carry nothing from the last review'),
       LANES_FLAG,
+      agentFlag("who the agents' lanes go to"),
       FIX_FLAG,
       flag('--wait', 'wait for the verdict: exit 0 for PASS, 3 for FAIL, 4 for INCONCLUSIVE'),
       JSON_FLAG,

@@ -8,7 +8,7 @@ import {
 } from '../../shared/review/findings/result.ts';
 import { isInScope } from '../../shared/review/findings/verify/scope.ts';
 import type { UnpushedChange } from '../../shared/review/unpushed.ts';
-import type { AgentLane } from '../../shared/settings/policy.ts';
+import type { AgentLane } from '../../shared/settings/lane-kinds.ts';
 import { followOwnReview } from '../commands/follow-review.ts';
 import type { Context } from '../context.ts';
 import type { Base } from './base.ts';

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { JobId } from '../agents/protocol.ts';
 import { timeLeft, withDeadline } from '../base/deadline.ts';
 import { ServiceError, stackOf, UserError } from '../base/errors.ts';
 import { LIMITS, parseOptionsFor } from '../base/limits.ts';
@@ -29,7 +30,13 @@ interface Reply {
 const RESERVE_MS = 4000;
 
 const Id = z.string().regex(/^#?[\w.:-]{1,140}$/, 'expected an id');
-const Params = z.object({ run: Id.optional(), task: Id.optional(), review: Id.optional(), finding: Id.optional() });
+const Params = z.object({
+  run: Id.optional(),
+  task: Id.optional(),
+  review: Id.optional(),
+  finding: Id.optional(),
+  job: JobId.optional(),
+});
 
 export const errorReply = (status: number, code: string, message: string): Reply => ({
   status,

@@ -17,7 +17,7 @@ const PATH_PARAMETERS: Record<string, string> = {
 };
 
 const ERRORS = {
-  400: 'The request is not valid (`bad_request`, `version_mismatch`), or Jules or GitHub will go on refusing it',
+  400: 'The request is not valid (`bad_request`, `version_mismatch`), or the agent or GitHub will go on refusing it',
   403: 'The repository is not on the allow-list (`forbidden`), or API Gateway refused the signature or the identity',
   404: 'There is no such thing (`not_found`)',
   409: 'It cannot be done as things stand (`conflict`)',

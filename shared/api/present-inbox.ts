@@ -6,6 +6,7 @@ import type { TaskInRun } from '../commands/inbox.ts';
 import type { Quota } from '../commands/quota.ts';
 import { resultOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
+import { authorOf } from '../settings/policy.ts';
 import { letsDependantsStart } from '../task/record/graph.ts';
 import { shownHalt } from '../task/record/parts/status.ts';
 import { fullId, type Task } from '../task/record/task.ts';
@@ -22,6 +23,7 @@ const bindAction = (next: NextAction, asked: string | undefined): BoundAction =>
   command: asCliCommand(next),
   why: next.why,
   commit: next.commit,
+  tree: next.tree,
   about: next.action === 'approve' || next.action === 'send' ? asked : undefined,
   finding: next.finding,
   pull_request: next.pull,
@@ -46,6 +48,7 @@ export async function inboxItem(services: Services, { task, all }: TaskInRun, st
     run_size: all.length,
     title: task.title,
     status: task.status,
+    agent: authorOf(task.policy),
     since: task.updatedAt,
     created_at: task.createdAt,
     reason,

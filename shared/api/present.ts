@@ -2,20 +2,29 @@ import { z } from 'zod';
 import { asCliCommand, type NextAction } from '../base/next-actions.ts';
 import { shortSha } from '../base/text.ts';
 import type { AdvanceResult } from '../commands/advance.ts';
-import { sessionUrl } from '../jules/jules.ts';
 import { withAnswers } from '../review/findings/answers.ts';
 import { withoutSecretDigests } from '../review/findings/secrets/secret-text.ts';
-import { awaitsNewAttempt, lanesToRun, readLaneResults, readLanes } from '../review/lanes/lane.ts';
+import { awaitsNewAttempt, lanesToRun, laneTraits, readLaneResults, readLanes } from '../review/lanes/lane.ts';
 import { awaitsBackend } from '../review/lanes/tool.ts';
-import { type Review, readPinnedChange, readThread, resultOf } from '../review/records.ts';
+import { agentOfLanes, type Review, readPinnedChange, readThread, resultOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
+import { isAgentLane } from '../settings/lane-kinds.ts';
+import { authorOf } from '../settings/policy.ts';
 import { getLarge } from '../store/large.ts';
 import { waitsForApproval } from '../task/coding/session-status.ts';
 import { listOverrides } from '../task/merging/overrides.ts';
 import { dependenciesOf, describeDependencies, runStatus } from '../task/record/graph.ts';
 import { isOnlyWatched } from '../task/record/imported.ts';
 import { shownHalt } from '../task/record/parts/status.ts';
-import { briefOf, type Run, runPartition, subjectOf, type Task, tasksOfRun } from '../task/record/task.ts';
+import {
+  briefOf,
+  type Run,
+  runPartition,
+  subjectOf,
+  type Task,
+  taskPartition,
+  tasksOfRun,
+} from '../task/record/task.ts';
 import { openQuestion, waitOf } from '../task/record/waiting.ts';
 import { currentReview } from '../task/reviewing/request-review.ts';
 import { executionName, workers } from '../worker/workers.ts';
@@ -50,10 +59,12 @@ export function taskView(task: Task): TaskView {
     run_id: task.runId,
     title: task.title,
     status: task.status,
+    agent: authorOf(task.policy),
     depends_on: task.dependsOn,
     ...waitView(waitOf(task)),
     pause: halt && pauseView(halt),
-    jules: session
+    session: session ? { id: session.id, url: session.url ?? null } : null,
+    jules: session?.url
       ? {
           session_id: session.id,
           session_name: `sessions/${session.id}`,
@@ -134,6 +145,7 @@ export async function reviewView(services: Services, review: Review): Promise<Re
     head_sha: head,
     base_branch: baseBranch,
     merge_base: mergeBase,
+    agent: review.lanes.some(isAgentLane) ? agentOfLanes(review) : null,
     lanes: [...new Set([...review.lanes, ...lanesToRun(review)])].map((name) => {
       const lane = lanes.find((one) => one.name === name && !awaitsNewAttempt(review, one));
       const report = carried?.lanes.find((one) => one.name === name);
@@ -141,7 +153,9 @@ export async function reviewView(services: Services, review: Review): Promise<Re
         name,
         progress: lane?.progress ?? (report ? `Read ${shortSha(report.carried_from ?? '')}.` : 'Not started.'),
         outcome: lane?.end?.outcome ?? report?.outcome ?? null,
-        session_url: lane?.session ? sessionUrl(lane.session) : (report?.session_url ?? null),
+        session_url: lane?.session
+          ? (laneTraits(review).sessionUrl(lane.session) ?? null)
+          : (report?.session_url ?? null),
       };
     }),
     awaits_tool: awaitsBackend(services, review, lanes),
@@ -150,6 +164,12 @@ export async function reviewView(services: Services, review: Review): Promise<Re
     reports: review.unpushed && review.status === 'done' ? await readLaneResults(services, review) : undefined,
     result: result ? withoutSecretDigests(withAnswers(result, thread?.value.answers)) : null,
   };
+}
+
+async function heldChange(services: Services, task: Task): Promise<TaskDetail['held_change']> {
+  if (task.status !== 'awaiting_release' || !task.held) return null;
+  const { tree, files, diff } = task.held;
+  return { tree, files, diff: await getLarge(services, taskPartition(task), diff, z.string()) };
 }
 
 export async function taskDetail(services: Services, stored: Task): Promise<TaskDetail> {
@@ -174,6 +194,7 @@ export async function taskDetail(services: Services, stored: Task): Promise<Task
     policy: task.policy,
     plan: ifAsked('plan'),
     question: ifAsked('question'),
+    held_change: await heldChange(services, task),
     latest_review: latest,
     overrides: listOverrides(task, thread?.value),
     execution_url: services.embedded ? null : services.workflows.consoleUrl(execution),

@@ -5,6 +5,7 @@ import type { Quota } from '../commands/quota.ts';
 const maybeTime = z.string().nullable();
 
 export const QuotaView = z.object({
+  uses_jules: z.boolean().describe('False when neither the settings nor recent work name Jules, whose quota this is'),
   limit: z.int().nullable().describe('`daily_sessions`, if it is set'),
   used: z.int().describe("The account's sessions in the last 24 hours, whoever made them"),
   reserved: z.int().describe('Set aside for work that has begun'),
@@ -28,6 +29,7 @@ export type QuotaView = z.infer<typeof QuotaView>;
 const timeView = (time: number | undefined) => (time === undefined ? null : iso(time));
 
 export const quotaView = (quota: Quota): QuotaView => ({
+  uses_jules: quota.usesJules,
   limit: quota.limit ?? null,
   used: quota.times.length,
   reserved: quota.reserved,

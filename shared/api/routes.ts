@@ -2,13 +2,15 @@ import { z } from 'zod';
 import { LIMITS } from '../base/limits.ts';
 import { ImportedRun } from '../commands/python-state.ts';
 import { UnpushedChange } from '../review/unpushed.ts';
-import { AGENT_LANES, AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
+import { AGENT_LANES } from '../settings/lane-kinds.ts';
+import { AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
 import { RepoName } from '../settings/settings.ts';
 import { TimelineEntry } from '../task/record/timeline.ts';
 import { Plan, PlannedTask } from '../task/run/plan.ts';
 import { InboxView } from './inbox-view.ts';
 import { PauseChangeView, PausesView } from './pause-view.ts';
 import { QuotaView } from './quota-view.ts';
+import { RUNNER_ROUTES } from './runner-routes.ts';
 import { StoryView } from './story-view.ts';
 import {
   Action,
@@ -43,6 +45,7 @@ const sha = z.string().regex(/^[0-9a-f]{7,64}$/i, 'expected a commit SHA');
 const id = z.string().min(1).max(200);
 const advisor = z.string().max(200).optional().describe('The advisor that decided, when no person did');
 const page = <T extends z.ZodRawShape>(items: T) => z.object({ ...items, cursor: nextCursor });
+const agents = Policy.pick({ agent: true, review_agent: true }).shape;
 const withMode = z.strictObject({ automation_mode: AutomationMode.optional() });
 
 const ToolBrief = z.object({ prompt: z.string(), task: z.string(), head_sha: z.string(), merge_base: z.string() });
@@ -138,9 +141,8 @@ const standaloneReview = {
   policy: ReviewPolicy.prefault({}),
 };
 const Estimate = z.object({
-  sessions: z
-    .int()
-    .describe('The Jules sessions that it would start. A follow-up that does not complete adds a full review'),
+  agent: z.string().describe('Whose sessions they are'),
+  sessions: z.int().describe('The sessions that it would start. A follow-up that does not complete adds a full review'),
   saving: z.string().optional().describe('What would be carried or followed up'),
   obstacles: z.array(z.string()).describe('Why the change cannot pass, whatever the lanes say'),
 });
@@ -166,7 +168,7 @@ export const ROUTES = {
   },
   'GET /v1/service/checks': {
     summary: 'Try each credential, permission and connection',
-    input: z.strictObject({ repo: RepoName.optional() }),
+    input: z.strictObject({ repo: RepoName.optional(), ...agents }),
     output: z.object({ checks: z.array(Checkup) }),
   },
   'GET /v1/inbox': {
@@ -203,7 +205,7 @@ export const ROUTES = {
   },
   'GET /v1/repos/{owner}/{name}': {
     summary: 'Check that a run could start here',
-    input: z.strictObject({ base: branch.optional() }),
+    input: z.strictObject({ base: branch.optional(), ...agents }),
     output: z.object({ repo: z.string(), base: z.string().nullable() }),
   },
   'POST /v1/repos/{owner}/{name}/runs': { summary: 'Start a run', ...createRun },
@@ -241,7 +243,11 @@ export const ROUTES = {
   'POST /v1/repos/{owner}/{name}/plan-preview': {
     summary: 'Read the plan that such a run would have, and its cost, and store nothing',
     input: createRun.input.pick({ request: true, plan: true, policy: true }),
-    output: z.object({ plan: Plan, sessions: z.int().describe('For the tasks and their first reviews') }),
+    output: z.object({
+      plan: Plan,
+      agent: z.string(),
+      sessions: z.int().describe('For the tasks and their first reviews'),
+    }),
   },
   'POST /v1/repos/{owner}/{name}/imports': { summary: 'Adopt a Jules session', ...importSession },
   'GET /v1/repos/{owner}/{name}/tasks/{task}': { summary: 'Read a task', input: none, output: TaskDetail },
@@ -261,9 +267,26 @@ export const ROUTES = {
     output: page({ timeline: z.array(TimelineEntry) }),
   },
   'GET /v1/repos/{owner}/{name}/tasks/{task}/activities': {
-    summary: "Read the session's activities from Jules, oldest first",
+    summary: "Read the session's activities, oldest first",
     input: z.strictObject({ cursor }),
     output: page({ activities: z.array(ActivityView) }),
+  },
+  'GET /v1/repos/{owner}/{name}/tasks/{task}/logs': {
+    summary: "Read what the task's agents have been doing, oldest first",
+    input: z.strictObject({
+      cursor: z
+        .string()
+        .regex(/^\d{1,9}_([\d-]{10}T[\d:.]{8,18}Z)?$/, 'expected the cursor of the page before')
+        .optional(),
+    }),
+    output: z.object({
+      lines: z.array(
+        z.object({ at: z.string(), source: z.string().describe('The agent, and its lane'), text: z.string() }),
+      ),
+      cursor: z.string().describe('Send it back for the lines that follow, now or later'),
+      more: z.boolean().describe('More lines are there already'),
+      ended: z.boolean().describe('The task has ended'),
+    }),
   },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/approve': {
     summary: 'Approve the plan; 409 if `plan_id` is no longer the one that waits',
@@ -298,8 +321,8 @@ export const ROUTES = {
   },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/merge': { summary: 'Merge the head that passed', ...merge },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/retry': {
-    summary: 'Give a failed task a fresh session',
-    input: withMode,
+    summary: 'Give a failed task a fresh session or, with `agent`, move any unfinished task to that one',
+    input: withMode.extend(agents),
     output: TaskView,
   },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/cancel': {
@@ -308,7 +331,7 @@ export const ROUTES = {
     output: TaskView,
   },
   'POST /v1/repos/{owner}/{name}/sync': {
-    summary: 'Refresh the live tasks from Jules and GitHub',
+    summary: 'Refresh the live tasks from their agents and GitHub',
     input: z.strictObject({ cursor }),
     output: page({ checked: z.int(), changes: z.array(Change) }),
   },
@@ -410,6 +433,11 @@ export const ROUTES = {
     input: z.strictObject({ head_sha: sha.optional() }),
     output: TaskView,
   },
+  'POST /v1/overrides/{owner}/{name}/tasks/{task}/release': {
+    summary: "Let a change to CI's files be pushed; 409 if the one that is held is not `tree`",
+    input: z.strictObject({ tree: sha.optional() }),
+    output: TaskView,
+  },
   'POST /v1/overrides/{owner}/{name}/review-pass': {
     summary: "Mark a pull request's head as passed, with or without a task; 409 if it is not `head_sha`",
     input: z.strictObject({ pull_request: z.int().positive(), head_sha: sha.optional() }),
@@ -435,6 +463,8 @@ export const ROUTES = {
     input: none,
     output: z.object({ forgotten: z.string(), pull_requests: z.array(z.int()) }),
   },
+
+  ...RUNNER_ROUTES,
 } as const;
 
 export type RouteKey = keyof typeof ROUTES;

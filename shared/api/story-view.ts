@@ -15,7 +15,7 @@ export const RoundView = z.object({
   verdict: Verdict.nullable(),
   summary: text,
   basis: maybeText.describe('What was carried or followed up, and from which commit. Null for a full review'),
-  result: ReviewResult.nullable().describe("With Jules's answers to this round. Null if it is too large to send"),
+  result: ReviewResult.nullable().describe("With the agent's answers to this round. Null if it is too large to send"),
   changes: z
     .object({
       from: text,

@@ -16,6 +16,7 @@ export const TaskView = z.object({
   run_id: text,
   title: text,
   status: TaskStatus,
+  agent: text.describe('Who writes its code'),
   depends_on: z.array(text).optional().describe('The ids of the tasks that must merge before it starts'),
   reason: maybeText.describe('Why the task waits, or how it ended'),
   pause: PauseView.optional().describe('The pause that holds it, which `reason` names too'),
@@ -23,6 +24,7 @@ export const TaskView = z.object({
   next_actions: z
     .array(z.object({ action: text, command: text, why: text }))
     .describe('What a person can do about the wait, safest first'),
+  session: z.object({ id: text, url: maybeText }).nullable().describe("The agent's session"),
   jules: z
     .object({
       session_id: text,
@@ -87,6 +89,7 @@ export const ReviewView = z.object({
   head_sha: text,
   base_branch: text,
   merge_base: text,
+  agent: maybeText.describe("Whose sessions the agents' lanes are"),
   lanes: z.array(
     z.object({
       name: text,
@@ -117,6 +120,10 @@ export const TaskDetail = TaskView.extend({
   policy: Policy,
   plan: Asked.describe('The plan that waits for approval'),
   question: Asked.describe('The question that waits for an answer'),
+  held_change: z
+    .object({ tree: text, files: z.array(text), diff: text })
+    .nullable()
+    .describe("The change to CI's files that waits for a release"),
   latest_review: ReviewView.nullable(),
   overrides: z.array(text).describe('Each time that a person went past a gate'),
   execution_url: maybeText.describe('The execution in the AWS console'),

@@ -13,6 +13,7 @@ export interface NextAction {
     | 'cancel'
     | 'dismiss'
     | 'review-pass'
+    | 'release'
     | 'merge';
   repo: string;
   /** `RUN_ID:TASK_ID`. */
@@ -21,6 +22,8 @@ export interface NextAction {
   pull?: number;
   /** The head that a pass or a merge holds for. */
   commit?: string;
+  /** The held change that a release is for. */
+  tree?: string;
   finding?: string;
   skipReview?: boolean;
   /** What it is good for, as a phrase that can stand before the command. */
@@ -32,7 +35,7 @@ export type Renderer = (next: NextAction) => string;
 const words = (...parts: (string | false | 0 | undefined)[]) => parts.filter(Boolean).join(' ');
 
 /** It names the repository, because run ids repeat across repositories and it may be pasted in any folder. */
-export const asCliCommand: Renderer = ({ action, repo, task, pull, commit, finding, skipReview }) =>
+export const asCliCommand: Renderer = ({ action, repo, task, pull, commit, tree, finding, skipReview }) =>
   words(
     `jules-agent ${action}`,
     task,
@@ -41,6 +44,7 @@ export const asCliCommand: Renderer = ({ action, repo, task, pull, commit, findi
     action === 'dismiss' && `${finding ?? 'FINDING'} --reason "REASON"`,
     pull && `--pr ${pull}`,
     commit && `--commit ${commit}`,
+    tree && `--tree ${tree}`,
     skipReview && '--skip-review',
     `--repo ${repo}`,
   );

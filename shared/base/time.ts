@@ -12,3 +12,9 @@ export const isoMinute = (time: number): string => `${iso(time).slice(0, 16)}Z`;
 export const isoMinuteAfter = (time: number): string => isoMinute(Math.ceil(time / MINUTE) * MINUTE);
 
 export const since = (time: number): number => Date.now() - time;
+
+/** In UTC with nine decimals, so that string order is time order. A `Date` keeps only three. */
+export function padTime(time: string): string {
+  const decimals = /\.(\d{1,9})/.exec(time)?.[1] ?? '';
+  return `${new Date(time).toISOString().slice(0, 19)}.${decimals.padEnd(9, '0')}Z`;
+}

@@ -144,7 +144,7 @@ function describeWait(before: Task, now: Task, skipReview: boolean): MoveResult 
   if (mayStillChange(before) && (waitOf(now).actions.length > 0 || before.trouble)) return { action: 'skipped' };
 }
 
-/** Somebody who runs an imported task with `--skip-review` wants no Jules sessions spent on reviewing it. The gate itself stays. */
+/** Somebody who runs an imported task with `--skip-review` wants no sessions spent on reviewing it. The gate itself stays. */
 const takenOver = ({ skipReview }: AdvanceRequest) => ({
   watchOnly: undefined,
   reviewOnRequest: skipReview || undefined,

@@ -4,6 +4,7 @@ import type { Doc } from '../store/doc.ts';
 import { messageStep } from '../task/coding/message.ts';
 import { type Decision, queueApproval, queueMessage } from '../task/coding/outbox.ts';
 import { poll } from '../task/coding/poll.ts';
+import { authorAgent } from '../task/record/author.ts';
 import { saveTask } from '../task/record/save.ts';
 import { followsSession } from '../task/record/status.ts';
 import { fullId, subjectOf, type Task } from '../task/record/task.ts';
@@ -58,8 +59,8 @@ async function refuseIfHalted(services: Services, task: Task): Promise<void> {
 }
 
 /** The id of the session's latest plan, which must have stood when the comment was written. */
-async function planSeenAt({ jules }: Services, task: Task, at: number): Promise<string> {
-  const activities = task.session ? await jules.listActivities(task.session.id) : [];
+async function planSeenAt(services: Services, task: Task, at: number): Promise<string> {
+  const activities = task.session ? await authorAgent(services, task).listActivities(task.session.id) : [];
   const plan = activities.findLast((activity) => activity.kind === 'plan');
   if (!plan) throw new UserError('conflict', `${fullId(task)} has no plan to approve: it is ${task.status}.`);
   if (Date.parse(plan.time) > at)

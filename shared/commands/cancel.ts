@@ -1,9 +1,10 @@
 import { UserError } from '../base/errors.ts';
 import { endReview } from '../review/end.ts';
 import { stopAttempt } from '../review/lanes/abandon.ts';
-import { isAgentLane, readLanes } from '../review/lanes/lane.ts';
+import { readLanes } from '../review/lanes/lane.ts';
 import { type Review, type ReviewRef, reviews } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
+import { isAgentLane } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { dependantsOf } from '../task/record/graph.ts';
 import { saveTask } from '../task/record/save.ts';
@@ -11,7 +12,7 @@ import { fullId, type Task } from '../task/record/task.ts';
 import { readWholeRun } from '../task/run/pending-edit.ts';
 import { actOnTask } from './act-on-task.ts';
 
-/** `cancel`: marks the task, so that no new call to Jules can start, and cancels the planned tasks that depend on it. The Cancel step does the rest. */
+/** `cancel`: marks the task, so that no new call to the agent can start, and cancels the planned tasks that depend on it. The Cancel step does the rest. */
 export function cancelTask(services: Services, doc: Doc<Task>, by: string): Promise<void> {
   return actOnTask(services, doc, async () => {
     const task = doc.value;

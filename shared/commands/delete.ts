@@ -1,3 +1,4 @@
+import { sessionPartition } from '../agents/jobs.ts';
 import { UserError } from '../base/errors.ts';
 import { endReview } from '../review/end.ts';
 import type { Services } from '../services/services.ts';
@@ -5,6 +6,7 @@ import type { Doc } from '../store/doc.ts';
 import { deletePartition } from '../store/large.ts';
 import { isResting } from '../task/coding/session-status.ts';
 import { actionsOn } from '../task/record/actions.ts';
+import { authorAgent } from '../task/record/author.ts';
 import { unlistEnding } from '../task/record/ended.ts';
 import { dependantsOf, dependenciesOf } from '../task/record/graph.ts';
 import { isOnlyWatched } from '../task/record/imported.ts';
@@ -60,7 +62,7 @@ function inheritDependencies(doc: Doc<Task>, deleted: Task, all: Task[]): Promis
   });
 }
 
-/** Jules may be creating its session, which nobody would archive once the task is gone. */
+/** The agent may be creating its session, which nobody would archive once the task is gone. */
 function refuseWhileDispatching(task: Task): void {
   if (task.status !== 'dispatching' || !task.intents[createCause(task)]) return;
   throw new UserError(
@@ -75,7 +77,8 @@ async function deleteTask(services: Services, doc: Doc<Task>): Promise<void> {
   await doc.decideAfresh(async () => {
     const task = doc.value;
     refuseWhileDispatching(task);
-    if (task.session && !isOnlyWatched(task) && !isResting(task.session)) await services.jules.archive(task.session.id);
+    if (task.session && !isOnlyWatched(task) && !isResting(task.session))
+      await authorAgent(services, task).archive(task.session.id);
     await doc.remove();
   });
   const task = doc.value;
@@ -85,5 +88,6 @@ async function deleteTask(services: Services, doc: Doc<Task>): Promise<void> {
   await updateBooking(services, subjectOf(task), readNeed);
   await releaseSlots(services, [holderOf(task)]);
   await wake(services, subjectOf(task));
+  if (task.session) await deletePartition(services, sessionPartition(task.session.id));
   await deletePartition(services, taskPartition(task));
 }

@@ -2,7 +2,9 @@ import { failedWith, ServiceError, UserError } from '../base/errors.ts';
 import { randomId } from '../base/ids.ts';
 import { cut } from '../base/text.ts';
 import { iso } from '../base/time.ts';
+import { asWorkOfJules } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
+import { JULES } from '../settings/agents.ts';
 import type { Policy } from '../settings/policy.ts';
 import { allowsRepo } from '../settings/settings.ts';
 import { poll } from '../task/coding/poll.ts';
@@ -59,13 +61,13 @@ export async function importSession(
     ...ref,
     title,
     owner: by,
-    policy: { ...policy, auto_plan_approval: false },
+    policy: { ...asWorkOfJules(services, policy), auto_plan_approval: false },
     base: session.startingBranch,
     ...(adopted ? { adopted } : { watchOnly: true }),
   };
   const doc = await addTask(
     services,
-    { ...task, status: 'dispatched', session: newSession(id) },
+    { ...task, status: 'dispatched', session: newSession(JULES, id) },
     { prompt: session.prompt, acceptance_criteria: [], out_of_scope: [] },
   );
   await addRun(

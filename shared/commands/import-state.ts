@@ -1,6 +1,8 @@
 import { UserError } from '../base/errors.ts';
 import { cut } from '../base/text.ts';
+import { asWorkOfJules } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
+import { JULES } from '../settings/agents.ts';
 import { AutomationMode } from '../settings/policy.ts';
 import { newSession } from '../task/coding/session-status.ts';
 import { linkThread } from '../task/pull/link.ts';
@@ -44,7 +46,11 @@ export async function importRun(
       acceptance_criteria: old.acceptance_criteria ?? [],
       out_of_scope: old.out_of_scope ?? [],
     };
-    const { value: task } = await addTask(services, { ...ref, ...convertTask(old), owner: by, base, policy }, brief);
+    const { value: task } = await addTask(
+      services,
+      { ...ref, ...convertTask(old), owner: by, base, policy: asWorkOfJules(services, policy) },
+      brief,
+    );
     if (task.session) await links.create(services, { repo, to: `session#${task.session.id}` }, fullId(task));
     if (task.pull && isInRepo(task.pull, repo)) await linkThread(services, task, task.pull.number);
     if (mayStillChange(task)) live.push(task);
@@ -77,7 +83,7 @@ function convertTask(old: ImportedTask) {
     mayHaveSession: !jules && (status === 'dispatching' || status === 'failed'),
     session: jules
       ? {
-          ...newSession(jules.session_id),
+          ...newSession(JULES, jules.session_id),
           state: jules.state,
           createTime: jules.create_time ?? undefined,
           updateTime: jules.update_time ?? undefined,

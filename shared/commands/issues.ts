@@ -102,7 +102,7 @@ export async function startIssue(
   issue: Issue,
   deleted?: string,
 ): Promise<string> {
-  // Anybody may have written the issue, so even its title reaches Jules only inside the fence.
+  // Anybody may have written the issue, so even its title reaches the agent only inside the fence.
   const text = quoted(`${issue.title}\n\n${issue.body}`, LIMITS.messageChars);
   const details = prompt('issue-request', { number: String(number), issue: text });
   const heading = issueHeading(number);

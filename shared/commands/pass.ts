@@ -10,6 +10,7 @@ import { publishPull } from '../task/announcing/publish-pull.ts';
 import { asArchived } from '../task/coding/session-status.ts';
 import { passOverride } from '../task/merging/overrides.ts';
 import { requireOpenPull, requireSeenChange, type Seen } from '../task/pull/seen.ts';
+import { authorAgent } from '../task/record/author.ts';
 import { isWorkingForUs } from '../task/record/imported.ts';
 import { saveTask } from '../task/record/save.ts';
 import type { Task } from '../task/record/task.ts';
@@ -67,8 +68,8 @@ async function recordPass(services: Services, doc: Doc<Task>, by: string, seen: 
   const overrides = [...new Set([...doc.value.overrides, passOverride(by, head)])];
   // The pass ends a fix round, and nobody would follow its session from here on.
   const { session } = doc.value;
-  const abandoned = session && isWorkingForUs(doc.value);
-  if (abandoned) await services.jules.archive(session.id);
+  const abandoned = session && (isWorkingForUs(doc.value) || session.change !== undefined);
+  if (abandoned) await authorAgent(services, doc.value).archive(session.id);
   await saveTask(
     services,
     doc,

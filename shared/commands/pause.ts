@@ -49,5 +49,6 @@ async function tellOpenWork(
     { concurrency: CONCURRENCY },
   );
   if (wakes) await wakeSlotQueue(services);
+  services.runner?.wake('job');
   return { changed, halts: await listHalts(services) };
 }

@@ -1,8 +1,10 @@
 import { DAY, MINUTE } from '../base/time.ts';
+import { defaultsToJules } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
 import { dailySessions } from '../settings/session-limits.ts';
 import { countIfStale, countSessions } from '../worker/ledger/count.ts';
-import { isSameSubject, scheduleOf } from '../worker/ledger/record.ts';
+import type { Entry } from '../worker/ledger/record.ts';
+import { isSameSubject, readLedger, scheduleOf } from '../worker/ledger/record.ts';
 import { isInLastDay, reservedBy } from '../worker/ledger/rule.ts';
 
 /** A page that is left open asks again and again, and must not have Jules's whole list read each time. */
@@ -10,7 +12,11 @@ const SHOWN_FOR_MS = 10 * MINUTE;
 
 /** `quota`: the last 24 hours' sessions, and who has the next. With `recount`, Jules's list is read however fresh the count is. */
 export async function readQuota(services: Services, { recount = false } = {}) {
-  const ledger = await (recount ? countSessions(services) : countIfStale(services, SHOWN_FOR_MS));
+  const known = (await readLedger(services)).value;
+  const isOurs = ({ payer, at }: Entry) => payer !== undefined && isInLastDay(at, Date.now());
+  const usesJules = known.bookings.length > 0 || known.sessions.some(isOurs) || (await defaultsToJules(services));
+  const count = () => (recount ? countSessions(services) : countIfStale(services, SHOWN_FOR_MS));
+  const ledger = usesJules ? await count() : { ...known, counting: undefined };
   const now = Date.now();
   const limit = dailySessions(services.settings);
   const sessions = ledger.sessions.filter(({ at }) => isInLastDay(at, now));
@@ -31,6 +37,7 @@ export async function readQuota(services: Services, { recount = false } = {}) {
     };
   });
   return {
+    usesJules,
     limit,
     reserved,
     left: limit && Math.max(0, limit - times.length - reserved),

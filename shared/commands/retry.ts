@@ -3,12 +3,13 @@ import type { Services } from '../services/services.ts';
 import type { Policy } from '../settings/policy.ts';
 import type { Doc } from '../store/doc.ts';
 import { afresh } from '../task/record/afresh.ts';
+import { authorAgent } from '../task/record/author.ts';
 import { saveTask } from '../task/record/save.ts';
 import { hasFailed } from '../task/record/status.ts';
 import { createCause, fullId, subjectOf, type Task, tasksOfRun } from '../task/record/task.ts';
+import { findSession } from '../worker/agent-calls.ts';
 import { exemptFromHalts } from '../worker/halts.ts';
 import { checkIntent } from '../worker/intent.ts';
-import { findSession } from '../worker/jules-calls.ts';
 import { addToOpenWork } from '../worker/workers.ts';
 import { actOnTask } from './act-on-task.ts';
 
@@ -27,12 +28,12 @@ async function resetForDispatch(
   if ((!hasFailed(status) && status !== 'paused') || cancelledBy) {
     throw new UserError(
       'conflict',
-      `${fullId(doc.value)} is ${status}, and only a failed, closed or paused task can be retried.`,
+      `${fullId(doc.value)} is ${status}, and only a failed, closed or paused task can be retried. --agent moves any unfinished task to another agent.`,
     );
   }
-  const found =
-    !session && (await checkIntent(doc, createCause(doc.value), findSession(services.jules))).state === 'done';
-  if (session) await services.jules.archive(session.id);
+  const agent = authorAgent(services, doc.value);
+  const found = !session && (await checkIntent(doc, createCause(doc.value), findSession(agent))).state === 'done';
+  if (session) await agent.archive(session.id);
   if (doc.value.status !== status || doc.value.retries !== retries) return;
   for (const { value } of await tasksOfRun(services, doc.value)) {
     if (value.status === 'planned') await addToOpenWork(services, subjectOf(value));

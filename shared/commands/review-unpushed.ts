@@ -4,7 +4,8 @@ import type { Review } from '../review/records.ts';
 import { requestReview } from '../review/request.ts';
 import type { UnpushedChange } from '../review/unpushed.ts';
 import type { Services } from '../services/services.ts';
-import { type AgentLane, ReviewPolicy } from '../settings/policy.ts';
+import type { AgentLane } from '../settings/lane-kinds.ts';
+import { ReviewPolicy } from '../settings/policy.ts';
 import { requireReviewFits } from '../settings/session-limits.ts';
 
 interface UnpushedRequest {
@@ -29,7 +30,7 @@ export async function reviewUnpushed(services: Services, repo: string, asked: Un
     const problem = `Jules needs a pushed base, and ${repo} has no commit ${shortSha(merge_base)} on GitHub.`;
     throw new UserError('not_found', `${problem} Push it, or name a pushed branch in --base.`);
   }
-  await services.jules.requireSource(repo).catch(ignoreFailures('unavailable', 'rate_limit'));
+  await services.jules.requireReady(repo, 'review').catch(ignoreFailures('unavailable', 'rate_limit'));
   const baseBranch = base && (await github.branchHead(base)) ? base : (await github.describe()).defaultBranch;
   const target = { repo, head: snapshot, baseBranch, mergeBase };
   return requestReview(services, { target, policy, goal: '', owner: by, renewKey: key, full, unpushed: change });

@@ -2,17 +2,19 @@ import { ignoreFailures, UserError } from '../base/errors.ts';
 import { randomId } from '../base/ids.ts';
 import type { PullRequest } from '../github/github.ts';
 import { type Estimate, estimateReview } from '../review/estimate.ts';
-import { isAgentLane, readLanePrompt } from '../review/lanes/lane.ts';
+import { readLanePrompt } from '../review/lanes/lane.ts';
 import { previewToolLane } from '../review/lanes/tool.ts';
 import { type Review, readGoal, reviewSubject, type Target } from '../review/records.ts';
 import { type ReviewRequest, requestReview } from '../review/request.ts';
 import { type NamedTarget, resolveTarget } from '../review/target.ts';
+import { agentNamed, withReviewer } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
-import { lanesOf, type ReviewPolicy, withChoice } from '../settings/policy.ts';
-import { requireReviewFits } from '../settings/session-limits.ts';
+import { type ReviewPolicy, reviewerOf, withChoice } from '../settings/policy.ts';
+import { hasAgentLanes, requireReviewFits } from '../settings/session-limits.ts';
 import { type Doc, retryOnConflict } from '../store/doc.ts';
 import { showStart } from '../task/announcing/publish-pull.ts';
 import { requireOpenPull } from '../task/pull/seen.ts';
+import { authorLabel } from '../task/record/author.ts';
 import { isWorkingForUs } from '../task/record/imported.ts';
 import { saveTask } from '../task/record/save.ts';
 import { hasEnded } from '../task/record/status.ts';
@@ -26,7 +28,7 @@ import { taskOfThread } from './thread.ts';
 /** `review`: an earlier pass is set aside, and lanes that did not complete get a new attempt. */
 export function reviewTask(services: Services, doc: Doc<Task>, by: string, key: string, choice: TaskReviewChoice = {}) {
   return actOnTask(services, doc, async () => {
-    requireReviewFits(services.settings, withChoice(doc.value.policy, choice));
+    await requireReviewer(services, doc.value.repo, withChoice(doc.value.policy, choice));
     const pull = await requireReviewablePull(services, doc);
     if (doc.value.status !== 'reviewing') await saveTask(services, doc, { status: 'pr_created', passed: undefined });
     const review = await beginReview(services, doc, pull, { by, key, choice });
@@ -85,7 +87,14 @@ export async function estimateStandalone(
   const { target, goal } = await resolveTarget(services.github(repo), repo, named);
   const task = await findLiveTask(services, target);
   if (task) return estimateTaskReview(services, task, { ...policy, full });
-  return estimateReview(services, { target, policy, goal, owner: by, renewKey: randomId(), full });
+  return estimateReview(services, {
+    target,
+    policy: await withReviewer(services, policy),
+    goal,
+    owner: by,
+    renewKey: randomId(),
+    full,
+  });
 }
 
 /** Reviews code that anybody pushed. A trigger gives no `key`, so that its request never runs a lane again. */
@@ -93,18 +102,26 @@ export async function reviewStandalone(
   services: Services,
   repo: string,
   named: NamedTarget,
-  { by, key, policy, full }: Asker,
+  { by, key, policy: asked, full }: Asker,
 ): Promise<Review> {
   const { target, goal } = await resolveTarget(services.github(repo), repo, named);
   const task = await findLiveTask(services, target);
-  if (task && key) return reviewTask(services, task, by, key, { ...policy, full });
+  if (task && key) return reviewTask(services, task, by, key, { ...asked, full });
 
-  requireReviewFits(services.settings, policy);
-  if (lanesOf(policy).some(isAgentLane))
-    await services.jules.requireSource(repo).catch(ignoreFailures('unavailable', 'rate_limit'));
+  const policy = await withReviewer(services, asked);
+  await requireReviewer(services, repo, policy);
   const review = await requestReview(services, { target, policy, goal, owner: by, renewKey: key, full });
   if (target.pull) await showStart(services, repo, target.pull);
   return review;
+}
+
+/** Through an outage, the review waits instead. */
+async function requireReviewer(services: Services, repo: string, policy: ReviewPolicy): Promise<void> {
+  requireReviewFits(services.settings, policy);
+  if (!hasAgentLanes(policy, services.settings)) return;
+  await agentNamed(services, reviewerOf(policy))
+    .requireReady(repo, 'review')
+    .catch(ignoreFailures('unavailable', 'rate_limit'));
 }
 
 async function requireReviewablePull(services: Services, doc: Doc<Task>): Promise<PullRequest> {
@@ -112,7 +129,7 @@ async function requireReviewablePull(services: Services, doc: Doc<Task>): Promis
   if (isWorkingForUs(doc.value)) {
     throw new UserError(
       'conflict',
-      `Jules is still working on ${fullId(doc.value)}. Its pull request is reviewed when it stops.`,
+      `${authorLabel(doc.value)} is still working on ${fullId(doc.value)}. Its pull request is reviewed when it stops.`,
     );
   }
   return pull;

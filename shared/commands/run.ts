@@ -1,8 +1,10 @@
 import { UserError } from '../base/errors.ts';
 import { digest } from '../base/ids.ts';
 import { iso, SECOND } from '../base/time.ts';
+import { withAgents } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
 import type { Policy } from '../settings/policy.ts';
+import { authorOf } from '../settings/policy.ts';
 import { requireTaskFits, sessionsOfFirstReview } from '../settings/session-limits.ts';
 import { type RunRef, runs } from '../task/record/task.ts';
 import { addPlanned, addRun, draftTasks } from '../task/run/add.ts';
@@ -40,25 +42,31 @@ function requireRunnable({ settings }: Services, { plan, policy }: Omit<Proposal
 }
 
 /** `run --dry-run`. */
-export async function previewPlan(services: Services, { request, ...proposal }: Proposal) {
+export async function previewPlan(services: Services, { request, ...asked }: Proposal) {
+  const proposal = { ...asked, policy: await withAgents(services, asked.policy) };
   requireRunnable(services, proposal);
   const plan =
     proposal.plan === 'model'
       ? await planRequest(await services.model(), request, { signal: AbortSignal.timeout(PREVIEW_MS) })
       : (proposal.plan ?? singleTask(request));
-  return { plan, sessions: plan.tasks.length * (1 + sessionsOfFirstReview(proposal.policy, services.settings)) };
+  return {
+    plan,
+    agent: authorOf(proposal.policy),
+    sessions: plan.tasks.length * (1 + sessionsOfFirstReview(proposal.policy, services.settings)),
+  };
 }
 
 /** `run`. Every write here can be repeated. The run's own item comes last, so a run is either whole or not there. */
 export async function startRun(
   services: Services,
-  { repo, by, key, request, plan, policy, priority, issue, title, ...asked }: RunRequest,
+  { repo, by, key, request, plan, priority, issue, title, ...asked }: RunRequest,
 ): Promise<RunRef> {
+  const policy = await withAgents(services, asked.policy);
   requireRunnable(services, { plan, policy });
-  const base = await preflight(services, repo, asked.base);
+  const base = await preflight(services, repo, policy, asked.base);
   const run = {
     repo,
-    runId: await runIdFor(services, repo, key, issue ? '' : digest(request, plan, policy, asked.base)),
+    runId: await runIdFor(services, repo, key, issue ? '' : digest(request, plan, asked.policy, asked.base)),
   };
   if (!(await runs.read(services, run))) {
     const { strategy, tasks: planned } = typeof plan === 'object' ? plan : singleTask(request);

@@ -5,10 +5,11 @@ import { iso, SECOND } from '../base/time.ts';
 import { describeDifferences } from '../review/change/differences.ts';
 import { type Answers, withAnswers } from '../review/findings/answers.ts';
 import type { ReviewResult } from '../review/findings/result.ts';
-import { isAgentLane, readLanes } from '../review/lanes/lane.ts';
+import { readLanes } from '../review/lanes/lane.ts';
 import { findReview, type Review, readPinnedChange, readThread, resultOf } from '../review/records.ts';
 import { maskSecrets } from '../review/scanner/secrets.ts';
 import type { Services } from '../services/services.ts';
+import { isAgentLane } from '../settings/lane-kinds.ts';
 import { type ReviewAttempt, reviewIdsOf } from '../task/record/parts/reviewing.ts';
 import type { Task } from '../task/record/task.ts';
 
@@ -70,7 +71,7 @@ const withoutAnswers = (result: ReviewResult): ReviewResult => ({
 });
 
 /**
- * What Jules answered to this review. A pull request keeps only the latest answers, but each review holds those that it was shown:
+ * What the agent answered to this review. A pull request keeps only the latest answers, but each review holds those that it was shown:
  * so they are the ones that the next review was shown, and this one was not.
  */
 async function readAnswers(

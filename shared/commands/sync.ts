@@ -19,7 +19,7 @@ export async function sync(services: Services, page: { repo: string; cursor?: st
   return { cursor, checked: results.length, changes };
 }
 
-/** Refreshes one task from Jules or GitHub. Undefined when there was nothing to ask about. */
+/** Refreshes one task from its agent or GitHub. Undefined when there was nothing to ask about. */
 export async function syncTask(services: Services, doc: Doc<Task>): Promise<SyncResult | undefined> {
   const before = doc.value;
   if (!mayStillChange(before) || (!before.session && !before.pull)) return;

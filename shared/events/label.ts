@@ -83,7 +83,7 @@ async function startAndAnswer(services: Services, labelling: Labelling, issue: I
       (await startIssue(services, { repo, by: githubCaller(sender), policy }, number, issue));
     reply = [
       'started',
-      `Started ${runOf({ repo, id: task }).runId}. Jules will open a pull request that closes this issue.`,
+      `Started ${runOf({ repo, id: task }).runId}. A pull request that closes this issue will follow.`,
     ];
   } catch (error) {
     const refusal = explainRefusal(error);

@@ -8,7 +8,9 @@ import { digest, randomId } from '../base/ids.ts';
 import { MINUTE, SECOND, since } from '../base/time.ts';
 import { listLabelled } from '../commands/issues.ts';
 import type { ListedPull } from '../github/backlog.ts';
+import { findDefaultAgent } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
+import { JULES } from '../settings/agents.ts';
 import { allowsRepo, listsRepo } from '../settings/settings.ts';
 import { collection } from '../store/doc.ts';
 import { decideBackoff } from '../worker/run-step.ts';
@@ -64,15 +66,22 @@ async function listTriggeredRepos(services: Services): Promise<string[]> {
   return [...new Set([...named, ...matched])].filter((repo) => listsRepo(patterns, repo) && allowsRepo(settings, repo));
 }
 
-/** `OWNER/*` stands for those that Jules can work on, which spares the rest of a large organisation. */
+async function listWorkableRepos(services: Services): Promise<string[]> {
+  const { repositories, policy } = services.settings.triggers;
+  if ((policy.agent ?? (await findDefaultAgent(services))) === JULES) return services.jules.listRepos();
+  const owners = repositories.filter((pattern) => pattern.endsWith('/*')).map((pattern) => pattern.slice(0, -2));
+  return (await Promise.all(owners.map(services.github.reposOf))).flat();
+}
+
+/** `OWNER/*` stands for those that the agent can work on, which spares the rest of a large organisation. */
 async function listConnectedRepos(services: Services): Promise<string[]> {
   const doc = await connectedRepos.readOr(services, undefined, { at: 0, repos: [] });
   if (since(doc.value.at) < CONNECTED_FOR_MS) return doc.value.repos;
   try {
-    const repos = await services.jules.listRepos();
+    const repos = await listWorkableRepos(services);
     await doc.update(() => ({ at: Date.now(), repos }));
   } catch (error) {
-    services.log('warn', `Jules did not list its repositories. ${decideBackoff(services, error).reason}`);
+    services.log('warn', `The repositories of OWNER/* could not be listed. ${decideBackoff(services, error).reason}`);
   }
   return doc.value.repos;
 }

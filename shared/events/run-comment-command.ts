@@ -10,6 +10,7 @@ import { noteSeen, taskOwningThread } from '../commands/thread.ts';
 import { readThread } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
+import { authorLabel } from '../task/record/author.ts';
 import { fullId, type Task } from '../task/record/task.ts';
 import { type CommentCommand, HELP } from './comment-command.ts';
 import { replyToPause, replyToResume, replyToStatus } from './pause-comments.ts';
@@ -63,7 +64,7 @@ async function runOnTask(
       return `Approved the plan of ${id}.`;
     case 'send':
       await sendMessage(services, doc, command.message, key, { by });
-      return 'Your message is on its way to Jules.';
+      return `Your message is on its way to ${authorLabel(doc.value)}.`;
     case 'review':
       await reviewTask(services, doc, by, key);
       return `Reviewing ${head()}.`;

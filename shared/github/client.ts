@@ -10,14 +10,16 @@ import { commits } from './commits.ts';
 import { Connection, type GitHubOptions } from './connection.ts';
 import { files } from './files.ts';
 import { gitData } from './git-data.ts';
-import type { GitHub } from './github.ts';
+import type { GitHub, Repository } from './github.ts';
 import { landing } from './landing.ts';
+import { reposOf } from './owner-repos.ts';
 import { pulls } from './pulls.ts';
-import { restOf } from './rest.ts';
+import { restOf, Text } from './rest.ts';
 import { setup } from './setup.ts';
 
 const WireRepository = z.object({
   full_name: z.string().optional(),
+  clone_url: Text,
   default_branch: z.string(),
   // GitHub leaves these out for a credential that cannot write.
   allow_merge_commit: z.boolean().nullish(),
@@ -33,7 +35,7 @@ const Permission = z.object({ permission: z.string() });
 
 export function createGitHub(options: GitHubOptions): GitHub {
   const connection = new Connection(options);
-  return (repo) => {
+  const repository = (repo: string): Repository => {
     const rest = restOf(connection, repo);
     return {
       async describe() {
@@ -46,7 +48,13 @@ export function createGitHub(options: GitHubOptions): GitHub {
           rebase: wire.allow_rebase_merge,
         };
         const mergeMethods = MergeMethod.options.filter((method) => allows[method] !== false);
-        return { name: wire.full_name ?? repo, defaultBranch: wire.default_branch, canWrite, mergeMethods };
+        return {
+          name: wire.full_name ?? repo,
+          cloneUrl: wire.clone_url,
+          defaultBranch: wire.default_branch,
+          canWrite,
+          mergeMethods,
+        };
       },
 
       async hasMergeQueue(branch) {
@@ -55,6 +63,7 @@ export function createGitHub(options: GitHubOptions): GitHub {
         return rules?.some(({ type }) => type === 'merge_queue') ?? false;
       },
 
+      readOnlyToken: () => connection.readOnlyToken(repo),
       self: () => connection.self(),
 
       async hasWriteAccess(login) {
@@ -75,4 +84,5 @@ export function createGitHub(options: GitHubOptions): GitHub {
       ...setup(rest, options.keys),
     };
   };
+  return Object.assign(repository, { reposOf: (owner: string) => reposOf(connection, owner) });
 }

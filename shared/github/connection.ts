@@ -77,6 +77,12 @@ export class Connection {
     return { appId: app.id, canWrite: permissions?.contents === 'write' };
   }
 
+  async readOnlyToken(repo: string): Promise<string | undefined> {
+    const keys = await this.#options.keys.read();
+    const app = this.#appOf(keys);
+    return app && (await this.#mint(keys, app, repo, { contents: 'read' })).token;
+  }
+
   async self(): Promise<string> {
     const keys = await this.#options.keys.read();
     const app = this.#appOf(keys);
@@ -123,17 +129,19 @@ export class Connection {
     return minted;
   }
 
-  async #mint(keys: Keys, app: App, repo: string): Promise<InstallationToken> {
+  /** `repo` may be an owner alone, for a token that reaches all of that installation. */
+  async #mint(keys: Keys, app: App, repo: string, permissions?: object): Promise<InstallationToken> {
+    const [owner = '', name] = repo.split('/');
     const jwt = this.#jwt(app);
     const { id } = await this.#send(keys, jwt, {
       method: 'GET',
-      path: `/repos/${encodePath(repo)}/installation`,
+      path: name ? `/repos/${encodePath(repo)}/installation` : `/users/${encodePath(owner)}/installation`,
       read: jsonAs(z.object({ id: z.int() })),
     });
     return this.#send(keys, jwt, {
       method: 'POST',
       path: `/app/installations/${id}/access_tokens`,
-      json: { repositories: repo.split('/').slice(1) },
+      json: { repositories: name && [name], permissions },
       repeatable: true,
       read: jsonAs(InstallationToken),
     });

@@ -102,9 +102,17 @@ export const STATUS_NAME = 'jules-agent/review';
 /** One repository on GitHub. Every method throws a `ServiceError`. Reads are retried; writes never are. */
 export interface Repository extends CodeSource, RepositorySetup, RepositoryBacklog, RepositoryGitData {
   /** `name` is today's, which differs after a rename. `mergeMethods` are those that the settings do not rule out. */
-  describe(): Promise<{ name: string; defaultBranch: string; canWrite: boolean; mergeMethods: MergeMethod[] }>;
+  describe(): Promise<{
+    name: string;
+    cloneUrl: string;
+    defaultBranch: string;
+    canWrite: boolean;
+    mergeMethods: MergeMethod[];
+  }>;
   /** Whether a ruleset gives the branch one. The REST API does not show the queue of a classic protection rule. */
   hasMergeQueue(branch: string): Promise<boolean>;
+  /** For a runner's fetch. Only an App can make one: no call narrows a personal token. */
+  readOnlyToken(): Promise<string | undefined>;
   /** The login that our comments appear under. */
   self(): Promise<string>;
   hasWriteAccess(login: string): Promise<boolean>;
@@ -159,4 +167,8 @@ export interface Repository extends CodeSource, RepositorySetup, RepositoryBackl
   setStatus(commit: string, status: OurCheck): Promise<void>;
 }
 
-export type GitHub = (repo: string) => Repository;
+export interface GitHub {
+  (repo: string): Repository;
+  /** The owner's repositories that the credential may write to, as `owner/name` in lower case. */
+  reposOf(owner: string): Promise<string[]>;
+}

@@ -1,14 +1,15 @@
 import type { z } from 'zod';
+import type { Activity } from '../agents/agent.ts';
 import { ServiceError } from '../base/errors.ts';
 import { type ErrorResponse, encodePath, jsonAs, requireKey, send, unlessMissing } from '../base/http.ts';
 import type { KeyRing } from '../base/keys.ts';
-import type { Activity, Jules, ListedSession } from './jules.ts';
+import { padTime } from '../base/time.ts';
+import type { Jules, ListedSession } from './jules.ts';
 import {
   ActivityPage,
   CountedSessionPage,
   Done,
   type Page,
-  padTime,
   SessionPage,
   SourcePage,
   WireSession,
@@ -21,7 +22,8 @@ const MAX_PAGES = 200;
 const SESSION_FILTERS = [undefined, 'archived = true'];
 
 /** From the entry "Jules Turndown" of jules.google/docs/changelog/2026-10-29. */
-const TURNDOWN = 'Google has announced that Jules is read-only after 2026-11-11, and ends on 2026-12-31.';
+const TURNDOWN =
+  'Google has announced that Jules is read-only after 2026-11-11, and ends on 2026-12-31. To go on with another agent, pass `--agent claude` or `--agent codex` to `run`, `review` or `retry TASK`.';
 
 interface JulesOptions {
   baseUrl: string;
@@ -117,7 +119,7 @@ export function createJules({ baseUrl, keys, currentName }: JulesOptions): Jules
       await call('sources?pageSize=1', SourcePage);
     },
 
-    async requireSource(repo) {
+    async requireReady(repo) {
       await sourceOf(repo);
     },
 

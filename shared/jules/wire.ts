@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { type Activity, type Patch, SESSION_STATES, type Session, sessionUrl } from './jules.ts';
+import type { Activity, Patch, Session } from '../agents/agent.ts';
+import { SESSION_STATES } from '../agents/agent.ts';
+import { traitsOf } from '../agents/traits.ts';
+import { padTime } from '../base/time.ts';
+import { JULES } from '../settings/agents.ts';
 
 // Jules leaves out every empty string, list and false.
 const Text = z.string().default('');
 const list = <T extends z.ZodType>(item: T) => z.array(item).default([]);
 
-/** Jules mixes 0, 3, 6 and 9 decimals, and a `Date` keeps only three. */
-export function padTime(time: string): string {
-  const decimals = /\.(\d{1,9})/.exec(time)?.[1] ?? '';
-  return `${new Date(time).toISOString().slice(0, 19)}.${decimals.padEnd(9, '0')}Z`;
-}
+// Jules mixes 0, 3, 6 and 9 decimals.
 const Time = z.iso.datetime({ offset: true }).transform(padTime);
 
 const Named = z.object({ id: Text, name: Text });
@@ -51,7 +51,7 @@ export const WireSession = Named.extend({
     return {
       ...same,
       id: sessionId,
-      url: url || sessionUrl(sessionId),
+      url: url || traitsOf(JULES).sessionUrl(sessionId),
       repo: /^sources\/github\/(.+)$/.exec(sourceContext?.source ?? '')?.[1]?.toLowerCase(),
       startingBranch: sourceContext?.githubRepoContext?.startingBranch,
       patches: patchesOf(outputs),

@@ -1,13 +1,14 @@
 import { LIMITS } from '../base/limits.ts';
 import { count, shortSha } from '../base/text.ts';
 import type { Services } from '../services/services.ts';
+import { FOLLOW_UP, isAgentLane, kindOfLane } from '../settings/lane-kinds.ts';
 import type { LaneName } from '../settings/policy.ts';
 import { describeDifferences } from './change/differences.ts';
 import { fingerprintOf, haveSameChange } from './change/fingerprint.ts';
 import { isTrusted, type LaneResult } from './findings/result.ts';
 import { isExcused } from './findings/verdict.ts';
-import { isAgentLane, readLane, readLaneResults, readLanes } from './lanes/lane.ts';
-import { type Carried, FOLLOW_UP, findReview, type PinnedChange, type Review, readPinnedChange } from './records.ts';
+import { readLane, readLaneResults, readLanes } from './lanes/lane.ts';
+import { type Carried, findReview, type PinnedChange, type Review, readPinnedChange } from './records.ts';
 import { findUndoneBlockers, rememberBlockers } from './undone-fixes.ts';
 
 /** What a review takes over from the one before it, in place of starting every lane. */
@@ -21,8 +22,15 @@ interface Basis {
 }
 
 /** The scanner runs for every head, and the gate may add it, so it makes no difference. */
-const questionOf = ({ lanes, tool, ignore, required, target }: Review) =>
-  JSON.stringify([lanes.filter((name) => name !== 'scanner').sort(), tool, ignore, required, target.baseBranch]);
+const questionOf = ({ lanes, tool, agent, ignore, required, target }: Review) =>
+  JSON.stringify([
+    lanes.filter((name) => kindOfLane(name).isCarried).sort(),
+    tool,
+    agent,
+    ignore,
+    required,
+    target.baseBranch,
+  ]);
 
 export const readPrevious = (services: Services, { previous: id, target: { repo } }: Review) =>
   findReview(services, repo, id);

@@ -1,13 +1,17 @@
 import type { Services } from '../services/services.ts';
+import { isAgentLane } from '../settings/lane-kinds.ts';
 import { describeBasis, readPrevious, shouldGoOn } from './basis.ts';
 import { judge } from './findings/judge.ts';
-import { isAgentLane, readLanes } from './lanes/lane.ts';
+import { readLanes } from './lanes/lane.ts';
 import { preparePin } from './pin.ts';
 import type { Lane, PinnedChange } from './records.ts';
+import { agentOfLanes } from './records.ts';
 import { previewRequest, type ReviewRequest } from './request.ts';
 
 export interface Estimate {
-  /** The Jules sessions that the request would start. A follow-up that does not complete adds a full review. */
+  /** Whose sessions they are. */
+  agent: string;
+  /** The sessions that the request would start. A follow-up that does not complete adds a full review. */
   sessions: number;
   /** Why that is fewer than one a lane, if it is. */
   saving?: string;
@@ -19,16 +23,16 @@ export interface Estimate {
 export async function estimateReview(services: Services, request: ReviewRequest): Promise<Estimate> {
   const asked = await previewRequest(services, request);
   const { dossier, ...found } = await preparePin(services, asked);
-  const obstacles = listObstacles(dossier);
+  const [agent, obstacles] = [agentOfLanes(asked), listObstacles(dossier)];
   const previous = await readPrevious(services, asked);
   if (previous && (await shouldGoOn(services, previous, asked)))
-    return { sessions: 0, saving: 'A review of the same change is under way, and goes on.', obstacles };
+    return { agent, sessions: 0, saving: 'A review of the same change is under way, and goes on.', obstacles };
 
   const needsSession = ({ name, end, session }: Lane) =>
     isAgentLane(name) && (end ? end.abandoned || (asked.renew && end.outcome !== 'COMPLETED') : !session);
   const lanes = await readLanes(services, { ...asked, ...found });
   const sessions = lanes.filter(({ value }) => needsSession(value)).length;
-  return { sessions, saving: found.basis && describeBasis(found.basis), obstacles };
+  return { agent, sessions, saving: found.basis && describeBasis(found.basis), obstacles };
 }
 
 /** The reasons that the gate would give if every lane approved. */

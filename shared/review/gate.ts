@@ -1,4 +1,5 @@
 import type { Services } from '../services/services.ts';
+import { FOLLOW_UP } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
 import { describeBasis } from './basis.ts';
@@ -6,15 +7,7 @@ import { isSecurityRefusal, isTrusted, type LaneResult, type ReviewResult } from
 import { liftStanding } from './findings/rounds/standing.ts';
 import { idsShown } from './lanes/earlier.ts';
 import { readLaneResults } from './lanes/lane.ts';
-import {
-  FOLLOW_UP,
-  type Review,
-  readPinnedChange,
-  readThread,
-  resultOf,
-  reviewPartition,
-  reviewSubject,
-} from './records.ts';
+import { type Review, readPinnedChange, readThread, resultOf, reviewPartition, reviewSubject } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { noteStandingUsed, readStandingAt, standingUsedIn } from './standing.ts';
 

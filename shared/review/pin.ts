@@ -2,6 +2,7 @@ import { isPermanent } from '../base/errors.ts';
 import { digest } from '../base/ids.ts';
 import type { Repository } from '../github/github.ts';
 import type { Services } from '../services/services.ts';
+import { isAgentLane } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
 import { chooseBasis, mayAwaitPrevious, readPrevious } from './basis.ts';
@@ -9,7 +10,7 @@ import { fingerprintOf, listChangedBlobs } from './change/fingerprint.ts';
 import type { Finding } from './findings/result.ts';
 import { NO_COVERAGE } from './findings/result.ts';
 import { awaitsEarlierLanes, inheritFindings } from './inherit.ts';
-import { awaitsNewAttempt, isAgentLane, newAttempt, readLanes } from './lanes/lane.ts';
+import { awaitsNewAttempt, newAttempt, readLanes } from './lanes/lane.ts';
 import {
   findReview,
   type PinnedChange,
@@ -71,7 +72,7 @@ async function storePinnedChange(services: Services, review: Review): Promise<Re
 export async function preparePin(services: Services, review: Review) {
   const { repo, head, baseBranch, mergeBase, whole } = review.target;
   const { judged, earlier } = await inheritFindings(services, review);
-  // Only a review with a requester is of a Jules session's work, and so is checked for a stale push.
+  // Only a review with a requester is of a session's work, and so is checked for a stale push.
   // Jules does not always say where a session began. The first merge base that we saw is the next best.
   const sessionBase = review.task && (review.sessionBase ?? judged.sessionBase ?? mergeBase);
 

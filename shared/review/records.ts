@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { JULES } from '../settings/agents.ts';
+import { FOLLOW_UP, isAgentLane } from '../settings/lane-kinds.ts';
 import { LaneName } from '../settings/policy.ts';
 import { collection, type Store } from '../store/doc.ts';
 import { getLarge } from '../store/large.ts';
@@ -20,8 +22,6 @@ import {
 const text = z.string();
 const maybeText = text.optional();
 
-/** The one Jules lane that reads a small fix. Nobody can name it in `review_lanes`. */
-export const FOLLOW_UP = 'follow-up';
 export const AnyLaneName = z.enum([...LaneName.options, FOLLOW_UP]);
 export type AnyLaneName = z.infer<typeof AnyLaneName>;
 
@@ -56,6 +56,8 @@ const Review = z.object({
   /** Those of `lanes` that the operator required when the review was asked for. */
   required: z.array(LaneName).optional(),
   tool: maybeText,
+  /** Whose sessions the agents' lanes are. Read it with `agentOfLanes`. */
+  agent: maybeText,
   ignore: z.array(text),
   /** What its lanes' keys begin with. Reviews that would show the lanes the same change share them. */
   laneKey: maybeText,
@@ -102,6 +104,9 @@ export const passOf = ({ lanes, required }: Review) => ({
   byPerson: false,
   ...(required && { required }),
 });
+/** Jules goes unnamed, as in every review that was stored before there was a choice, so their ids and lanes still match. */
+export const agentOfLanes = ({ agent = JULES }: Review): string => agent;
+
 export const needsPin = ({ dossier, repin, renew }: Review) => !dossier || repin || renew;
 
 const ChangedBlobs = z.array(z.tuple([text, text]));
@@ -165,7 +170,7 @@ const Lane = z.object({
   /** Causes begin with the attempt's number. */
   intents: Intents,
   quotaRefusedAt: z.number().optional(),
-  /** The commit that Jules is meant to check out. */
+  /** The commit that the agent is meant to check out. */
   startCommit: maybeText,
   session: maybeText,
   startedAt: z.number().optional(),
@@ -176,8 +181,8 @@ export type Lane = z.infer<typeof Lane>;
 
 export const lanePartition = (key: string) => `lane#${key}`;
 export const lanes = collection(Lane, (key: string) => ({ pk: lanePartition(key), sk: 'lane' }));
-export function laneKeyOf({ laneKey, tool, required, basis }: Review, name: AnyLaneName): string {
-  if (name === FOLLOW_UP) return `${laneKey}-${name}-${basis?.review}`;
+export function laneKeyOf({ laneKey, tool, agent, required, basis }: Review, name: AnyLaneName): string {
+  if (isAgentLane(name)) return [laneKey, name, name === FOLLOW_UP && basis?.review, agent].filter(Boolean).join('-');
   // A required `tool` lane must not adopt a report that somebody posted for another review.
   if (name === 'tool' && required?.includes(name)) return `${laneKey}-required-tool`;
   return `${laneKey}-${name}${name === 'tool' && tool ? `-${tool}` : ''}`;

@@ -1,6 +1,8 @@
 import { digest } from '../base/ids.ts';
 import type { Services } from '../services/services.ts';
-import { lanesOf, type ReviewPolicy } from '../settings/policy.ts';
+import { JULES } from '../settings/agents.ts';
+import { isAgentLane } from '../settings/lane-kinds.ts';
+import { lanesOf, type ReviewPolicy, reviewerOf } from '../settings/policy.ts';
 import { withRequiredLanes } from '../settings/required-lanes.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { Doc } from '../store/doc.ts';
@@ -53,6 +55,7 @@ function draftReview(
   const { repo, pull, head, baseBranch, mergeBase, whole } = target;
   const lanes = lanesOf(policy);
   const tool = lanes.includes('tool') ? policy.review_tool : undefined;
+  const agent = lanes.some(isAgentLane) && reviewerOf(policy) !== JULES ? reviewerOf(policy) : undefined;
   const ignore = policy.review_ignore;
   const question = digest(
     repo,
@@ -66,6 +69,7 @@ function draftReview(
     ignore,
     asked.task,
     ...required,
+    ...(agent ? [{ agent }] : []),
     ...(asked.full ? [asked.renewKey] : []),
     ...(unpushed ? [unpushed.diff, unpushed.instructions] : []),
   );
@@ -77,6 +81,7 @@ function draftReview(
     lanes,
     ...(required.length > 0 && { required }),
     tool,
+    agent,
     ignore,
     followUpLines: policy.follow_up_lines,
     // `requestReview` stores the text, and puts its digest here.

@@ -1,17 +1,9 @@
 import type { Services } from '../services/services.ts';
+import { isAgentLane } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { decideBackoff, fallbackSeconds, runStep, type StepResult } from '../worker/run-step.ts';
 import type { Assignment, LaneStep, Progress, ReviewStep } from '../worker/steps.ts';
-import {
-  attemptCause,
-  holdUpOf,
-  isAgentLane,
-  newAttempt,
-  noteProgress,
-  readLane,
-  readLanes,
-  routeLane,
-} from './lanes/lane.ts';
+import { attemptCause, holdUpOf, newAttempt, noteProgress, readLane, readLanes, routeLane } from './lanes/lane.ts';
 import { AnyLaneName, type Lane, needsPin, type Review, reviews } from './records.ts';
 import { wakeRequester } from './request.ts';
 

@@ -17,6 +17,7 @@ import type { Store } from '../store/doc.ts';
 import { dynamoTable } from '../store/dynamo.ts';
 import type { Hint } from './hint.ts';
 import { notify } from './notify.ts';
+import type { RunnerLink } from './runtime.ts';
 import { ENV, METRIC_NAMESPACE, type Metric, type Runtime } from './runtime.ts';
 import { stepFunctions, type Workflows } from './workflows.ts';
 
@@ -28,7 +29,9 @@ export interface Services extends Store {
   webhookSecret(): Promise<string>;
   workflows: Workflows;
   enqueue(hint: Hint, delaySeconds?: number): Promise<void>;
+  /** For what only Jules has. Tasks and lanes use `agentNamed`. */
   jules: Jules;
+  runner?: RunnerLink;
   github: GitHub;
   model(): Promise<Advisor>;
   /** Does nothing unless a notification webhook is set. */
@@ -49,7 +52,7 @@ export function connect(runtime: Runtime): Services {
 }
 
 /** A Lambda is given only the variables that it needs, so a missing one is an error only when it is used. */
-function createServices({ env, aws, embedded, writeLog }: Runtime): Services {
+function createServices({ env, aws, embedded, runner, writeLog }: Runtime): Services {
   const variable = (name: string) => z.string(`The function has no environment variable ${name}`).parse(env[name]);
   const settings = Settings.parse(JSON.parse(env[ENV.settings] ?? '{}'));
   const table = lazy(() => dynamoTable(new DynamoDBClient(aws), variable(ENV.table)));
@@ -85,6 +88,7 @@ function createServices({ env, aws, embedded, writeLog }: Runtime): Services {
   return {
     settings,
     embedded,
+    runner,
     keys,
     log,
     sleep,

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { AgentName } from './agents.ts';
+import { AgentName, JULES } from './agents.ts';
+import { AGENT_LANES } from './lane-kinds.ts';
 
-export const AGENT_LANES = ['correctness', 'quality', 'security'] as const;
 export const LaneName = z.enum([...AGENT_LANES, 'scanner', 'tool']);
 export type LaneName = z.infer<typeof LaneName>;
-export type AgentLane = (typeof AGENT_LANES)[number];
 
 export const AutomationMode = z.enum(['AUTO_CREATE_PR', 'AUTOMATION_MODE_UNSPECIFIED']);
 export const MergeMethod = z.enum(['merge', 'squash', 'rebase']);
@@ -18,7 +17,7 @@ export const Policy = z.strictObject({
   review_agent: AgentName.optional(),
   automation_mode: AutomationMode.default('AUTO_CREATE_PR'),
   auto_plan_approval: z.boolean().default(true),
-  /** Jules waits, and an advisor approves the plan or objects to it. */
+  /** The agent waits, and an advisor approves the plan or objects to it. */
   judge_plans: z.boolean().default(false),
   auto_feedback: z.boolean().default(false),
   auto_merge: z.boolean().default(false),
@@ -38,16 +37,25 @@ export type Policy = z.infer<typeof Policy>;
 /** The policy among other settings. */
 export const policyIn = (values: object): Policy => z.object(Policy.shape).parse(values);
 
-/** Lanes or a tool that a person names for one review, in place of the policy's. */
-export const ReviewChoice = Policy.pick({ review_lanes: true, review_tool: true });
+/** Lanes, a tool or an agent that a person names for one review, in place of the policy's. */
+export const ReviewChoice = Policy.pick({ review_lanes: true, review_tool: true, review_agent: true });
 export type ReviewChoice = z.infer<typeof ReviewChoice>;
 
-export const withChoice = (policy: Policy, { review_lanes, review_tool }: ReviewChoice): Policy =>
-  review_lanes || review_tool ? { ...policy, review_lanes, review_tool } : policy;
+/** Work that was stored with no agent is Jules's. */
+export const authorOf = ({ agent = JULES }: Pick<Policy, 'agent'>): string => agent;
+export const reviewerOf = (policy: Pick<Policy, 'agent' | 'review_agent'>): string =>
+  policy.review_agent ?? authorOf(policy);
+
+export const withChoice = (policy: Policy, { review_lanes, review_tool, review_agent }: ReviewChoice): Policy => ({
+  ...policy,
+  ...((review_lanes || review_tool) && { review_lanes, review_tool }),
+  review_agent: review_agent ?? reviewerOf(policy),
+});
 
 export const ReviewPolicy = Policy.pick({
   review_lanes: true,
   review_tool: true,
+  review_agent: true,
   review_ignore: true,
   follow_up_lines: true,
 });

@@ -1,5 +1,7 @@
 import { UserError } from '../base/errors.ts';
-import { AGENT_LANES, type LaneName, lanesOf, type Policy, type ReviewPolicy } from './policy.ts';
+import { JULES } from './agents.ts';
+import { AGENT_LANES } from './lane-kinds.ts';
+import { authorOf, type LaneName, lanesOf, type Policy, type ReviewPolicy, reviewerOf } from './policy.ts';
 import { withRequiredLanes } from './required-lanes.ts';
 import type { Settings } from './settings.ts';
 
@@ -10,8 +12,11 @@ const PLANS = {
   ultra: { daily: 300, atOnce: 60 },
 };
 
-export const maxSessions = ({ max_sessions, jules_plan }: Settings): number =>
-  max_sessions ?? PLANS[jules_plan ?? 'free'].atOnce;
+/** A review's three lanes, and one task beside them. */
+const JOBS_AT_ONCE = 4;
+
+export const maxSessions = ({ max_sessions, jules_plan }: Settings, pool: 'jules' | 'runner' = 'jules'): number =>
+  max_sessions ?? (pool === 'runner' ? JOBS_AT_ONCE : PLANS[jules_plan ?? 'free'].atOnce);
 
 /** Undefined means that only Jules's own refusal limits a day. */
 export const dailySessions = ({ daily_sessions, jules_plan }: Settings): number | undefined =>
@@ -29,6 +34,14 @@ const sessionsOfReview = (policy: ReviewPolicy, settings: Settings) =>
 export const sessionsOfFirstReview = (policy: Policy, settings: Settings) =>
   policy.skip_review || policy.automation_mode !== 'AUTO_CREATE_PR' ? 0 : sessionsOfReview(policy, settings);
 
+export const hasAgentLanes = (policy: ReviewPolicy, settings: Settings) => sessionsOfReview(policy, settings) > 0;
+
+/** How many of an agent's sessions count against the daily quota. */
+export const ofQuota = (agent: string, sessions: number) => (agent === JULES ? sessions : 0);
+
+export const quotaOfFirstReview = (policy: Policy, settings: Settings) =>
+  ofQuota(reviewerOf(policy), sessionsOfFirstReview(policy, settings));
+
 /** Why work that needs this many sessions could not start even on an empty day. Undefined if it could. */
 export function whyNeverFits(settings: Settings, work: string, sessions: number): string | undefined {
   if (sessions <= (dailySessions(settings) ?? sessions)) return;
@@ -36,7 +49,11 @@ export function whyNeverFits(settings: Settings, work: string, sessions: number)
 }
 
 export const whyTaskNeverFits = (settings: Settings, policy: Policy) =>
-  whyNeverFits(settings, 'A task with its first review', 1 + sessionsOfFirstReview(policy, settings));
+  whyNeverFits(
+    settings,
+    'A task with its first review',
+    ofQuota(authorOf(policy), 1) + quotaOfFirstReview(policy, settings),
+  );
 
 export function requireTaskFits(settings: Settings, policy: Policy): void {
   const why = whyTaskNeverFits(settings, policy);
@@ -44,6 +61,6 @@ export function requireTaskFits(settings: Settings, policy: Policy): void {
 }
 
 export function requireReviewFits(settings: Settings, policy: ReviewPolicy): void {
-  const why = whyNeverFits(settings, 'The review', sessionsOfReview(policy, settings));
+  const why = whyNeverFits(settings, 'The review', ofQuota(reviewerOf(policy), sessionsOfReview(policy, settings)));
   if (why) throw new UserError('bad_request', why);
 }

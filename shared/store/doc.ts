@@ -12,7 +12,7 @@ export interface Store {
 }
 
 /** Somebody else wrote the item since we read it. Anything decided from that reading must be decided again. */
-class Conflict extends Error {
+export class Conflict extends Error {
   override readonly name = 'Conflict';
 }
 

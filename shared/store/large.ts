@@ -26,7 +26,10 @@ export async function getLarge<T>(store: Store, owner: string, ref: string, sche
   return schema.parse(JSON.parse(stored.map((part) => part.value).join('')));
 }
 
-export async function deletePartition({ table }: Store, owner: string): Promise<void> {
-  const rows = await table.query(startingWith(owner, ''));
+export const deleteLarge = (store: Store, owner: string, ref: string) => deletePartition(store, owner, `text#${ref}#`);
+
+/** With a `prefix`, only the items whose sort keys begin with it. */
+export async function deletePartition({ table }: Store, owner: string, prefix = ''): Promise<void> {
+  const rows = await table.query(startingWith(owner, prefix));
   await Promise.all(rows.map((row) => table.delete(row, row.version)));
 }

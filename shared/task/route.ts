@@ -30,6 +30,7 @@ function lifecycleStep(task: Task, hasModel: boolean): TaskStep | 'done' {
   if (status === 'dispatching') return task.needsPlan ? 'plan' : 'dispatch';
   if (task.outbox.length > 0) return 'message';
   if (!mayStillChange(task)) return 'done';
+  if (followsSession(status) && task.session?.change) return 'push';
   if (followsSession(status)) return adviceStep(task, hasModel) ?? 'poll';
   return needsReviewStep(task) ? 'request-review' : 'merge-gate';
 }

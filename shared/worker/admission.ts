@@ -34,6 +34,9 @@ export interface AdmissionWait {
 /** How soon to look again at something that another step is about to finish. */
 const BRIEF_WAIT_SECONDS = 3;
 
+/** Only Jules has a daily quota. */
+const isCounted = ({ holder }: SessionRequest) => holder.pool !== 'runner';
+
 /** Undefined when the session may be made. It is then counted already, and the caller must follow with `noteSession`. */
 export async function admitSession(
   services: Services,
@@ -46,8 +49,8 @@ export async function admitSession(
   const slotWait = async (): Promise<AdmissionWait | undefined> =>
     (await takeSlot(services, { ...holder, priority }, work, reader.isTurnOver))
       ? undefined
-      : { reason: await noSlotReason(services) };
-  if (!dailySessions(services.settings)) return slotWait();
+      : { reason: await noSlotReason(services, holder) };
+  if (!isCounted(request) || !dailySessions(services.settings)) return slotWait();
 
   const booked = (ledger: Ledger) => withNeed(services, ledger, { payer, starter: holder.subject }, reader.readNeed);
   const queued = await changeLedger(services, booked);
@@ -62,8 +65,9 @@ export async function admitSession(
 }
 
 /** Replaces what `admitSession` counted with the session that Jules made, or with nothing if it made none. */
-export async function noteSession(services: Services, { payer, key }: SessionRequest, id?: string): Promise<void> {
-  if (!id && !dailySessions(services.settings)) return;
+export async function noteSession(services: Services, request: SessionRequest, id?: string): Promise<void> {
+  const { payer, key } = request;
+  if (!isCounted(request) || (!id && !dailySessions(services.settings))) return;
   await changeLedger(services, (ledger) => {
     const at = ledger.sessions.find((entry) => entry.id === id)?.at ?? Date.now();
     return replaceEntries(ledger, [key, id], id ? [{ id, at, payer }] : []);

@@ -30,6 +30,8 @@ type FindMarker = (marker: string) => Promise<string | undefined>;
 export interface FindableCall {
   call: (marker: string) => Promise<string>;
   find: FindMarker;
+  /** A second call with the same marker does nothing new, so one that a crash may have prevented is made again. */
+  repeatable?: boolean;
 }
 
 /**
@@ -40,11 +42,14 @@ export interface FindableCall {
 export async function callOnce<T extends HasIntents>(
   doc: Doc<T>,
   cause: string,
-  { call, find }: FindableCall,
+  { call, find, repeatable }: FindableCall,
 ): Promise<IntentOutcome> {
-  if (doc.value.intents[cause]) return checkIntent(doc, cause, find);
-
-  const intent = { marker: `ja-${randomId()}`, at: Date.now() };
+  const earlier = doc.value.intents[cause];
+  if (earlier) {
+    const outcome = await checkIntent(doc, cause, find);
+    if (outcome.state === 'done' || !repeatable) return outcome;
+  }
+  const intent = { marker: earlier?.marker ?? `ja-${randomId()}`, at: Date.now() };
   await doc.save({ ...doc.value, intents: { ...doc.value.intents, [cause]: intent } });
   let result: string;
   try {
@@ -52,7 +57,8 @@ export async function callOnce<T extends HasIntents>(
   } catch (error) {
     if (!(error instanceof ServiceError)) throw error;
     if (error.failure === 'unclear') return checkIntent(doc, cause, find);
-    await forgetIntent(doc, cause);
+    // This call did nothing, but an earlier one still may.
+    if (!earlier || since(earlier.at) > INTENT_TIMEOUT_MS) await forgetIntent(doc, cause);
     throw error;
   }
   return recordResult(doc, cause, { ...intent, result });

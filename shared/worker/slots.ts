@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Services } from '../services/services.ts';
+import { agentLabel } from '../settings/agents.ts';
 import { maxSessions } from '../settings/session-limits.ts';
 import { collection } from '../store/doc.ts';
 import { covers, type Halt, listHalts } from './halts.ts';
@@ -13,6 +14,8 @@ const Holder = z.object({
   subject: SubjectShape,
   lane: z.string().optional(),
   turn: z.int(),
+  /** Each pool has its own slots. Undefined is Jules's. */
+  pool: z.enum(['jules', 'runner']).optional(),
   priority: z.int().optional(),
   /** It came during a halt, so a person asked for it. */
   exempt: z.boolean().optional(),
@@ -28,8 +31,12 @@ const Slots = z.object({
   queue: z.array(Holder.extend({ isNew: z.boolean().optional() })),
 });
 type Slots = z.infer<typeof Slots>;
-const slots = collection(Slots, () => ({ pk: 'slots', sk: 'jules' }));
-const readSlots = (services: Services) => slots.readOr(services, undefined, { holders: [], queue: [] });
+const POOLS = Holder.shape.pool.unwrap().options;
+type Pool = (typeof POOLS)[number];
+const poolOf = ({ pool = 'jules' }: Holder) => pool;
+
+const slots = collection(Slots, (pool: Pool) => ({ pk: 'slots', sk: pool }));
+const readSlots = (services: Services, pool: Pool) => slots.readOr(services, pool, { holders: [], queue: [] });
 
 const idOf = ({ subject, lane, turn }: Holder) => `${lane ?? `${subject.repo}#${subject.id}`}#${turn}`;
 const includes = (list: Holder[], holder: Holder) => list.some((other) => idOf(other) === idOf(holder));
@@ -43,16 +50,17 @@ function withoutHalted({ holders, queue }: Slots, halts: Halt[]): Slots {
   return { holders: holders.filter(takesRoom), queue: queue.filter(takesRoom) };
 }
 
-export async function noSlotReason(services: Services): Promise<string> {
-  const { holders } = (await readSlots(services)).value;
+export async function noSlotReason(services: Services, holder: Holder): Promise<string> {
+  const pool = poolOf(holder);
+  const { holders } = (await readSlots(services, pool)).value;
   return holders.some(({ refused }) => refused)
     ? "Waiting behind other work that Jules has refused: its account's quota of concurrent or daily sessions is used up."
-    : `Waiting for a free Jules slot: max_sessions is ${maxSessions(services.settings)}, and that many sessions are working.`;
+    : `Waiting for a free ${agentLabel(pool)} slot: max_sessions is ${maxSessions(services.settings, pool)}, and that many sessions are working.`;
 }
 
 /** Notes whether Jules's quota refuses a holder, and wakes the queue, whose reason that is too. */
 export async function noteQuotaRefusal(services: Services, holder: Holder, refused: boolean): Promise<void> {
-  const doc = await readSlots(services);
+  const doc = await readSlots(services, poolOf(holder));
   const differs = (held: Holder & { refused?: boolean }) => idOf(held) === idOf(holder) && !held.refused === refused;
   if (!doc.value.holders.some(differs)) return;
   await doc.update(({ holders, queue }) => ({
@@ -85,8 +93,8 @@ export async function takeSlot(
   work: 'new' | 'begun' | 'running',
   isTurnOver: IsTurnOver,
 ): Promise<boolean> {
-  const most = maxSessions(services.settings);
-  const [doc, halts] = await Promise.all([readSlots(services), listHalts(services)]);
+  const most = maxSessions(services.settings, poolOf(asker));
+  const [doc, halts] = await Promise.all([readSlots(services, poolOf(asker)), listHalts(services)]);
   const holder = work !== 'running' && isHalted(halts, asker) ? { ...asker, exempt: true } : asker;
   await doc.update((stored) => {
     const { holders, queue } = stored;
@@ -108,9 +116,11 @@ export async function takeSlot(
   return false;
 }
 
+/** The holders are all of one pool. */
 export async function releaseSlots(services: Services, gone: Holder[]): Promise<void> {
-  if (gone.length === 0) return;
-  const doc = await readSlots(services);
+  const [first] = gone;
+  if (!first) return;
+  const doc = await readSlots(services, poolOf(first));
   await doc.update(({ holders, queue }) =>
     gone.some((holder) => includes(holders, holder) || includes(queue, holder))
       ? { holders: without(holders, gone), queue: without(queue, gone) }
@@ -119,19 +129,23 @@ export async function releaseSlots(services: Services, gone: Holder[]): Promise<
   await wakeThoseThatFit(services, doc.value);
 }
 
-export const wakeSlotQueue = async (services: Services) =>
-  wakeThoseThatFit(services, (await readSlots(services)).value);
+export async function wakeSlotQueue(services: Services): Promise<void> {
+  for (const pool of POOLS) await wakeThoseThatFit(services, (await readSlots(services, pool)).value);
+}
 
 async function wakeThoseThatFit(services: Services, stored: Slots): Promise<void> {
-  if (stored.queue.length === 0) return;
+  const [first] = stored.queue;
+  if (!first) return;
   const { holders, queue } = withoutHalted(stored, await listHalts(services));
-  const free = Math.max(0, maxSessions(services.settings) - holders.length);
+  const free = Math.max(0, maxSessions(services.settings, poolOf(first)) - holders.length);
   await Promise.all(queue.slice(0, free).map(({ subject }) => wake(services, subject)));
 }
 
 export async function freeLeakedSlots(services: Services, isTurnOver: IsTurnOver): Promise<void> {
-  const { holders, queue } = (await readSlots(services)).value;
-  await releaseLeaked(services, [...holders, ...queue], isTurnOver);
+  for (const pool of POOLS) {
+    const { holders, queue } = (await readSlots(services, pool)).value;
+    await releaseLeaked(services, [...holders, ...queue], isTurnOver);
+  }
 }
 
 async function releaseLeaked(services: Services, holders: Holder[], isTurnOver: IsTurnOver): Promise<void> {

@@ -4,6 +4,7 @@ export const TASK_STEPS = [
   'plan',
   'dispatch',
   'poll',
+  'push',
   'decide-plan',
   'answer-question',
   'message',
@@ -54,7 +55,7 @@ export interface Progress<Step extends string = string> extends Assignment {
   lanes?: Progress<LaneStep>[];
 }
 
-/** The Lambda timeout of every function that calls Jules or GitHub on an intent. */
+/** The Lambda timeout of every function that calls an agent or GitHub on an intent. */
 export const STEP_SECONDS = 60;
 /** The Lambda timeout of the functions that ask a model, run a scanner or read a whole change. */
 export const SLOW_STEP_SECONDS = 300;

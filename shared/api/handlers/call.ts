@@ -9,7 +9,7 @@ export interface Call {
   /** Whether it came by a route under `/v1/overrides`. */
   override: boolean;
   repo: string;
-  params: { run?: string; task?: string; review?: string; finding?: string };
+  params: { run?: string; task?: string; review?: string; finding?: string; job?: string };
 }
 
 type Handles<Input, Output> = (call: Call, input: Input) => Promise<Output>;

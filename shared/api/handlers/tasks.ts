@@ -4,12 +4,16 @@ import { cut } from '../../base/text.ts';
 import { approvePlan, sendMessage } from '../../commands/answer.ts';
 import { cancelTask } from '../../commands/cancel.ts';
 import { deleteTasks } from '../../commands/delete.ts';
+import { readLog } from '../../commands/jobs/log.ts';
 import { lookUpCommit, lookUpPull } from '../../commands/look-up.ts';
 import { mergeTask } from '../../commands/merge.ts';
+import { moveTask } from '../../commands/move.ts';
 import { passTask } from '../../commands/pass.ts';
+import { releaseChange } from '../../commands/release.ts';
 import { retryTask } from '../../commands/retry.ts';
 import { estimateTaskReview, previewToolReview, reviewTask } from '../../commands/review.ts';
 import type { Doc } from '../../store/doc.ts';
+import { authorAgent } from '../../task/record/author.ts';
 import { findTask } from '../../task/record/find.ts';
 import type { Task } from '../../task/record/task.ts';
 import { readTimeline } from '../../task/record/timeline.ts';
@@ -51,14 +55,19 @@ export const TASK_HANDLERS = {
   'GET /v1/repos/{owner}/{name}/tasks/{task}/timeline': async (call, { cursor }) =>
     readTimeline(call.services, (await taskInPath(call)).value, cursor),
   'GET /v1/repos/{owner}/{name}/tasks/{task}/activities': async (call, { cursor }) => {
-    const { session } = (await taskInPath(call)).value;
-    const all = session ? await call.services.jules.listActivities(session.id) : [];
+    const task = (await taskInPath(call)).value;
+    const all = task.session ? await authorAgent(call.services, task).listActivities(task.session.id) : [];
     const from = all.findIndex(({ id }) => id === cursor) + 1;
     const activities = all
       .slice(from, from + ACTIVITIES_A_PAGE)
       .map(({ id, time, kind, text }) => ({ id, time, kind, text: cut(text, 8000) }));
     return { activities, cursor: from + ACTIVITIES_A_PAGE < all.length ? (activities.at(-1)?.id ?? null) : null };
   },
+  'GET /v1/repos/{owner}/{name}/tasks/{task}/logs': async (call, { cursor }) =>
+    readLog(call.services, (await taskInPath(call)).value, cursor),
+
+  'POST /v1/overrides/{owner}/{name}/tasks/{task}/release': (call, { tree }) =>
+    actAndPresent(call, (doc) => releaseChange(call.services, doc, call.by, tree)),
   'POST /v1/repos/{owner}/{name}/tasks/{task}/approve': (call, { plan_id: about, advisor }) =>
     actAndPresent(call, (doc) => approvePlan(call.services, doc, { by: call.by, about, advisor })),
   'POST /v1/repos/{owner}/{name}/tasks/{task}/send': (call, { message, idempotency_key, ...decision }) =>
@@ -78,8 +87,12 @@ export const TASK_HANDLERS = {
     actAndPresent(call, (doc) => passTask(call.services, doc, call.by, { head })),
   'POST /v1/repos/{owner}/{name}/tasks/{task}/merge': handleMerge,
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/merge': handleMerge,
-  'POST /v1/repos/{owner}/{name}/tasks/{task}/retry': (call, { automation_mode }) =>
-    actAndPresent(call, (doc) => retryTask(call.services, doc, call.by, automation_mode)),
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/retry': (call, { agent, ...rest }) =>
+    actAndPresent(call, (doc) =>
+      agent
+        ? moveTask(call.services, doc, call.by, { ...rest, agent })
+        : retryTask(call.services, doc, call.by, rest.automation_mode),
+    ),
   'POST /v1/repos/{owner}/{name}/tasks/{task}/cancel': (call) =>
     actAndPresent(call, (doc) => cancelTask(call.services, doc, call.by)),
 } satisfies Partial<Handlers>;

@@ -4,7 +4,11 @@ import { keyOfModel } from '../../advisor/model.ts';
 import { failedWith, messageOf } from '../../base/errors.ts';
 import type { KeyName } from '../../base/keys.ts';
 import { SECOND } from '../../base/time.ts';
+import { checkRunnerAgent, findDefaultAgent } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
+import { JULES } from '../../settings/agents.ts';
+import { describeNoAgent } from '../../settings/no-agent.ts';
+import type { Policy } from '../../settings/policy.ts';
 import { allowsRepo, listsRepo } from '../../settings/settings.ts';
 import { listOpenWork } from '../../worker/workers.ts';
 import { broken, type Diagnosis, healthy } from './diagnosis.ts';
@@ -32,6 +36,8 @@ type Checkup = Diagnosis & { name: string };
 
 interface Options {
   repo?: string;
+  /** The caller's choice, in place of the settings'. */
+  agents?: Pick<Policy, 'agent' | 'review_agent'>;
   /** The path at which this service takes GitHub's deliveries. */
   webhookPath: string;
   seconds?: number;
@@ -40,7 +46,7 @@ interface Options {
 /** Tries each credential, permission and connection. It writes nothing, and starts no session. */
 export async function runCheckups(
   services: Services,
-  { repo, webhookPath, seconds = PATIENCE_SECONDS }: Options,
+  { repo, agents = {}, webhookPath, seconds = PATIENCE_SECONDS }: Options,
 ): Promise<Checkup[]> {
   const { jules, settings } = services;
   const signal = AbortSignal.timeout(seconds * SECOND);
@@ -84,13 +90,33 @@ export async function runCheckups(
     const accepted = jules.ping().then(() => healthy('Jules accepts it.', JULES_ADVICE));
     const key = await check('Jules key', accepted, 'jules_api_key');
     if (!key.ok || !repo || !allowsRepo(settings, repo)) return [key];
-    const connected = jules.requireSource(repo).then(() => healthy(`Jules can see ${repo}.`));
+    const connected = jules.requireReady(repo, 'code').then(() => healthy(`Jules can see ${repo}.`));
     return [key, await check('Repository in Jules', connected)];
+  }
+
+  async function checkAgent(name: string, work: 'code' | 'review'): Promise<Checkup[]> {
+    if (name === JULES) return checkJules();
+    const late = tooLate.then((diagnosis) => [{ name, ...diagnosis }]);
+    return Promise.race([late, checkRunnerAgent(services, name, work)]);
+  }
+
+  /** Each agent once. One that writes needs all that a reviewer does. */
+  async function checkAgents(): Promise<Checkup[]> {
+    const { policy } = settings.triggers;
+    // Keys that cannot be read are for Jules's own check to explain.
+    const author = agents.agent ?? (await findDefaultAgent(services).catch(() => JULES));
+    if (!author) return [{ name: 'Agent', ...broken(describeNoAgent()) }];
+    const authors = [author, policy.agent];
+    const names = new Set([...authors, agents.review_agent ?? settings.review_agent, policy.review_agent]);
+    const checks = [...names].flatMap((name) =>
+      name ? checkAgent(name, authors.includes(name) ? 'code' : 'review') : [],
+    );
+    return (await Promise.all(checks)).flat();
   }
 
   const checkups = await Promise.all([
     check('Table', checkTable(services)),
-    checkJules(),
+    checkAgents(),
     // A required `tool` lane can only be answered by the model.
     settings.model || settings.required_lanes.includes('tool')
       ? check('Model', checkModel(services, signal), keyOfModel(settings.model))

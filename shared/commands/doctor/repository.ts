@@ -8,7 +8,8 @@ type DefaultBranch = Awaited<ReturnType<Repository['describe']>> & BranchRules;
 const RULES_FOR_PEOPLE = Object.entries({
   approval: "A rule asks for a person's approval, which we never give. An automatic merge waits for it.",
   resolved_threads: 'Every conversation must be resolved. We resolve none, so an inline comment holds the merge.',
-  required_signatures: "Commits must be signed. We sign none, so the merge waits unless Jules's are.",
+  required_signatures:
+    "Commits must be signed. GitHub signs those that we make as an App, but not with a token, and we sign none of Jules's.",
   required_deployments: 'A deployment must succeed first. We start none, so your CI must.',
   update: 'A rule limits who may update the branch. Unless the credential is among them, only a person can merge.',
 });

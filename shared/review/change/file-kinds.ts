@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { isGitHubsOwn } from './ci-files.ts';
 import { RULE_FILES } from './repo-rules.ts';
 
 const words = (text: string) => new Set(text.split(/\s+/));
@@ -20,13 +21,6 @@ const STEERING_NAMES = words(`action.yml action.yaml codeowners .gitattributes .
   .geminiignore .cursor .cursorrules .cursorignore .windsurf .windsurfrules .clinerules opencode.json opencode.jsonc
   .opencode .aider.conf.yml`);
 
-/** The rest of `.github/` steers, since a workflow can run any script that is kept there. */
-const GITHUB_PAGES = [
-  /^\.github\/(issue|pull_request|discussion)_template(\/[^/]+)?\.(md|txt|ya?ml)$/,
-  /^\.github\/((readme|contributing|code_of_conduct|security|support|governance)\.md|funding\.yml)$/,
-  /^\.github\/.*\.(png|jpe?g|gif|webp|svg)$/,
-];
-
 const nameOf = (path: string) => posix.basename(path).toLowerCase();
 const extensionOf = (path: string) => posix.extname(nameOf(path)).slice(1);
 
@@ -42,5 +36,5 @@ export function steers(givenPath: string): boolean {
   const path = givenPath.toLowerCase();
   const names = path.split('/');
   if (RULE_FILES.includes(path) || names.some((name) => STEERING_NAMES.has(name))) return true;
-  return names[0] === '.github' && !GITHUB_PAGES.some((page) => page.test(path));
+  return isGitHubsOwn(path);
 }

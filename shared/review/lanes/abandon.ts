@@ -1,13 +1,13 @@
+import type { Activity } from '../../agents/agent.ts';
 import { failedWith, isPermanent } from '../../base/errors.ts';
-import type { Activity } from '../../jules/jules.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
+import { findSession } from '../../worker/agent-calls.ts';
 import { checkIntent } from '../../worker/intent.ts';
-import { findSession } from '../../worker/jules-calls.ts';
 import type { Lane, Review } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
 import { confirmOpenCalls } from './calls.ts';
-import { attemptCause, commitAskedAbout, endLane } from './lane.ts';
+import { attemptCause, commitAskedAbout, endLane, laneAgent } from './lane.ts';
 import { joinFindings, statementsIn } from './statements.ts';
 
 /**
@@ -16,14 +16,15 @@ import { joinFindings, statementsIn } from './statements.ts';
  */
 export async function stopAttempt(services: Services, review: Review, doc: Doc<Lane>, reason?: string): Promise<void> {
   const { attempt } = doc.value;
-  const created = await checkIntent(doc, attemptCause(doc.value, 'create'), findSession(services.jules));
+  const agent = laneAgent(services, review);
+  const created = await checkIntent(doc, attemptCause(doc.value, 'create'), findSession(agent));
   if (created.state === 'open') return;
   let activities: Activity[] = [];
   if (created.state === 'done') {
-    const unconfirmed = await confirmOpenCalls(services, doc, created.result);
-    await services.jules.archive(created.result);
+    const unconfirmed = await confirmOpenCalls(agent, doc, created.result);
+    await agent.archive(created.result);
     if (unconfirmed === 'open') return;
-    activities = await services.jules.listActivities(created.result).catch((error: unknown) => {
+    activities = await agent.listActivities(created.result).catch((error: unknown) => {
       // Reading may be the very thing that broke the lane, which must still end.
       if (reason || failedWith(error, 'not_found') || isPermanent(error)) return [];
       throw error;

@@ -11,7 +11,7 @@ const text = z.string();
 export const reportText = (report: { findings: object[] }): string =>
   JSON.stringify(report, (_key, value) => value ?? undefined);
 
-/** A blocker that names no code cannot be verified, so the gate neither passes the commit nor asks Jules for a fix. */
+/** A blocker that names no code cannot be verified, so the gate neither passes the commit nor asks for a fix. */
 export const unplacedBlocker = (title: string, detail?: string) => ({ file: '', severity: 'high', title, detail });
 
 /** The lane's own reader judges each finding. `status` belongs to the Python tool's review, where it alone decides. */

@@ -1,4 +1,4 @@
-import type { Activity } from '../../jules/jules.ts';
+import type { Activity } from '../../agents/agent.ts';
 import { type Span, timeCovered } from '../../worker/halts.ts';
 
 /**
@@ -11,8 +11,8 @@ export function timeWaitedForUs(
   calls: number[],
   halted: Span[] = [],
 ): number {
-  const ofJules = activities.filter(({ kind }) => kind !== 'user_message' && kind !== 'plan_approved');
-  const events = [...ofJules.map(({ time }) => Date.parse(time)), ...calls];
+  const ofAgent = activities.filter(({ kind }) => kind !== 'user_message' && kind !== 'plan_approved');
+  const events = [...ofAgent.map(({ time }) => Date.parse(time)), ...calls];
   const waits = calls.map((call) => ({
     from: events.reduce((latest, time) => (time < call && time > latest ? time : latest), startedAt),
     to: call,

@@ -1,7 +1,7 @@
-import type { Services } from '../../services/services.ts';
+import type { Agent } from '../../agents/agent.ts';
 import type { Doc } from '../../store/doc.ts';
+import { findApproval, findMessage } from '../../worker/agent-calls.ts';
 import { checkIntent } from '../../worker/intent.ts';
-import { findApproval, findMessage } from '../../worker/jules-calls.ts';
 import type { Lane } from '../records.ts';
 import { attemptCause } from './lane.ts';
 
@@ -9,11 +9,11 @@ import { attemptCause } from './lane.ts';
 export const listCalls = (lane: Lane) =>
   Object.entries(lane.intents)
     .filter(([cause]) => cause !== attemptCause(lane, 'create') && cause.startsWith(attemptCause(lane, '')))
-    .map(([cause, { marker, at }]) => ({ cause: cause.replace(attemptCause(lane, ''), ''), marker, at }));
+    .map(([cause, intent]) => ({ ...intent, cause: cause.replace(attemptCause(lane, ''), '') }));
 
 /** Looks for each call in the session. Gives the state of the first that cannot be confirmed. */
 export async function confirmOpenCalls(
-  services: Services,
+  agent: Agent,
   doc: Doc<Lane>,
   session: string,
 ): Promise<'open' | 'lost' | undefined> {
@@ -22,7 +22,7 @@ export async function confirmOpenCalls(
     const { state } = await checkIntent(
       doc,
       attemptCause(doc.value, cause),
-      planId ? findApproval(services.jules, session, planId) : findMessage(services.jules, session),
+      planId ? findApproval(agent, session, planId) : findMessage(agent, session),
     );
     if (state !== 'done') return state;
   }

@@ -1,5 +1,5 @@
+import type { Activity, Session } from '../../agents/agent.ts';
 import { cut, oneLine } from '../../base/text.ts';
-import type { Activity, Session } from '../../jules/jules.ts';
 
 export interface Transcript {
   session: Session;

@@ -1,6 +1,6 @@
+import type { Activity } from '../../agents/agent.ts';
 import { quoted } from '../../base/quoting.ts';
 import { cut, oneLine, shortSha } from '../../base/text.ts';
-import type { Activity } from '../../jules/jules.ts';
 import { prompt } from '../../prompts/prompt.ts';
 import { joinAssurances } from '../findings/reports/assurance.ts';
 import { type Assurance, type Claim, isBlocking, type Outcome } from '../findings/result.ts';
@@ -16,8 +16,10 @@ const ASK_AGAIN = 'verdict';
 const GO_AHEAD = 'The plan is approved. Go ahead with it, change nothing, and end with the report.';
 
 interface LaneSession extends Transcript {
+  /** As it stands in a sentence. */
+  agent: string;
   commit: string;
-  /** What Jules was meant to check out: the commit, or the head of the base branch. */
+  /** What the agent was meant to check out: the commit, or the head of the base branch. */
   startCommit: string;
   /** The messages and approvals that we have made. A message's text ends with its marker. */
   sent: { cause: string; marker: string }[];
@@ -39,7 +41,7 @@ const end = (outcome: Outcome, reason: string): Decision => ({
 });
 
 /**
- * The next step for a lane's Jules session, and all that it has found so far. Findings count however the lane ends: they
+ * The next step for a lane's session, and all that it has found so far. Findings count however the lane ends: they
  * are checked against the code, and can only block. The caller keeps the time budget.
  */
 export function decideLane(lane: LaneSession): Decision & { findings: Claim[] } {
@@ -48,14 +50,18 @@ export function decideLane(lane: LaneSession): Decision & { findings: Claim[] } 
 }
 
 function nextStep(lane: LaneSession, said: LaneStatement[]): Decision {
-  const { session, activities, startCommit } = lane;
+  const { agent, session, activities, startCommit } = lane;
   const otherBase = listPatches(lane).find(({ baseCommit }) => baseCommit && baseCommit !== startCommit)?.baseCommit;
-  if (otherBase) return end('FAILED', `Jules checked out ${shortSha(otherBase)} instead of ${shortSha(startCommit)}.`);
+  if (otherBase)
+    return end('FAILED', `${agent} checked out ${shortSha(otherBase)} instead of ${shortSha(startCommit)}.`);
 
-  // A failure can follow an approval, and then nothing shows that the approval was Jules's last word.
+  // A failure can follow an approval, and then nothing shows that the approval was the agent's last word.
   if (session.state === 'FAILED')
-    return end('FAILED', lastOf(activities, 'failed')?.text ?? 'The session failed and gave no reason.');
-  if (session.state === 'CANCELLED') return end('FAILED', 'The session was cancelled in Jules.');
+    return end(
+      session.timedOut ? 'TIMEOUT' : 'FAILED',
+      lastOf(activities, 'failed')?.text ?? 'The session failed and gave no reason.',
+    );
+  if (session.state === 'CANCELLED') return end('FAILED', `The session was cancelled in ${agent}.`);
   const step = session.state === 'PAUSED' ? WAIT : decideWhileAlive(lane, said);
   const stopped = session.state === 'PAUSED' || session.archived;
   return stopped && step.do !== 'end'
@@ -126,7 +132,7 @@ function decideWhenIdle(lane: LaneSession, said: LaneStatement[]): Decision {
 
   const reply = lastWords && !latest.some(attemptsReport) && decideOnQuestion(lane, lastWords);
   if (reply) return reply;
-  if (marker) return end('FAILED', `Asked twice, Jules gave no usable report. ${doubt} ${text}`.trim());
+  if (marker) return end('FAILED', `Asked twice, ${lane.agent} gave no usable report. ${doubt} ${text}`.trim());
   const ask = prompt('review-format', { why: quoted(doubt, 500), format: prompt('review-report', { commit }) });
   return { do: 'message', cause: ASK_AGAIN, text: ask };
 }
@@ -147,11 +153,11 @@ const hintsAtDefect = (said: LaneStatement[], refusal: LaneStatement) =>
       (one !== refusal && one.objection),
   );
 
-function decideOnQuestion({ session, sent }: LaneSession, { id, text }: Activity): Decision | undefined {
+function decideOnQuestion({ agent, session, sent }: LaneSession, { id, text }: Activity): Decision | undefined {
   const cause = `reply:${id}`;
   const isQuestion = session.state === 'AWAITING_USER_FEEDBACK' || (asks(text) && !citesCode(text));
   if (!isQuestion || sent.some((one) => one.cause === cause)) return;
-  if (timesSent(sent, 'reply:') >= MOST_REPLIES) return end('NEEDS_HUMAN', `Jules keeps asking questions: ${text}`);
+  if (timesSent(sent, 'reply:') >= MOST_REPLIES) return end('NEEDS_HUMAN', `${agent} keeps asking questions: ${text}`);
   return { do: 'message', cause, text: prompt('review-go-on') };
 }
 

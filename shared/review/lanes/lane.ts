@@ -1,6 +1,9 @@
-import { sessionUrl } from '../../jules/jules.ts';
+import { traitsOf } from '../../agents/traits.ts';
+import { agentNamed } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
-import { AGENT_LANES, type AgentLane } from '../../settings/policy.ts';
+import { agentLabel } from '../../settings/agents.ts';
+import type { SessionLane } from '../../settings/lane-kinds.ts';
+import { FOLLOW_UP, isAgentLane, kindOfLane } from '../../settings/lane-kinds.ts';
 import type { Doc } from '../../store/doc.ts';
 import { getLarge, putLarge } from '../../store/large.ts';
 import { type Holder, releaseSlots } from '../../worker/slots.ts';
@@ -8,7 +11,7 @@ import type { LaneStep } from '../../worker/steps.ts';
 import { isTrusted, LaneResult } from '../findings/result.ts';
 import {
   type AnyLaneName,
-  FOLLOW_UP,
+  agentOfLanes,
   type Lane,
   laneKeyOf,
   lanePartition,
@@ -25,19 +28,18 @@ import { lanePrompt } from './prompt.ts';
 /** What every kind of lane shares: its attempts, its next step and its end. */
 
 const STARTING = 'Starting.';
-export const READING = 'Jules is reading the change.';
+const IS_READING = ' is reading the change.';
 
-/** A lane that is a Jules session. */
-export type SessionLane = AgentLane | typeof FOLLOW_UP;
-
-export const isAgentLane = (name: string): name is SessionLane =>
-  name === FOLLOW_UP || AGENT_LANES.some((lane) => lane === name);
+export const laneAgent = (services: Services, review: Review) => agentNamed(services, agentOfLanes(review));
+export const laneTraits = (review: Review) => traitsOf(agentOfLanes(review));
+export const laneLabel = (review: Review) => agentLabel(agentOfLanes(review));
+export const reading = (review: Review) => laneLabel(review) + IS_READING;
 
 /** The lanes that work on this commit. The reports of the others are carried. */
 export function lanesToRun({ lanes, basis }: Review): AnyLaneName[] {
   if (!basis) return lanes;
-  if (basis.kind === 'carried') return lanes.filter((name) => name === 'scanner');
-  return [FOLLOW_UP, ...lanes.filter((name) => !isAgentLane(name))];
+  if (basis.kind === 'carried') return lanes.filter((name) => !kindOfLane(name).isCarried);
+  return [FOLLOW_UP, ...lanes.filter((name) => !kindOfLane(name).isFollowedUp)];
 }
 
 /** A session that starts after the branch has moved to the same change is asked about the commit that it checks out. */
@@ -91,33 +93,34 @@ export async function readLaneResults(services: Services, review: Review): Promi
 /** An intent's key. It begins with the attempt's number, so that a new attempt makes its own calls. */
 export const attemptCause = (lane: Lane, cause: string) => `${lane.attempt}:${cause}`;
 
-/** The attempt, as the holder of one of Jules's session slots. */
+/** The attempt, as the holder of a session's slot. */
 export const laneHolder = (review: Review, lane: Lane): Holder => ({
   subject: reviewSubject(review),
   lane: lane.key,
   turn: lane.attempt,
+  pool: laneTraits(review).pool,
 });
 
 export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {
   if (review.status !== 'running')
     return lane.end || lane.review !== review.id || !isAgentLane(lane.name) ? 'done' : 'lane-poll';
   if (lane.end && !lane.end.abandoned) return 'done';
-  if (!isAgentLane(lane.name)) return lane.name === 'scanner' ? 'lane-scan' : 'lane-tool';
-  return lane.session && !lane.end ? 'lane-poll' : 'lane-start';
+  return lane.session && !lane.end ? 'lane-poll' : kindOfLane(lane.name).step;
 }
 
 export function buildLanePrompt(
-  { target, authorSaid }: Review,
+  review: Review,
   lane: SessionLane | 'tool',
   { diff, instructions, earlier, carried }: PinnedChange,
   task: string,
 ): string {
+  const { target, authorSaid } = review;
   const { repo, head, branch, whole = false } = target;
   return lanePrompt({
     lane,
     repo,
     commit: head,
-    checkout: branch ? 'head' : 'base',
+    checkout: laneTraits(review).readsAnyCommit ? 'commit' : branch ? 'head' : 'base',
     task,
     diff,
     whole,
@@ -144,7 +147,7 @@ export async function noteProgress(doc: Doc<Lane>, progress: string, stuck?: boo
 
 /** What keeps a lane from getting on, such as a refused key, a spent quota or no free slot. */
 export function holdUpOf({ name, progress, stuck, end }: Lane): string | undefined {
-  const isDelayed = isAgentLane(name) && !end && progress !== STARTING && progress !== READING;
+  const isDelayed = isAgentLane(name) && !end && progress !== STARTING && !progress.endsWith(IS_READING);
   return stuck || isDelayed ? progress : undefined;
 }
 
@@ -164,7 +167,7 @@ export async function endLane(
     ...ending,
     findings: ending.findings ?? [],
     name: lane.name,
-    session_url: lane.session && sessionUrl(lane.session),
+    session_url: lane.session && laneTraits(review).sessionUrl(lane.session),
   });
   const stored = await putLarge(services, lanePartition(lane.key), result);
   const end = { outcome: result.outcome, abandoned, result: stored, at: Date.now() };

@@ -1,5 +1,5 @@
+import type { PlanStep } from '../../agents/agent.ts';
 import { questionsIn } from '../../base/questions.ts';
-import type { PlanStep } from '../../jules/jules.ts';
 
 // Jules marks neither a refusal, nor a question, nor a step that writes: only their words give them away.
 

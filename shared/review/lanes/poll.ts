@@ -1,47 +1,63 @@
+import type { Activity, Session } from '../../agents/agent.ts';
+import { isBusy } from '../../agents/agent.ts';
 import { failedWith, isPermanent } from '../../base/errors.ts';
 import { MINUTE } from '../../base/time.ts';
-import { type Activity, isBusy, type Session } from '../../jules/jules.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
+import { callAgentOnce, callsTo } from '../../worker/agent-calls.ts';
 import { listHaltedSpans } from '../../worker/halts.ts';
-import { approvePlanCall, callJulesOnce, sendMessageCall } from '../../worker/jules-calls.ts';
 import { endIfOutdated } from '../end.ts';
-import { type Lane, type Review, reviewSubject } from '../records.ts';
+import { agentOfLanes, type Lane, type Review, reviewSubject } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
 import { stopAttempt } from './abandon.ts';
 import { timeWaitedForUs } from './budget.ts';
 import { confirmOpenCalls, listCalls } from './calls.ts';
 import { checkCompliance } from './compliance.ts';
 import { decideLane } from './decide.ts';
-import { attemptCause, commitAskedAbout, type Ending, endLane, noteProgress, READING } from './lane.ts';
+import {
+  attemptCause,
+  commitAskedAbout,
+  type Ending,
+  endLane,
+  laneAgent,
+  laneLabel,
+  laneTraits,
+  noteProgress,
+  reading,
+} from './lane.ts';
 
-const FROM_BASE =
-  'Jules started from the base branch and was given the diff, because the commit is not the head of a branch here.';
+const fromBase = (agent: string) =>
+  `${agent} started from the base branch and was given the diff, because the commit is not the head of a branch here.`;
 
 /** The `lane-poll` step: follows a lane's session to its end. */
 export const pollLane: LaneOperation = async (services, review, doc) => {
   if (review.status !== 'running') return stopAttempt(services, review, doc);
   const { session: id = '', startedAt = 0, startCommit = '', attempt } = doc.value;
   const { lane_minutes } = services.settings;
+  const [agent, label] = [laneAgent(services, review), laneLabel(review)];
+  const { keepsOwnTime, repeatsSafely } = laneTraits(review);
   // The clock is read before the session, so that a report that came in time is seen before the lane times out.
   const now = Date.now();
-  const overrun = now - startedAt - lane_minutes * MINUTE;
-  const timeout: Ending = { outcome: 'TIMEOUT', reason: `Jules gave no report within ${lane_minutes} minutes.` };
+  const overrun = keepsOwnTime ? 0 : now - startedAt - lane_minutes * MINUTE;
+  const timeout: Ending = { outcome: 'TIMEOUT', reason: `${label} gave no report within ${lane_minutes} minutes.` };
 
-  const session = await services.jules.getSession(id).catch((error: unknown) => {
-    if (overrun <= 0 || !failedWith(error, 'not_found')) throw error;
+  const session = await agent.getSession(id).catch((error: unknown) => {
+    if ((overrun <= 0 && !keepsOwnTime) || !failedWith(error, 'not_found')) throw error;
   });
   if (!session)
-    return endLane(services, review, doc, { outcome: 'FAILED', reason: `Jules no longer has session ${id}.` });
+    return endLane(services, review, doc, { outcome: 'FAILED', reason: `${label} no longer has session ${id}.` });
   if (isBusy(session.state) && !session.archived && overrun <= 0) {
     await endIfOutdated(services, review, { exact: false });
-    return noteProgress(doc, READING);
+    return noteProgress(doc, session.delay?.reason ?? reading(review), session.delay?.needsPerson || undefined);
   }
 
-  const activities = await services.jules.listActivities(id);
-  const unconfirmed = await confirmOpenCalls(services, doc, id);
-  const sent = listCalls(doc.value);
+  const activities = await agent.listActivities(id);
+  const missing = await confirmOpenCalls(agent, doc, id);
+  // A call that is safe to repeat, and has not arrived, is simply decided and made again.
+  const unconfirmed = repeatsSafely ? undefined : missing;
+  const sent = listCalls(doc.value).filter(({ result }) => !repeatsSafely || result !== undefined);
   const { findings, ...decision } = decideLane({
+    agent: label,
     session,
     activities,
     commit: commitAskedAbout(review, doc.value),
@@ -53,13 +69,13 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
       ? finishLane(services, review, doc, { session, activities }, { ...ending, findings })
       : undefined;
   const waitsForUs = decision.do === 'approve' || decision.do === 'message';
-  const calls = [...sent.map(({ at }) => at), ...(waitsForUs ? [now] : [])];
+  const times = [...sent.map(({ at }) => at), ...(waitsForUs ? [now] : [])];
   const overdue =
     overrun > 0 &&
-    overrun > timeWaitedForUs(startedAt, activities, calls, await listHaltedSpans(services, review.target.repo));
+    overrun > timeWaitedForUs(startedAt, activities, times, await listHaltedSpans(services, review.target.repo));
 
   if (unconfirmed === 'lost')
-    return finish({ outcome: 'FAILED', reason: 'Jules never confirmed a message that the review needed.' });
+    return finish({ outcome: 'FAILED', reason: `${label} never confirmed a message that the review needed.` });
   if (unconfirmed) return overdue ? finish(timeout) : undefined;
   if (decision.do === 'end') {
     const { do: _end, ...ending } = decision;
@@ -67,21 +83,20 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   }
   if (overdue) return finish(timeout);
   if (decision.do === 'wait' || doc.value.end || doc.value.attempt !== attempt) return;
+  const calls = callsTo(services, agentOfLanes(review));
   try {
-    await callJulesOnce(
+    await callAgentOnce(
       services,
       reviewSubject(review),
       doc,
       attemptCause(doc.value, decision.cause),
-      decision.do === 'approve'
-        ? approvePlanCall(services.jules, id, decision.planId)
-        : sendMessageCall(services.jules, id, decision.text),
+      decision.do === 'approve' ? calls.approvePlan(id, decision.planId) : calls.sendMessage(id, decision.text),
     );
   } catch (error) {
     if (!isPermanent(error)) throw error;
     return finish({ outcome: 'FAILED', reason: error.message });
   }
-  if (doc.value.attempt === attempt) await noteProgress(doc, READING);
+  if (doc.value.attempt === attempt) await noteProgress(doc, reading(review));
 };
 
 async function finishLane(
@@ -93,10 +108,15 @@ async function finishLane(
 ): Promise<void> {
   if (await endIfOutdated(services, review, { exact: true })) return;
   const { id, state } = seen.session;
-  const conduct = checkCompliance({ ...seen, trace: await services.github(review.target.repo).traceOfSession(id) });
-  if (state !== 'COMPLETED' || !['COMPLETED', 'REFUSED'].includes(ending.outcome)) await services.jules.archive(id);
+  const { writesToGitHub, readsAnyCommit } = laneTraits(review);
+  const trace = writesToGitHub ? await services.github(review.target.repo).traceOfSession(id) : undefined;
+  const conduct = checkCompliance({ ...seen, trace });
+  if (state !== 'COMPLETED' || !['COMPLETED', 'REFUSED'].includes(ending.outcome))
+    await laneAgent(services, review).archive(id);
   const outcome = conduct.compliance === 'violated' ? 'NEEDS_HUMAN' : ending.outcome;
   const reason =
-    [ending.reason, conduct.reason, !review.target.branch && FROM_BASE].filter(Boolean).join(' ') || undefined;
+    [ending.reason, conduct.reason, !review.target.branch && !readsAnyCommit && fromBase(laneLabel(review))]
+      .filter(Boolean)
+      .join(' ') || undefined;
   await endLane(services, review, doc, { ...ending, outcome, reason, compliance: conduct.compliance });
 }

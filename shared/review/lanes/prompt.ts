@@ -1,6 +1,6 @@
 import { quoted } from '../../base/quoting.ts';
 import { prompt } from '../../prompts/prompt.ts';
-import type { AgentLane } from '../../settings/policy.ts';
+import type { AgentLane } from '../../settings/lane-kinds.ts';
 import type { Finding } from '../findings/result.ts';
 import { describeEarlierFindings } from './earlier.ts';
 
@@ -14,8 +14,8 @@ interface PromptParts {
   lane: AgentLane | 'follow-up' | 'tool';
   repo: string;
   commit: string;
-  /** Where a Jules session starts: at the commit, or on the base branch when the commit is no branch's head. */
-  checkout: 'head' | 'base';
+  /** Where the session starts: at the commit itself, at its branch's head, or on the base when it is no branch's head. */
+  checkout: 'commit' | 'head' | 'base';
   task: string;
   diff: string;
   whole: boolean;

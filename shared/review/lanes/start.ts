@@ -1,17 +1,20 @@
 import { failedWith, isPermanent } from '../../base/errors.ts';
 import { shortSha } from '../../base/text.ts';
+import type { Repository } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
-import { whyNeverFits } from '../../settings/session-limits.ts';
+import type { SessionLane } from '../../settings/lane-kinds.ts';
+import { isAgentLane } from '../../settings/lane-kinds.ts';
+import { ofQuota, whyNeverFits } from '../../settings/session-limits.ts';
 import { listsRepo } from '../../settings/settings.ts';
 import type { Doc } from '../../store/doc.ts';
 import { admitSession, noteSession, type SessionRequest, type WorkReader } from '../../worker/admission.ts';
+import { callAgentOnce, callsTo, findSession, reasonToGiveUp } from '../../worker/agent-calls.ts';
 import { requireNoHalt } from '../../worker/halts.ts';
 import { checkIntent, type IntentOutcome } from '../../worker/intent.ts';
-import { callJulesOnce, createSessionCall, findSession, reasonToGiveUp } from '../../worker/jules-calls.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { noteQuotaRefusal } from '../../worker/slots.ts';
 import { endIfOutdated } from '../end.ts';
-import { type Lane, type Review, reviewSubject } from '../records.ts';
+import { agentOfLanes, type Lane, type Review, reviewSubject } from '../records.ts';
 import type { PacedLaneOperation } from '../step.ts';
 import { matchesTarget } from '../target.ts';
 import {
@@ -19,17 +22,18 @@ import {
   commitAskedAbout,
   type Ending,
   endLane,
-  isAgentLane,
+  laneAgent,
   laneHolder,
+  laneLabel,
   lanesToRun,
+  laneTraits,
   noteProgress,
-  READING,
+  reading,
   readLanePrompt,
-  type SessionLane,
 } from './lane.ts';
 
-const OWNERSHIP_UNKNOWN =
-  'Not started: the GitHub credential cannot write to this repository and `owned_repositories` does not list it, so we cannot tell Jules that the code is ours.';
+const ownershipUnknown = (agent: string) =>
+  `Not started: the GitHub credential cannot write to this repository and \`owned_repositories\` does not list it, so we cannot tell ${agent} that the code is ours.`;
 
 /** A task's reviews come out of its booking in the ledger. */
 const requestOf = (review: Review, lane: Lane): SessionRequest => ({
@@ -38,7 +42,7 @@ const requestOf = (review: Review, lane: Lane): SessionRequest => ({
   key: `${lane.key}#${attemptCause(lane, 'create')}`,
 });
 
-/** The `lane-start` step: creates a lane's Jules session, once it has quota and a slot. */
+/** The `lane-start` step: creates a lane's session, once it has quota and a slot. */
 export const startLane =
   (reader: WorkReader): PacedLaneOperation =>
   async (services, review, doc) => {
@@ -59,12 +63,16 @@ export const startLane =
 /** How the lane ends, if it must not start. */
 async function refuseLane({ settings, github }: Services, review: Review, { name }: Lane): Promise<Ending | undefined> {
   const { repo } = review.target;
-  const neverFits = whyNeverFits(settings, 'The review', lanesToRun(review).filter(isAgentLane).length);
+  const neverFits = whyNeverFits(
+    settings,
+    'The review',
+    ofQuota(agentOfLanes(review), lanesToRun(review).filter(isAgentLane).length),
+  );
   if (neverFits) return { outcome: 'FAILED', reason: neverFits };
   if (name !== 'security' || listsRepo(settings.owned_repositories, repo)) return;
   try {
     if (!(await github(repo).describe()).canWrite)
-      return { outcome: 'REFUSED', not_started: true, reason: OWNERSHIP_UNKNOWN };
+      return { outcome: 'REFUSED', not_started: true, reason: ownershipUnknown(laneLabel(review)) };
   } catch (error) {
     if (!isPermanent(error)) throw error;
     return { outcome: 'FAILED', reason: error.message };
@@ -82,9 +90,10 @@ async function startSession(
   const cause = attemptCause(doc.value, 'create');
   let created: IntentOutcome | undefined;
   try {
-    created = doc.value.intents[cause]
-      ? await checkIntent(doc, cause, findSession(services.jules))
-      : await createSession(services, review, doc, name);
+    created =
+      doc.value.intents[cause] && !laneTraits(review).repeatsSafely
+        ? await checkIntent(doc, cause, findSession(laneAgent(services, review)))
+        : await createSession(services, review, doc, name);
   } catch (error) {
     if (doc.value.intents[cause] || doc.value.attempt !== attempt) throw error;
     await noteSession(services, request);
@@ -101,19 +110,20 @@ async function startSession(
 
   const lane = doc.value;
   if (!created || lane.attempt !== attempt || lane.session) return;
-  // The budget starts with the create that Jules accepted, not with the wait for it.
+  // The budget starts with the create that the agent accepted, not with the wait for it.
   if (created.state === 'done')
     return doc.save({
       ...lane,
       session: created.result,
       startedAt: Date.now(),
-      progress: READING,
+      progress: reading(review),
       stuck: undefined,
     });
-  if (created.state === 'open') return noteProgress(doc, 'Jules has not confirmed the session. Looking for it.');
+  if (created.state === 'open')
+    return noteProgress(doc, `${laneLabel(review)} has not confirmed the session. Looking for it.`);
   return endLane(services, review, doc, {
     outcome: 'FAILED',
-    reason: 'Jules never answered the request for a session, and does not list one.',
+    reason: `${laneLabel(review)} never answered the request for a session, and does not list one.`,
   });
 }
 
@@ -123,26 +133,37 @@ async function createSession(
   doc: Doc<Lane>,
   name: SessionLane,
 ): Promise<IntentOutcome | undefined> {
-  const { repo, baseBranch, pull } = review.target;
+  const { repo, pull } = review.target;
   const github = services.github(repo);
   if (await endIfOutdated(services, review, { exact: true })) return;
 
-  // Jules starts from a branch's name. A commit that is no branch's head reaches it as a diff on the base.
-  const branch =
-    review.target.branch ??
-    ((await github.branchHead(baseBranch)) ? baseBranch : (await github.describe()).defaultBranch);
-  const startCommit = await github.branchHead(branch);
-  // The branch has only just moved, and the next look ends the review.
-  if (review.target.branch && !(await matchesTarget(github, review.target, startCommit))) return;
+  const start = await findStart(github, review);
+  if (!start) return;
+  const { branch, startCommit } = start;
   const head = commitAskedAbout(review, { ...doc.value, startCommit });
   const prompt = await readLanePrompt(services, { ...review, target: { ...review.target, head } }, name);
   await doc.save({ ...doc.value, startCommit });
   const title = `Review (${name}): ${repo}${pull ? `#${pull}` : ''} at ${shortSha(head)}`;
-  return callJulesOnce(
+  return callAgentOnce(
     services,
     reviewSubject(review),
     doc,
     attemptCause(doc.value, 'create'),
-    createSessionCall(services.jules, { repo, branch, title, prompt, requirePlanApproval: true }),
+    callsTo(services, agentOfLanes(review)).createSession({
+      ...{ owner: reviewSubject(review), task: review.task, lane: name, pinned: { commit: head, pull } },
+      ...{ repo, branch, title, prompt, requirePlanApproval: true },
+    }),
   );
+}
+
+/** Where the session starts. Undefined when the branch has only just moved: the next look ends the review. */
+async function findStart(github: Repository, review: Review) {
+  const { head, branch: own, baseBranch } = review.target;
+  const findBase = async () =>
+    (await github.branchHead(baseBranch)) ? baseBranch : (await github.describe()).defaultBranch;
+  if (laneTraits(review).readsAnyCommit) return { branch: await findBase(), startCommit: head };
+  // Any other agent starts from a branch's name. A commit that is no branch's head reaches it as a diff on the base.
+  const branch = own ?? (await findBase());
+  const startCommit = await github.branchHead(branch);
+  return own && !(await matchesTarget(github, review.target, startCommit)) ? undefined : { branch, startCommit };
 }

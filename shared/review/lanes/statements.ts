@@ -1,5 +1,5 @@
+import type { Activity } from '../../agents/agent.ts';
 import { LIMITS } from '../../base/limits.ts';
-import type { Activity } from '../../jules/jules.ts';
 import { readStatement, type Statement } from '../findings/reports/report.ts';
 import { type Claim, isBlocking } from '../findings/result.ts';
 import { citesCode, objectsInProse, readsAsEnglish } from './phrases.ts';

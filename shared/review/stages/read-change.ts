@@ -1,8 +1,8 @@
 import { type ChangedFile, type CodeSource, pathsOf } from '../../base/code-source.ts';
 import { ServiceError } from '../../base/errors.ts';
 import { digest } from '../../base/ids.ts';
-import { LIMITS } from '../../base/limits.ts';
-import { AGENT_LANES, type LaneName } from '../../settings/policy.ts';
+import { kindOfLane } from '../../settings/lane-kinds.ts';
+import type { LaneName } from '../../settings/policy.ts';
 import { describeChange, describeTree } from '../change/describe.ts';
 import { digestPatches } from '../change/fingerprint.ts';
 import { withLockPatches } from '../change/lock-files.ts';
@@ -48,8 +48,7 @@ export async function readChange(source: CodeSource, asked: ChangeToRead): Promi
   const ignore = [...asked.ignore, ...rules.ignore];
 
   const hasTool = lanes.includes('tool');
-  const hasJules = AGENT_LANES.some((lane) => lanes.includes(lane));
-  const budget = hasJules ? LIMITS.agentDiffChars : hasTool ? LIMITS.toolDiffChars : Number.POSITIVE_INFINITY;
+  const budget = Math.min(...lanes.map((lane) => kindOfLane(lane).diffChars));
   if (whole) {
     const tree = describeTree(await source.archive(head), { ignore, budget: hasTool ? budget : undefined });
     return { ...tree, instructions: rules.instructionsFor(tree.coverage.files), facts: [] };

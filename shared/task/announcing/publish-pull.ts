@@ -8,20 +8,21 @@ import type { Services } from '../../services/services.ts';
 import { listsRepo } from '../../settings/settings.ts';
 import { decideBackoff } from '../../worker/run-step.ts';
 import { listOverrides, methodNoteOf, passOverride } from '../merging/overrides.ts';
+import { authorLabel } from '../record/author.ts';
 import { hasPassed, sameRevision, type Task, tasks } from '../record/task.ts';
 import { openQuestion, waitOf } from '../record/waiting.ts';
 
 /** The summary cuts what comes next at 800 characters, and the commands after the reason must fit. */
 const MOST_REASON_CHARS = 400;
 
-const NEXT_FOR_TASK: Partial<Record<Task['status'], string>> = {
+const nextForTask = (agent: string): Partial<Record<Task['status'], string>> => ({
   pr_created: 'It is about to be reviewed.',
   reviewing: 'The lanes are at work.',
-  needs_fix: 'Jules is fixing it. The next commit is reviewed again.',
+  needs_fix: `${agent} is fixing it. The next commit is reviewed again.`,
   review_passed: 'It merges once CI allows.',
   merged: '',
   cancelled: 'Nothing: the task was cancelled.',
-};
+});
 
 /** Brings a pull request's summary up to date with its task or, if it has none, with its standalone review. */
 export const publishPull = (services: Services, repo: string, number: number) =>
@@ -70,10 +71,11 @@ function taskState(task: Task, { review, result, takesCommands }: ReviewFacts): 
   const commands = actions
     .filter(({ action }) => action !== 'show')
     .map(takesCommands ? asCommentCommand : asCliCommand);
+  const agent = authorLabel(task);
   const next = [
-    cut(reason ?? NEXT_FOR_TASK[task.status] ?? 'Jules is working on it.', MOST_REASON_CHARS),
+    cut(reason ?? nextForTask(agent)[task.status] ?? `${agent} is working on it.`, MOST_REASON_CHARS),
     commands.length > 0 && `To move it on: ${commands.join(' · ')}`,
-    openQuestion(task) && `· Jules wrote: ${openQuestion(task)?.text}`,
+    openQuestion(task) && `· ${agent} wrote: ${openQuestion(task)?.text}`,
   ];
   return {
     commit,

@@ -2,6 +2,7 @@ import { isPermanent } from '../../base/errors.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { requireNoHalt } from '../../worker/halts.ts';
+import { authorAgent, authorLabel } from '../record/author.ts';
 import type { TaskOperation } from '../record/operation.ts';
 import type { RunPart } from '../record/parts/run.ts';
 import { saveTask } from '../record/save.ts';
@@ -14,7 +15,7 @@ import { draftReply, judgePlan } from './session-questions.ts';
 
 /**
  * The Decide plan and Answer question steps: approves the plan, or has the service's model answer.
- * It polls first, because a person may have answered in Jules meanwhile.
+ * It polls first, because a person may have answered in the session itself meanwhile.
  */
 export const advise: TaskOperation = async (services, doc) => {
   const wanted = openQuestion(doc.value)?.id;
@@ -32,8 +33,8 @@ export const advise: TaskOperation = async (services, doc) => {
 async function askModel(services: Services, doc: Doc<Task>, open: OpenQuestion): Promise<void> {
   const task = doc.value;
   const model = await services.model();
-  const activities = await services.jules.listActivities(task.session?.id ?? '');
-  const context = { task: (await briefOf(services, task)).prompt, activities };
+  const activities = await authorAgent(services, task).listActivities(task.session?.id ?? '');
+  const context = { agent: authorLabel(task), task: (await briefOf(services, task)).prompt, activities };
   const decision = { by: model.name, advisor: model.name, about: open.id };
   try {
     const answer =

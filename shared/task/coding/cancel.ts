@@ -1,20 +1,25 @@
 import { ignoreFailures, ServiceError } from '../../base/errors.ts';
 import type { Services } from '../../services/services.ts';
+import { authorOf } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
+import { findMessage, findSession } from '../../worker/agent-calls.ts';
 import { checkIntent } from '../../worker/intent.ts';
-import { findMessage, findSession } from '../../worker/jules-calls.ts';
 import { readPull } from '../pull/pull.ts';
+import { authorAgent } from '../record/author.ts';
 import type { TaskOperation } from '../record/operation.ts';
 import { mergesThatMayLand } from '../record/parts/merging.ts';
 import { saveTask } from '../record/save.ts';
 import { createCause, type Task } from '../record/task.ts';
+import { findUnrecordedPull } from './push/open-pull.ts';
 import { asArchived, isResting, newSession } from './session-status.ts';
 
-/** The Cancel step. It also archives the session of a task that has merged, or has ended while Jules was still working. */
+/** The Cancel step. It also archives the session of a task that has merged, or has ended while its agent was still working. */
 export const cancel: TaskOperation = async (services, doc) => {
   const again = { seconds: services.settings.poll_seconds };
   const session = await archiveSession(services, doc);
-  if (session === 'unsettled') return again;
+  const unrecorded = await findUnrecordedPull(services, doc);
+  if (session === 'unsettled' || unrecorded === 'unsettled') return again;
+  if (unrecorded) await saveTask(services, doc, { pull: unrecorded });
   const task = doc.value;
   if (!task.cancelledBy || task.status === 'merged') {
     await saveTask(services, doc, { session, cancelledBy: undefined });
@@ -33,18 +38,21 @@ export const cancel: TaskOperation = async (services, doc) => {
   return undefined;
 };
 
-/** The session as the archive leaves it, if there is one. Nothing is archived while a call to Jules may still land. */
-async function archiveSession({ jules }: Services, doc: Doc<Task>): Promise<Task['session'] | 'unsettled'> {
-  const created = doc.value.session ? undefined : await checkIntent(doc, createCause(doc.value), findSession(jules));
+/** The session as the archive leaves it, if there is one. Nothing is archived while a call to the agent may still land. */
+async function archiveSession(services: Services, doc: Doc<Task>): Promise<Task['session'] | 'unsettled'> {
+  const agent = authorAgent(services, doc.value);
+  const created = doc.value.session ? undefined : await checkIntent(doc, createCause(doc.value), findSession(agent));
   if (created?.state === 'open') return 'unsettled';
-  const session = doc.value.session ?? (created?.state === 'done' ? newSession(created.result) : undefined);
+  const session =
+    doc.value.session ??
+    (created?.state === 'done' ? newSession(authorOf(doc.value.policy), created.result) : undefined);
   if (!session) return;
 
   // A message that lands after the archive would wake the session again.
   for (const { cause } of doc.value.outbox) {
-    if ((await checkIntent(doc, cause, findMessage(jules, session.id))).state === 'open') return 'unsettled';
+    if ((await checkIntent(doc, cause, findMessage(agent, session.id))).state === 'open') return 'unsettled';
   }
-  await jules.archive(session.id).catch((error: unknown) => {
+  await agent.archive(session.id).catch((error: unknown) => {
     // Tidying up after a merge is not worth calling a person for.
     const isTidying = doc.value.status === 'merged' && isResting(session);
     if (!(isTidying && error instanceof ServiceError && error.needsPerson)) throw error;

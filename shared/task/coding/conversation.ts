@@ -1,6 +1,6 @@
+import type { Activity } from '../../agents/agent.ts';
 import { cut } from '../../base/text.ts';
 import { iso, MINUTE } from '../../base/time.ts';
-import type { Activity } from '../../jules/jules.ts';
 import { type Conversation, lastActivityAt } from '../record/parts/coding.ts';
 
 const TEXT_CHARS = 8000;

@@ -2,14 +2,16 @@ import { z } from 'zod';
 import { failedWith } from '../../base/errors.ts';
 import { SECOND, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
+import { authorOf } from '../../settings/policy.ts';
 import { whyTaskNeverFits } from '../../settings/session-limits.ts';
 import type { Doc } from '../../store/doc.ts';
 import { getLarge } from '../../store/large.ts';
 import { type AdmissionWait, admitSession, noteSession, type SessionRequest } from '../../worker/admission.ts';
+import { callAgentOnce, callsTo, reasonToGiveUp } from '../../worker/agent-calls.ts';
 import { requireNoHalt } from '../../worker/halts.ts';
-import { checkIntent, type IntentOutcome } from '../../worker/intent.ts';
-import { callJulesOnce, createSessionCall, findSession, reasonToGiveUp } from '../../worker/jules-calls.ts';
+import type { IntentOutcome } from '../../worker/intent.ts';
 import { noteQuotaRefusal, takeSlot } from '../../worker/slots.ts';
+import { authorLabel } from '../record/author.ts';
 import { findImportedSession } from '../record/find.ts';
 import { WORK_READER } from '../record/need.ts';
 import type { TaskOperation } from '../record/operation.ts';
@@ -25,9 +27,9 @@ import { newSession, waitsForApproval } from './session-status.ts';
  * leave two tasks. A key that is refused later only makes the task wait.
  */
 const CALLER_WAITS_MS = 30 * SECOND;
-const UNCLEAR = 'Jules may have accepted the session, but has not said so. Looking for it.';
-const LOST =
-  'Jules never answered the request for a session, and does not list one. `retry` looks once more before it asks again.';
+const unclear = (agent: string) => `${agent} may have accepted the session, but has not said so. Looking for it.`;
+const lost = (agent: string) =>
+  `${agent} never answered the request for a session, and does not list one. \`retry\` looks once more before it asks again.`;
 
 /** The Dispatch step: waits for quota and a slot, and creates the task's session. */
 export const dispatch: TaskOperation = async (services, doc) => {
@@ -55,8 +57,8 @@ export const dispatch: TaskOperation = async (services, doc) => {
     if (task.quotaRefusedAt) await noteQuotaRefusal(services, holderOf(task), false);
     if (!stillOurs()) return undefined;
     if (created.state === 'done') await recordSession(services, doc, created.result);
-    else if (created.state === 'open') await saveTask(services, doc, { reason: UNCLEAR });
-    else await saveTask(services, doc, { status: 'failed', reason: LOST });
+    else if (created.state === 'open') await saveTask(services, doc, { reason: unclear(authorLabel(task)) });
+    else await saveTask(services, doc, { status: 'failed', reason: lost(authorLabel(task)) });
     return { seconds: services.settings.poll_seconds };
   } catch (error) {
     // While an intent is open the session may exist, so the task may fail only after a search for it has found nothing.
@@ -93,15 +95,14 @@ async function admit(services: Services, task: Task): Promise<AdmissionWait | un
 async function createSession(services: Services, doc: Doc<Task>, branch: string): Promise<IntentOutcome> {
   const task = doc.value;
   const cause = createCause(task);
-  if (task.intents[cause]) return checkIntent(doc, cause, findSession(services.jules));
-
-  const imported = await findImportedSession(services, task);
+  const imported = !task.intents[cause] && (await findImportedSession(services, task));
   if (imported) return { state: 'done', result: imported };
 
   const { prompt } = await briefOf(services, task);
   const { repo, title, policy, restart } = task;
   const hint = restart && (await getLarge(services, taskPartition(task), restart.hint, z.string()));
   const session = {
+    owner: subjectOf(task),
     repo,
     branch,
     title: task.issue ? issueHeading(task.issue) : title,
@@ -109,10 +110,21 @@ async function createSession(services: Services, doc: Doc<Task>, branch: string)
     requirePlanApproval: waitsForApproval(task),
     automationMode: policy.automation_mode,
   };
-  return callJulesOnce(services, subjectOf(task), doc, cause, createSessionCall(services.jules, session));
+  return callAgentOnce(
+    services,
+    subjectOf(task),
+    doc,
+    cause,
+    callsTo(services, authorOf(policy)).createSession(session),
+  );
 }
 
 async function recordSession(services: Services, doc: Doc<Task>, id: string): Promise<void> {
   await links.create(services, { repo: doc.value.repo, to: `session#${id}` }, fullId(doc.value));
-  await saveTask(services, doc, { status: 'dispatched', session: newSession(id) }, { text: `Jules session ${id}.` });
+  await saveTask(
+    services,
+    doc,
+    { status: 'dispatched', session: newSession(authorOf(doc.value.policy), id) },
+    { text: `${authorLabel(doc.value)} session ${id}.` },
+  );
 }

@@ -40,6 +40,8 @@ const isOptional = (finding: Finding) =>
   ['verified', 'relocated'].includes(finding.verification);
 
 interface Faults {
+  /** The agent fetches and pushes by itself. Any other is given a clone to edit. */
+  pushesItself: boolean;
   result?: ReviewResult;
   conflictsWith?: string;
   red?: Check[];
@@ -47,19 +49,19 @@ interface Faults {
 }
 
 /** One message for all that is wrong with a pull request. The findings, CI and the reviewers share the room equally. */
-export function fixMessage({ result, conflictsWith, red = [], requests = [] }: Faults): string {
+export function fixMessage({ pushesItself, result, conflictsWith, red = [], requests = [] }: Faults): string {
   const blockers = result ? openBlockers(result).map(describe) : [];
   const checks = red.map(({ name, url, output }) => entry(name, url, output));
   const reviews = requests.map(({ author, text }) => entry(`From ${author}:`, text));
   const optional = asManyAsFit((result?.findings ?? []).filter(isOptional).map(describe), OPTIONAL_ROOM);
   const room = (ROOM - optional.length) / [blockers, checks, reviews].filter(({ length }) => length > 0).length;
   const parts = [
-    conflictsWith && prompt('fix-conflict', { branch: entry(conflictsWith) }),
+    conflictsWith && prompt(pushesItself ? 'fix-conflict' : 'fix-conflict-merged', { branch: entry(conflictsWith) }),
     result && prompt('fix-findings', { findings: asManyAsFit(blockers, room) }),
     checks.length > 0 && prompt('fix-ci', { checks: asManyAsFit(checks, room) }),
     reviews.length > 0 && prompt('fix-changes', { reviews: asManyAsFit(reviews, room) }),
     optional && prompt('fix-optional', { findings: optional }),
-    prompt('fix-push'),
+    prompt(pushesItself ? 'fix-push' : 'fix-edit'),
   ];
   return parts.filter(Boolean).join('\n\n');
 }

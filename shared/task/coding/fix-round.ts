@@ -1,4 +1,6 @@
 import type { Services } from '../../services/services.ts';
+import { agentLabel } from '../../settings/agents.ts';
+import { authorOf } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
 import { putLarge } from '../../store/large.ts';
 import { saveTask } from '../record/save.ts';
@@ -18,7 +20,7 @@ export interface FixRequest {
 export function reasonNotToFix({ policy, session }: Task, attempts: number, newCauses?: string[]): string | undefined {
   if (attempts >= policy.max_attempts)
     return `That is failure ${attempts}, and max_attempts is ${policy.max_attempts}.`;
-  if (newCauses?.length === 0) return 'Jules has been told already.';
+  if (newCauses?.length === 0) return `${agentLabel(authorOf(policy))} has been told already.`;
   if (!session) return 'The task has no session to fix it.';
 }
 
@@ -40,7 +42,8 @@ export async function startFixRound(
     return saveTask(services, doc, { ...counted, status: 'waiting_human_review', reason, recoverable: true });
   }
   const message = await request.message();
-  const outbox = [{ cause: `fix:${newCauses[0]}`, text: await putLarge(services, taskPartition(task), message) }];
+  const text = await putLarge(services, taskPartition(task), message);
+  const outbox = [{ cause: `fix:${newCauses[0]}`, text, mergesBase: request.asksAboutConflict || undefined }];
   const sent = { outbox, fixing: { head: task.pull?.head }, conflictAsked: request.asksAboutConflict || undefined };
   await saveTask(services, doc, { ...counted, ...sent, status: 'needs_fix' }, { text: request.reason });
 }

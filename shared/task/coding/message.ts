@@ -1,14 +1,16 @@
 import { z } from 'zod';
+import { isBusy } from '../../agents/agent.ts';
 import { failedWith } from '../../base/errors.ts';
-import { isBusy } from '../../jules/jules.ts';
 import type { Services } from '../../services/services.ts';
+import { authorOf } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
 import { getLarge } from '../../store/large.ts';
+import { callAgentOnce, callsTo, reasonToGiveUp } from '../../worker/agent-calls.ts';
 import { findHaltOfCall } from '../../worker/halts.ts';
 import { forgetIntent, type IntentOutcome } from '../../worker/intent.ts';
-import { approvePlanCall, callJulesOnce, reasonToGiveUp, sendMessageCall } from '../../worker/jules-calls.ts';
 import { noSlotReason, noteQuotaRefusal, takeSlot } from '../../worker/slots.ts';
 import { refreshPull } from '../pull/pull.ts';
+import { authorLabel } from '../record/author.ts';
 import type { TaskOperation } from '../record/operation.ts';
 import type { CallsPart, Outgoing } from '../record/parts/coding.ts';
 import { holderOf, saveTask } from '../record/save.ts';
@@ -23,7 +25,7 @@ export const messageStep: TaskOperation = async (services, doc) => {
     const next = await chooseMessage(services, doc.value);
     if (!next) break;
     if (!(await takeSlot(services, holderOf(doc.value), 'begun', isTurnOver))) {
-      await saveTask(services, doc, { reason: await noSlotReason(services) });
+      await saveTask(services, doc, { reason: await noSlotReason(services, holderOf(doc.value)) });
       return undefined;
     }
     if ((await deliverOne(services, doc, next)) === 'open') return { seconds: services.settings.poll_seconds };
@@ -40,18 +42,21 @@ async function chooseMessage(services: Services, task: Task): Promise<Outgoing |
 }
 
 async function deliverOne(services: Services, doc: Doc<Task>, outgoing: Outgoing): Promise<IntentOutcome['state']> {
-  const { cause, text } = outgoing;
+  const { cause, text, mergesBase } = outgoing;
+  const [agent, calls] = [authorLabel(doc.value), callsTo(services, authorOf(doc.value.policy))];
   const { session, quotaRefusedAt } = doc.value;
   if (!session) throw new Error(`${fullId(doc.value)} has an outbox but no session`);
-  if (!doc.value.intents[cause] && (await hasJulesMovedOn(services, session, outgoing)))
-    return dropMessage(services, doc, outgoing, 'Jules had moved on.');
+  if (!doc.value.intents[cause] && (await hasAgentMovedOn(services, doc.value, session, outgoing)))
+    return dropMessage(services, doc, outgoing, `${agent} had moved on.`);
 
   const call = text
-    ? sendMessageCall(services.jules, session.id, await getLarge(services, taskPartition(doc.value), text, z.string()))
-    : approvePlanCall(services.jules, session.id, outgoing.about ?? '');
+    ? calls.sendMessage(session.id, await getLarge(services, taskPartition(doc.value), text, z.string()), {
+        mergesBase,
+      })
+    : calls.approvePlan(session.id, outgoing.about ?? '');
   let sent: IntentOutcome;
   try {
-    sent = await callJulesOnce(services, subjectOf(doc.value), doc, cause, call);
+    sent = await callAgentOnce(services, subjectOf(doc.value), doc, cause, call);
   } catch (error) {
     const why = !doc.value.intents[cause] && (await reasonToGiveUp(services, doc.value.repo, error, quotaRefusedAt));
     if (why) return dropMessage(services, doc, outgoing, why);
@@ -63,18 +68,23 @@ async function deliverOne(services: Services, doc: Doc<Task>, outgoing: Outgoing
   }
   if (quotaRefusedAt) await noteQuotaRefusal(services, holderOf(doc.value), false);
   if (sent.state === 'open')
-    await saveTask(services, doc, { reason: 'Jules has not confirmed our last message. Looking for it.' });
+    await saveTask(services, doc, { reason: `${agent} has not confirmed our last message. Looking for it.` });
   if (sent.state === 'done') await markDelivered(services, doc, outgoing);
   if (sent.state !== 'lost') return sent.state;
   // An approval's cause is its plan, which must stay free for a person to approve again.
   if (!text) await forgetIntent(doc, cause);
-  return dropMessage(services, doc, outgoing, 'Jules never confirmed it.');
+  return dropMessage(services, doc, outgoing, `${agent} never confirmed it.`);
 }
 
 /** `approvePlan` cannot name a plan, and an answer may have waited long for its slot, so look once more. */
-async function hasJulesMovedOn(services: Services, session: KnownSession, { about }: Outgoing): Promise<boolean> {
+async function hasAgentMovedOn(
+  services: Services,
+  task: Task,
+  session: KnownSession,
+  { about }: Outgoing,
+): Promise<boolean> {
   if (!about) return false;
-  const { plan, said } = (await readSession(services, session)).known;
+  const { plan, said } = (await readSession(services, task, session)).known;
   if (about === session.plan?.id) return plan?.id !== about || plan.approved;
   return said?.id !== session.said?.id;
 }

@@ -5,6 +5,7 @@ import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { putLarge } from '../../store/large.ts';
 import { actionsOn } from '../record/actions.ts';
+import { authorLabel } from '../record/author.ts';
 import { saveTask } from '../record/save.ts';
 import { isWorking, mayBecome } from '../record/status.ts';
 import { fullId, type Task, taskPartition } from '../record/task.ts';
@@ -14,7 +15,7 @@ import { openQuestion } from '../record/waiting.ts';
 
 const GO_AHEAD = 'The plan is approved. Go ahead with it.';
 
-/** Who answers Jules, and about what. */
+/** Who answers the agent, and about what. */
 export interface Decision {
   by: string;
   /** The plan id or activity id that was judged. */
@@ -32,7 +33,7 @@ function requireStillAsked(task: Task, { about, advisor }: Decision) {
   return open;
 }
 
-const authorOf = ({ by, advisor }: Decision) => (advisor && advisor !== by ? `${advisor} for ${by}` : by);
+const deciderOf = ({ by, advisor }: Decision) => (advisor && advisor !== by ? `${advisor} for ${by}` : by);
 
 export async function queueApproval(services: Services, doc: Doc<Task>, decision: Decision): Promise<void> {
   const task = doc.value;
@@ -47,7 +48,7 @@ export async function queueApproval(services: Services, doc: Doc<Task>, decision
     services,
     doc,
     { status: 'plan_approved', outbox },
-    { text: 'Approved the plan.', by: authorOf(decision) },
+    { text: 'Approved the plan.', by: deciderOf(decision) },
   );
 }
 
@@ -74,7 +75,7 @@ export async function queueMessage(
   if (Object.keys(task.intents).length + task.outbox.length >= LIMITS.messagesPerTask) {
     throw new UserError(
       'too_large',
-      `${fullId(task)} has had ${LIMITS.messagesPerTask} messages. Go on in Jules itself: ${task.session.url}`,
+      `${fullId(task)} has had ${LIMITS.messagesPerTask} messages. ${task.session.url ? `Go on in ${authorLabel(task)} itself: ${task.session.url}` : 'Start a new task.'}`,
     );
   }
   const counted = open?.kind === 'plan' ? 'objections' : 'replies';
@@ -87,6 +88,6 @@ export async function queueMessage(
     services,
     doc,
     { status, outbox, automatic },
-    { text: `Message: ${cut(message, 500)}`, by: authorOf(decision) },
+    { text: `Message: ${cut(message, 500)}`, by: deciderOf(decision) },
   );
 }

@@ -1,12 +1,14 @@
+import type { Session } from '../../agents/agent.ts';
+import { isBusy } from '../../agents/agent.ts';
 import { failedWith } from '../../base/errors.ts';
 import { MINUTE, since } from '../../base/time.ts';
-import { isBusy, type Session } from '../../jules/jules.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { timeHalted } from '../../worker/halts.ts';
 import { takeSlot } from '../../worker/slots.ts';
 import { linkThread } from '../pull/link.ts';
 import { pullFrom, readPull } from '../pull/pull.ts';
+import { authorAgent, authorLabel, authorTraits } from '../record/author.ts';
 import { isOnlyWatched, isWorkingForUs } from '../record/imported.ts';
 import type { Pace } from '../record/operation.ts';
 import { lastActivityAt } from '../record/parts/coding.ts';
@@ -41,7 +43,7 @@ const lacksItsQuestion = (state: Session['state'], { plan, said }: KnownSession)
 export async function poll(services: Services, doc: Doc<Task>, { glance = false } = {}): Promise<Pace> {
   const task = doc.value;
   if (!task.session) return undefined;
-  const seen = await readSession(services, task.session, { glance }).catch((error: unknown) => {
+  const seen = await readSession(services, task, task.session, { glance }).catch((error: unknown) => {
     if (!failedWith(error, 'not_found') || isOnlyWatched(task)) throw error;
   });
   if (!seen) return recordMissingSession(services, doc, task.session);
@@ -61,6 +63,7 @@ export async function poll(services: Services, doc: Doc<Task>, { glance = false 
   const quiet = quietFor(known, session);
   const overdue = quiet - services.settings.quiet_minutes * MINUTE;
   if (
+    !authorTraits(task).keepsOwnTime &&
     isWorkingForUs({ ...task, status }) &&
     overdue > 0 &&
     overdue > (await timeHalted(services, task.repo, Date.now() - quiet))
@@ -77,10 +80,12 @@ export async function poll(services: Services, doc: Doc<Task>, { glance = false 
 
 export async function readSession(
   services: Services,
+  task: Task,
   before: KnownSession,
   { glance = false } = {},
 ): Promise<{ session: Session; known: KnownSession }> {
-  const session = await services.jules.getSession(before.id);
+  const agent = authorAgent(services, task);
+  const session = await agent.getSession(before.id);
   const { state, createTime, updateTime } = session;
   const moved = state !== before.state;
   const seemsStalled = quietFor(before, session) > services.settings.quiet_minutes * MINUTE;
@@ -90,19 +95,20 @@ export async function readSession(
   const needsActivities = isBusy(state) ? seemsStalled : mayHaveNews;
 
   const conversation = needsActivities
-    ? addActivities(before, await services.jules.listActivities(before.id, nextReadStart(before)))
+    ? addActivities(before, await agent.listActivities(before.id, nextReadStart(before)))
     : before;
   const baseCommit = conversation.baseCommit ?? session.patches.find((patch) => patch.baseCommit)?.baseCommit;
   const known = {
     ...conversation,
     state,
+    change: session.change,
     baseCommit,
     // Keeping a busy session's every `updateTime` would cost a write at each poll.
     ...((moved || !isBusy(state)) && { createTime, updateTime }),
     ...(moved && { heardAt: Date.now() }),
   };
-  // Jules has now acted on our message, but the state was read before that showed. Read it again.
-  return before.awaited && !known.awaited ? readSession(services, known) : { session, known };
+  // The agent has now acted on our message, but the state was read before that showed. Read it again.
+  return before.awaited && !known.awaited ? readSession(services, task, known) : { session, known };
 }
 
 async function archiveSilentSession(
@@ -110,7 +116,7 @@ async function archiveSilentSession(
   doc: Doc<Task>,
   next: Partial<Task> & { session: KnownSession },
 ): Promise<undefined> {
-  await services.jules.archive(next.session.id);
+  await authorAgent(services, doc.value).archive(next.session.id);
   const reason = `The session was silent for ${services.settings.quiet_minutes} minutes, so it was archived.`;
   await saveTask(services, doc, {
     ...next,
@@ -122,8 +128,8 @@ async function archiveSilentSession(
 
 async function recordMissingSession(services: Services, doc: Doc<Task>, known: KnownSession): Promise<undefined> {
   if (known.state === 'QUEUED' && since(known.heardAt) < YOUNG_MS) return;
-  const reason = `Jules no longer has session ${known.id}.`;
-  const session = { ...known, state: 'FAILED', awaited: undefined };
+  const reason = `${authorLabel(doc.value)} no longer has session ${known.id}.`;
+  const session = { ...known, state: 'FAILED', awaited: undefined, change: undefined };
   await saveTask(services, doc, {
     session,
     reason,

@@ -1,9 +1,11 @@
 /** Faults that GitHub shows and the coding session could put right: a conflict, red CI, and requests for changes. */
+
 import { ignoreFailures } from '../../base/errors.ts';
 import type { ChangeRequest, Check, PullRequest } from '../../github/github.ts';
 import type { ReviewResult } from '../../review/findings/result.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
+import { authorTraits } from '../record/author.ts';
 import type { Task } from '../record/task.ts';
 import { withEvidence } from './ci-evidence.ts';
 import { fixMessage } from './fix-message.ts';
@@ -94,6 +96,7 @@ export function fixRequestFor(services: Services, task: Task, repair?: Repair, r
     message: async () =>
       (unsent?.preface ?? '') +
       fixMessage({
+        pushesItself: authorTraits(task).writesToGitHub,
         result: unsent?.result,
         conflictsWith,
         red: await withEvidence(services, task.repo, red),
@@ -108,7 +111,7 @@ export async function startRepair(services: Services, doc: Doc<Task>, repair: Re
   await startFixRound(services, doc, fixRequestFor(services, doc.value, repair));
 }
 
-/** A head that conflicts is never merged, so Jules is asked about it before sessions go on its review. Returns whether it was. */
+/** A head that conflicts is never merged, so the agent is asked about it before sessions go on its review. Returns whether it was. */
 export async function repairBeforeReview(services: Services, doc: Doc<Task>, pull: PullRequest): Promise<boolean> {
   const task = doc.value;
   if (pull.mergeable !== false) return false;

@@ -26,16 +26,18 @@ const JUDGEMENT = {
 
 /** A session that waits for a decision. */
 interface Situation {
+  /** As it stands in a sentence. */
+  agent: string;
   task: string;
   activities: readonly { kind: string; text: string }[];
   remarks?: readonly string[];
 }
 
-function describe({ task, activities, remarks }: Situation) {
+function describe({ agent, task, activities, remarks }: Situation) {
   const log = activities.map(({ kind, text }) => `[${kind}] ${text}`).join('\n\n');
   // What waits for a decision is at the end.
   const recent = log.length > LIMITS.requestChars ? `[cut] …${log.slice(-LIMITS.requestChars)}` : log;
-  return { task: fence(task), activities: fence(recent), remarks: fenceAll(remarks) };
+  return { agent, task: fence(task), activities: fence(recent), remarks: fenceAll(remarks) };
 }
 
 export const judgePlan = (advisor: Advisor, situation: Situation) =>

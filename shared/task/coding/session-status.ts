@@ -1,12 +1,17 @@
+import type { Session } from '../../agents/agent.ts';
+import { isBusy } from '../../agents/agent.ts';
+import { traitsOf } from '../../agents/traits.ts';
 import { questionsIn } from '../../base/questions.ts';
 import { shortSha } from '../../base/text.ts';
-import { isBusy, type Session, sessionUrl } from '../../jules/jules.ts';
+import { authorLabel, authorTraits } from '../record/author.ts';
 import { isOnlyWatched } from '../record/imported.ts';
 import type { Conversation } from '../record/parts/coding.ts';
 import type { PullPart } from '../record/parts/pull.ts';
 import type { ReviewingPart } from '../record/parts/reviewing.ts';
 import type { RunPart } from '../record/parts/run.ts';
+import { isWorking } from '../record/status.ts';
 import type { KnownSession, Task } from '../record/task.ts';
+import { describeNoChange } from '../record/waiting.ts';
 
 type StatusChange = Pick<Task, 'status' | 'reason' | 'move' | 'recoverable'>;
 
@@ -20,11 +25,12 @@ export const asArchived = (session: KnownSession): KnownSession => ({
   ...session,
   state: 'PAUSED',
   awaited: undefined,
+  change: undefined,
 });
 
 export const waitsForApproval = ({ policy }: RunPart) => policy.judge_plans || !policy.auto_plan_approval;
 
-/** What a task's status is, given its session as Jules shows it now. `task.pull` must have been read after the session. */
+/** What a task's status is, given its session as its agent shows it now. `task.pull` must have been read after the session. */
 export function statusFromSession(task: Task, session: Session, conversation: Conversation): StatusChange {
   const { status, reason, move } = task;
   const unchanged = { status, reason, move };
@@ -32,8 +38,14 @@ export function statusFromSession(task: Task, session: Session, conversation: Co
 
   if (isBusy(state)) {
     if (session.archived && status === 'paused') return unchanged;
-    if (task.fixing) return { status: 'needs_fix' };
-    return { status: task.pull ? 'in_progress' : WORKING[state] };
+    // The Push step has said why this change waits.
+    if (session.change && session.change === task.session?.change && !isWorking(status)) return unchanged;
+    const delay = {
+      reason: session.delay?.reason,
+      move: session.delay?.needsPerson ? ('advance' as const) : undefined,
+    };
+    if (task.fixing) return { ...delay, status: 'needs_fix' };
+    return { ...delay, status: task.pull ? 'in_progress' : WORKING[state] };
   }
   // Jules can show its old state long after our message arrived, so ignore the state until it has acted on the message.
   if (conversation.awaited) return { status };
@@ -44,15 +56,18 @@ export function statusFromSession(task: Task, session: Session, conversation: Co
     case 'AWAITING_PLAN_APPROVAL':
       return { status: conversation.plan?.approved ? 'plan_approved' : 'awaiting_plan_approval' };
     case 'AWAITING_USER_FEEDBACK':
-      return { status: 'awaiting_user_feedback' };
+      // A job that changed nothing has ended its fix round, whatever its last words are.
+      if (!task.fixing || authorTraits(task).writesToGitHub) return { status: 'awaiting_user_feedback' };
+      if (pushedAFix(task)) return { status: 'pr_created' };
+      return leftUnfixed(describeNoChange(task, conversation.said?.text));
     case 'PAUSED':
       return status === 'paused' ? unchanged : { status: 'paused' };
     case 'CANCELLED':
     case 'FAILED': {
       const failure =
         state === 'CANCELLED'
-          ? 'The session was cancelled in Jules.'
-          : `Jules failed: ${conversation.failure ?? 'it gave no reason.'}`;
+          ? `The session was cancelled in ${authorLabel(task)}.`
+          : `${authorLabel(task)} failed: ${conversation.failure ?? 'it gave no reason.'}`;
       if (!task.pull) return { status: 'failed', reason: failure };
       return pushedAFix(task)
         ? { status: 'pr_created' }
@@ -63,6 +78,13 @@ export function statusFromSession(task: Task, session: Session, conversation: Co
   }
 }
 
+const leftUnfixed = (reason: string): StatusChange => ({
+  status: 'waiting_human_review',
+  reason,
+  move: 'send',
+  recoverable: true,
+});
+
 const pushedAFix = ({ fixing, pull }: ReviewingPart & PullPart) => fixing !== undefined && fixing.head !== pull?.head;
 
 /** `COMPLETED` only means idle. Jules also shows it after a question or a plan that nobody answered. */
@@ -71,20 +93,21 @@ function statusWhenIdle(task: Task, session: Session, conversation: Conversation
   if (task.fixing && !pushedAFix(task)) {
     // We cannot tell when the Python tool's fix round is over.
     if (isOnlyWatched(task)) return { status: 'needs_fix' };
-    const reason = `Jules ended the fix round and the head is still ${shortSha(task.fixing.head ?? '')}.`;
-    return { status: 'waiting_human_review', reason, move: 'send', recoverable: true };
+    return leftUnfixed(
+      `${authorLabel(task)} ended the fix round and the head is still ${shortSha(task.fixing.head ?? '')}.`,
+    );
   }
   if (task.pull) return { status: 'pr_created' };
   if (conversation.patched || session.patches.some(({ diff }) => diff)) return { status: 'completed' };
   if (conversation.plan?.approved === false && waitsForApproval(task)) return { status: 'awaiting_plan_approval' };
   if (task.status === 'completed') return { status: 'completed' };
   const lastWords = conversation.said ? ` It said: ${conversation.said.text}` : '';
-  return { status: 'failed', reason: `Jules stopped with no pull request and no patch.${lastWords}` };
+  return { status: 'failed', reason: `${authorLabel(task)} stopped with no pull request and no patch.${lastWords}` };
 }
 
 /** Questions, remarks and sign-offs are all plain messages, so unless we saw the session wait, only the text can tell. */
 function asksSomething(task: Task, { said }: Conversation): boolean {
-  if (!said?.last) return false;
+  if (!said?.last || !authorTraits(task).writesToGitHub) return false;
   if (task.status === 'awaiting_user_feedback') return true;
   return questionsIn(said.text).some((question) => !COURTESY.test(question));
 }
@@ -94,9 +117,9 @@ export const isResting = ({ state, awaited, overlapped }: KnownSession) =>
   !awaited && !overlapped && ['COMPLETED', 'FAILED', 'CANCELLED', 'PAUSED'].includes(state);
 
 /** What we know of a session that has just been created or imported. */
-export const newSession = (id: string): KnownSession => ({
+export const newSession = (agent: string, id: string): KnownSession => ({
   id,
-  url: sessionUrl(id),
+  url: traitsOf(agent).sessionUrl(id),
   state: 'QUEUED',
   heardAt: Date.now(),
   recent: [],

@@ -1,10 +1,12 @@
 /** Jules can work with no word from us: on a review comment, on a red check, or for somebody in Jules itself. */
+import type { Session } from '../../agents/agent.ts';
+import { isBusy } from '../../agents/agent.ts';
 import { ServiceError } from '../../base/errors.ts';
-import { isBusy, type Session } from '../../jules/jules.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { takeSlot } from '../../worker/slots.ts';
 import { pullFrom } from '../pull/pull.ts';
+import { authorAgent, authorLabel } from '../record/author.ts';
 import { holderOf, saveTask } from '../record/save.ts';
 import type { Task } from '../record/task.ts';
 import { isTurnOver } from '../record/turn.ts';
@@ -16,16 +18,18 @@ export function findOtherPulls({ pullUrls = [] }: Session, own: Task['pull']): s
 }
 
 /**
- * Looks at the session before a merge or a repair, and hands the task back to the Poll step if Jules is at work or has opened
+ * Looks at the session before a merge or a repair, and hands the task back to the Poll step if the agent is at work or has opened
  * another pull request. Returns whether it did.
  */
 export async function followUnaskedWork(services: Services, doc: Doc<Task>): Promise<boolean> {
   const { session: known, pull } = doc.value;
   if (!known) return false;
   // A session that we can no longer read must not hold the merge for ever.
-  const session = await services.jules.getSession(known.id).catch((error: unknown) => {
-    if (!(error instanceof ServiceError && error.needsPerson)) throw error;
-  });
+  const session = await authorAgent(services, doc.value)
+    .getSession(known.id)
+    .catch((error: unknown) => {
+      if (!(error instanceof ServiceError && error.needsPerson)) throw error;
+    });
   if (!session || session.archived) return false;
   const openedAnother = findOtherPulls(session, pull)?.some((url) => !known.otherPulls?.includes(url));
   if (!isBusy(session.state) && !openedAnother) return false;
@@ -34,7 +38,7 @@ export async function followUnaskedWork(services: Services, doc: Doc<Task>): Pro
     services,
     doc,
     { status: 'in_progress', session: { ...known, state: session.state, heardAt: Date.now() } },
-    { text: 'Jules went back to work without being asked.' },
+    { text: `${authorLabel(doc.value)} went back to work without being asked.` },
   );
   await takeSlot(services, holderOf(doc.value), 'running', isTurnOver);
   return true;

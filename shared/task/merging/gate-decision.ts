@@ -67,7 +67,7 @@ export function decideLanding(task: Task, facts: MergeFacts, skipReview: boolean
   return obstacle ? { action: 'wait', obstacle } : { action: 'update' };
 }
 
-/** A task that waits for a person goes back to Jules only for a new fault, and only with an attempt to spare. */
+/** A task that waits for a person goes back to its agent only for a new fault, and only with an attempt to spare. */
 function mayStartRepair({ status, recoverable, failures, attempts, policy }: Task, { causes }: Repair): boolean {
   if (status !== 'waiting_human_review') return status !== 'reviewing';
   const isNew = causes.some((cause) => !failures.includes(cause));

@@ -82,15 +82,17 @@ const isByMachine = ({ author }: PullCommit) => /\[bot\]$|^(google-labs-)?jules$
 
 /** Why a task whose conflict stands is left to a person, and not started again. */
 export function reasonNotToRestart(task: Task, { requests }: PullFacts, commits?: PullCommit[]): string | undefined {
-  const { restart, attempts, updates = [] } = task;
+  const { restart, attempts, updates = [], pushed = [] } = task;
   if (restart) return 'The task has been started again once already.';
   const cannotFix = reasonNotToFix(task, attempts);
   if (cannotFix) return cannotFix;
   if (requests[0]) return `It is not started again, because ${requests[0].author} asked for changes on it.`;
   if (!commits) return 'It is not started again, because GitHub does not list who made its commits.';
-  // With a personal token, our own updates bear its owner's name.
+  // With a personal token, our own commits and updates bear its owner's name.
   const isOurUpdate = ({ parents }: PullCommit) =>
     parents.length > 1 && updates.some(({ from }) => from === parents[0]);
-  const byPerson = commits.find((commit) => !isByMachine(commit) && !isOurUpdate(commit));
+  const byPerson = commits.find(
+    (commit) => !isByMachine(commit) && !isOurUpdate(commit) && !pushed.includes(commit.sha),
+  );
   if (byPerson) return `It is not started again, because it holds a commit by ${byPerson.author || 'a person'}.`;
 }

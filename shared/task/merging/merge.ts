@@ -3,6 +3,7 @@ import type { Doc } from '../../store/doc.ts';
 import { requireNoHalt } from '../../worker/halts.ts';
 import { followUnaskedWork } from '../coding/unasked-work.ts';
 import { refreshPull } from '../pull/pull.ts';
+import { authorLabel } from '../record/author.ts';
 import type { TaskOperation } from '../record/operation.ts';
 import { subjectOf, type Task } from '../record/task.ts';
 import { SERVICE } from '../record/timeline.ts';
@@ -50,8 +51,9 @@ export async function mergeAutomatically(
   }
   const needsFreshBase = landing.action === 'update' || task.policy.merge_fresh === true;
   if (!(await takeTurn(services, doc, pull.baseBranch, needsFreshBase))) return waitingItsTurn(task, pull);
-  // What Jules pushed now would undo the update, or be lost in the merge.
-  if (await followUnaskedWork(services, doc)) return { reason: 'Jules is working on the pull request again.' };
+  // What the agent pushed now would undo the update, or be lost in the merge.
+  if (await followUnaskedWork(services, doc))
+    return { reason: `${authorLabel(task)} is working on the pull request again.` };
   if (landing.action === 'merge') return callMerge(services, doc, facts, order);
   await updateBranch(services, doc, facts);
   return { ...updateUnderWay(pull), seconds: poll_seconds };

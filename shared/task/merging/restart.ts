@@ -5,12 +5,13 @@ import { putLarge } from '../../store/large.ts';
 import { restartHint } from '../coding/fix-message.ts';
 import type { PullFacts } from '../coding/repair.ts';
 import { afresh } from '../record/afresh.ts';
+import { authorAgent, authorLabel } from '../record/author.ts';
 import { saveTask } from '../record/save.ts';
 import { type Task, taskPartition } from '../record/task.ts';
 import { reasonNotToRestart } from './landing-rules.ts';
 
 /**
- * For a conflict that Jules was asked about and left. It rarely manages a merge, so the task gets a new session on today's base.
+ * For a conflict that the agent was asked about and left. The task gets a new session on today's base.
  * One write does that, and the Dispatch step admits it like any other. The old pull request is closed once there is a new one.
  */
 export async function restartOrWait(services: Services, doc: Doc<Task>, facts: PullFacts): Promise<void> {
@@ -18,7 +19,7 @@ export async function restartOrWait(services: Services, doc: Doc<Task>, facts: P
   const { repo, session, attempts, retries } = task;
   const { number, head, baseBranch } = facts.pull;
   const github = services.github(repo);
-  const stands = `It conflicts with ${baseBranch}, and Jules did not resolve that.`;
+  const stands = `It conflicts with ${baseBranch}, and ${authorLabel(task)} did not resolve that.`;
   const whyNot = reasonNotToRestart(task, facts, await github.pullCommits(number));
   if (whyNot) {
     const wait = { reason: `${stands} ${whyNot}`, move: undefined, recoverable: true, conflictAsked: undefined };
@@ -30,7 +31,7 @@ export async function restartOrWait(services: Services, doc: Doc<Task>, facts: P
   const { files } = await github.compare(baseBranch, head);
   const text = restartHint(files, review ? await resultOf(services, review) : undefined);
   const restart = { pull: number, head, hint: await putLarge(services, taskPartition(task), text) };
-  if (session) await services.jules.archive(session.id);
+  if (session) await authorAgent(services, task).archive(session.id);
   await saveTask(
     services,
     doc,

@@ -1,11 +1,13 @@
 import type { NextAction } from '../../base/next-actions.ts';
+import { authorLabel } from './author.ts';
 import { fullId, type Task } from './task.ts';
 
 const WHY = {
   show: 'Read what happened',
   advance: 'Have the service go on',
   approve: 'Approve the plan',
-  send: 'Tell Jules what to do',
+  send: 'Tell the agent what to do',
+  release: 'Let this change be pushed',
   review: 'Have the head reviewed',
   retry: 'Start again with a fresh session',
   cancel: 'Stop the task',
@@ -25,7 +27,9 @@ export function actionsOn(task: Task, names: TaskAction[], finding?: string): Ne
       case 'advance':
         return [anyTask];
       case 'send':
-        return session ? [thisTask] : [];
+        return session ? [{ ...thisTask, why: `Tell ${authorLabel(task)} what to do` }] : [];
+      case 'release':
+        return task.held ? [{ ...thisTask, tree: task.held.tree }] : [];
       case 'dismiss':
         return [{ ...anyTask, pull: pull?.number, finding }];
       case 'review-pass':

@@ -1,7 +1,8 @@
-import { isAgentLane, readLanes, routeLane } from '../../review/lanes/lane.ts';
-import { findReview, needsPin, type Review, reviewSubject, reviews } from '../../review/records.ts';
+import { readLanes, routeLane } from '../../review/lanes/lane.ts';
+import { agentOfLanes, findReview, needsPin, type Review, reviewSubject, reviews } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
-import { dailySessions, sessionsOfFirstReview } from '../../settings/session-limits.ts';
+import { authorOf } from '../../settings/policy.ts';
+import { dailySessions, ofQuota, quotaOfFirstReview } from '../../settings/session-limits.ts';
 import type { Settings } from '../../settings/settings.ts';
 import type { WorkReader } from '../../worker/admission.ts';
 import { findHaltOfCall } from '../../worker/halts.ts';
@@ -18,7 +19,7 @@ import { waitsForPerson } from './waiting.ts';
 
 /** The sessions that a review of the task is likely to take. */
 function sessionsOfLikelyReview(task: Task, settings: Settings, { isOfFix }: { isOfFix: boolean }): number {
-  const full = startsReviewUnasked(task) ? sessionsOfFirstReview(task.policy, settings) : 0;
+  const full = startsReviewUnasked(task) ? quotaOfFirstReview(task.policy, settings) : 0;
   return isOfFix && task.policy.follow_up_lines > 0 ? Math.min(1, full) : full;
 }
 
@@ -37,11 +38,13 @@ function needOfTask(task: Task, settings: Settings): Pick<Need, 'sessions' | 'be
   const { status } = task;
   if (isOnlyWatched(task) || task.cancelledBy) return;
   const review = sessionsOfLikelyReview(task, settings, { isOfFix: task.history.length > 0 });
-  if (status === 'dispatching')
+  const own = ofQuota(authorOf(task.policy), 1);
+  if (status === 'dispatching' && own > 0)
     return task.needsPlan || task.blocked
       ? undefined
       : { sessions: 1 + review, begun: false, starter: subjectOf(task) };
-  const headsForReview = isWorking(status) || status === 'pr_created' || status === 'reviewing';
+  const headsForReview =
+    (isWorking(status) && status !== 'dispatching') || status === 'pr_created' || status === 'reviewing';
   if (waitsForPerson(task)) return;
   // A passed task needs no session, but keeps its spare ones: CI may still fail.
   if (status === 'review_passed') return { sessions: 0, begun: true };
@@ -53,7 +56,7 @@ async function lanesToStart(services: Services, review: Review): Promise<number 
   if (review.status === 'done') return 0;
   if (review.status !== 'running' || needsPin(review)) return;
   const lanes = await readLanes(services, review);
-  return lanes.filter(({ value }) => isAgentLane(value.name) && routeLane(review, value) === 'lane-start').length;
+  return ofQuota(agentOfLanes(review), lanes.filter(({ value }) => routeLane(review, value) === 'lane-start').length);
 }
 
 const readPayingTask = async (services: Services, payer: Subject) =>

@@ -6,6 +6,7 @@ import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { type Holder, releaseSlots } from '../../worker/slots.ts';
+import { authorTraits } from './author.ts';
 import { listEnding } from './ended.ts';
 import { readNeed } from './need.ts';
 import { reviewIdsOf } from './parts/reviewing.ts';
@@ -18,6 +19,7 @@ import { waitsForPerson } from './waiting.ts';
 export const holderOf = (task: Task): Holder => ({
   subject: subjectOf(task),
   turn: task.round,
+  pool: authorTraits(task).pool,
   priority: task.priority,
 });
 
@@ -52,7 +54,7 @@ function applyChanges(task: Task, changes: Partial<Task>): Task {
   const next = { ...task, ...CLEARED_WITH_THE_STATUS, fixing, mayHaveSession, ...changes, updatedAt: iso() };
   if (!isWorking(task.status) || isWorking(status)) return next;
 
-  // What was still in the outbox is dropped, but may have reached Jules all the same.
+  // What was still in the outbox is dropped, but may have reached the agent all the same.
   const mayWake = status !== 'cancelled' && next.outbox.some(({ cause }) => task.intents[cause]);
   return {
     ...next,

@@ -5,6 +5,7 @@ const SESSION = [
   'plan_approved',
   'in_progress',
   'awaiting_user_feedback',
+  'awaiting_release',
   'paused',
 ] as const;
 const PULL_REQUEST = ['pr_created', 'reviewing', 'review_passed', 'needs_fix', 'waiting_human_review'] as const;
@@ -17,7 +18,7 @@ export const RUN_STATUSES = ['planned', 'running', 'completed', 'failed', 'cance
 export type RunStatus = (typeof RUN_STATUSES)[number];
 
 const CLOSED = ['merged', 'pr_closed', 'cancelled'] as const;
-/** Jules may skip or repeat any state, and may be woken again after it has opened a pull request. */
+/** An agent may skip or repeat any state, and may be woken again after it has opened a pull request. */
 const FROM_SESSION = [
   ...SESSION,
   ...ENDED,
@@ -26,6 +27,7 @@ const FROM_SESSION = [
   'review_passed',
   'needs_fix',
   'waiting_human_review',
+  'dispatching',
 ] as const;
 const FROM_PULL_REQUEST = [
   ...CLOSED,
@@ -46,7 +48,8 @@ const TRANSITIONS: Record<TaskStatus, readonly TaskStatus[]> = {
   plan_approved: FROM_SESSION,
   in_progress: FROM_SESSION,
   awaiting_user_feedback: FROM_SESSION,
-  paused: [...FROM_SESSION, 'dispatching'],
+  awaiting_release: FROM_SESSION,
+  paused: FROM_SESSION,
   completed: FROM_SESSION,
   pr_created: [...FROM_PULL_REQUEST, 'reviewing'],
   reviewing: FROM_PULL_REQUEST,

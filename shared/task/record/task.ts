@@ -84,7 +84,7 @@ export const tasks = collection(Task, ({ repo, id }: Omit<Subject, 'kind'>) => (
   sk: id.split(':').map(sortable).join('#'),
 }));
 
-/** Finds the task that a Jules session or a commit belongs to. */
+/** Finds the task that a session or a commit belongs to. */
 export const links = collection(
   text,
   ({ repo, to }: { repo: string; to: `session#${string}` | `commit#${string}` }) => ({ pk: `links#${repo}`, sk: to }),

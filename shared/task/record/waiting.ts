@@ -1,8 +1,11 @@
 import type { NextAction } from '../../base/next-actions.ts';
-import { shortSha } from '../../base/text.ts';
+import { cut, oneLine, shortSha } from '../../base/text.ts';
 import type { ReviewResult } from '../../review/findings/result.ts';
+import { agentLabel } from '../../settings/agents.ts';
+import { authorOf } from '../../settings/policy.ts';
 import { describeHalt } from '../../worker/halts.ts';
 import { actionsOn, type TaskAction } from './actions.ts';
+import { authorLabel, authorTraits } from './author.ts';
 import { importedWait } from './imported.ts';
 import { lastActivityAt } from './parts/coding.ts';
 import { wantsPullRequest } from './parts/run.ts';
@@ -13,7 +16,7 @@ import { hasPassed, type Task } from './task.ts';
 
 const MOST_AUTOMATIC = { replies: 3, objections: 2 };
 
-/** What Jules waits to have answered. A plan counts as a question: may it go ahead? */
+/** What the agent waits to have answered. A plan counts as a question: may it go ahead? */
 export interface OpenQuestion {
   kind: 'plan' | 'question';
   id: string;
@@ -32,7 +35,7 @@ export function openQuestion({
   undelivered,
   intents,
 }: Task): OpenQuestion | undefined {
-  // Jules may keep waiting after an answer. An advisor answers only once, or the two would loop for ever.
+  // An agent may keep waiting after an answer. An advisor answers only once, or the two would loop for ever.
   const answered = (id: string) => undelivered === id || `reply:${id}` in intents;
   if (status === 'awaiting_plan_approval' && session?.plan) {
     const { id, text } = session.plan;
@@ -42,7 +45,7 @@ export function openQuestion({
   if (status === 'awaiting_user_feedback' && session) {
     const { id, text } = session.said ?? {
       id: `after-${lastActivityAt(session)}`,
-      text: 'Jules waits for a message, but has asked nothing.',
+      text: `${agentLabel(authorOf(policy))} waits for a message, but has asked nothing.`,
     };
     return {
       kind: 'question',
@@ -55,15 +58,24 @@ export function openQuestion({
 }
 
 /** What a person can do about a wait, named after the command that ends it most directly. */
-export type Remedy = NonNullable<Task['move']> | 'approve' | 'retry' | 'review-pass' | 'merge --skip-review';
+export type Remedy =
+  NonNullable<Task['move']> | 'approve' | 'retry' | 'release' | 'review-pass' | 'merge --skip-review';
 
 export interface Wait {
   reason?: string;
   remedy?: Remedy;
 }
 
+export const describeNoChange = (task: Task, said = task.session?.said?.text) =>
+  `${authorLabel(task)} changed nothing.${said ? ` It said: ${cut(oneLine(said), 500)}` : ''}`;
+
+export const describeHeld = ({ files }: NonNullable<Task['held']>) =>
+  `The change touches CI's files (${cut(files.join(', '), 300)}). Pushing it would run them, so it waits for your release.`;
+
 function usualWait(task: Task): Wait {
   const head = shortSha(task.pull?.head ?? '');
+  const agent = authorLabel(task);
+  const { writesToGitHub } = authorTraits(task);
   const usedUp = openQuestion(task)?.capped ? ' Its automatic answers are used up.' : '';
   switch (task.status) {
     case 'planned':
@@ -71,13 +83,18 @@ function usualWait(task: Task): Wait {
     case 'awaiting_plan_approval':
       return { reason: `The plan waits for approval.${usedUp}`, remedy: 'approve' };
     case 'awaiting_user_feedback':
-      return { reason: `Jules has asked a question.${usedUp}`, remedy: 'send' };
+      return {
+        reason: `${writesToGitHub ? `${agent} has asked a question.` : describeNoChange(task)}${usedUp}`,
+        remedy: 'send',
+      };
+    case 'awaiting_release':
+      return { reason: task.held && describeHeld(task.held), remedy: 'release' };
     case 'paused':
       return { reason: 'The session is paused. Send it a message, or retry with a fresh one.', remedy: 'retry' };
     case 'completed':
       return wantsPullRequest(task)
         ? {
-            reason: 'Jules made a patch but no pull request. Publish it from the session, or ask for one.',
+            reason: `${agent} made a patch but no pull request. Publish it from the session, or ask for one.`,
             remedy: 'send',
           }
         : {};
@@ -98,7 +115,7 @@ function usualWait(task: Task): Wait {
   }
 }
 
-/** Jules has answered a message about a conflict. Neither a review nor a person is needed before we know how that went. */
+/** The agent has answered a message about a conflict. Neither a review nor a person is needed before we know how that went. */
 export const awaitsConflictCheck = ({ conflictAsked, status }: Task) =>
   conflictAsked === true && (status === 'pr_created' || status === 'waiting_human_review');
 
@@ -123,6 +140,8 @@ function choicesFor(task: Task, remedy: Remedy): TaskAction[] {
       return ['approve', 'send'];
     case 'retry':
       return task.status === 'paused' ? ['retry', 'send'] : ['retry'];
+    case 'release':
+      return ['show', 'send', 'release'];
     case 'merge --skip-review':
       return ['merge'];
     case 'merge':

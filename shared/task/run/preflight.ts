@@ -1,9 +1,20 @@
 import { failedWith, ServiceError } from '../../base/errors.ts';
+import { agentNamed } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
+import type { Policy } from '../../settings/policy.ts';
+import { authorOf, reviewerOf } from '../../settings/policy.ts';
+import { sessionsOfFirstReview } from '../../settings/session-limits.ts';
 
-/** The base branch, once Jules and GitHub have both confirmed that a run could start. */
-async function checkRepository({ jules, github }: Services, repo: string, base?: string): Promise<string> {
-  await jules.requireSource(repo);
+export async function requireAgentsReady(services: Services, repo: string, policy: Policy): Promise<void> {
+  await agentNamed(services, authorOf(policy)).requireReady(repo, 'code');
+  if (sessionsOfFirstReview(policy, services.settings) > 0)
+    await agentNamed(services, reviewerOf(policy)).requireReady(repo, 'review');
+}
+
+/** The base branch, once the agents and GitHub have all confirmed that a run could start. */
+async function checkRepository(services: Services, repo: string, policy: Policy, base?: string): Promise<string> {
+  const { github } = services;
+  await requireAgentsReady(services, repo, policy);
   const branch = base ?? (await github(repo).describe()).defaultBranch;
   if (await github(repo).branchHead(branch)) return branch;
   // A repository that GitHub hides has no branches either, and this call says so.
@@ -15,9 +26,14 @@ async function checkRepository({ jules, github }: Services, repo: string, base?:
 }
 
 /** Only a mistake refuses a request. Through an outage, or until a deployment has its keys, the task waits instead. */
-export async function preflight(services: Services, repo: string, base?: string): Promise<string | undefined> {
+export async function preflight(
+  services: Services,
+  repo: string,
+  policy: Policy,
+  base?: string,
+): Promise<string | undefined> {
   try {
-    return await checkRepository(services, repo, base);
+    return await checkRepository(services, repo, policy, base);
   } catch (error) {
     if (failedWith(error, 'unavailable', 'rate_limit') || (failedWith(error, 'no_key') && !services.embedded))
       return base;

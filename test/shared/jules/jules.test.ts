@@ -137,12 +137,12 @@ describe('sources and errors', () => {
       if (line === 'GET /v1alpha/sources') return fixture('sources-list');
       return line.startsWith('POST') ? fixture('create-response') : undefined;
     });
-    await jules.requireSource('Example-Org/Tidepool');
+    await jules.requireReady('Example-Org/Tidepool');
     await jules.createSession({ ...review, repo: 'Example-Org/Tidepool', automationMode: 'AUTO_CREATE_PR' });
 
     expect(requests).toHaveLength(3);
     expect(requests[2].json.sourceContext).toEqual(fixture('create-request').sourceContext);
-    expect((await failureOf(jules.requireSource('a/b'))).message).toMatch(/cannot see a\/b\. Connect/);
+    expect((await failureOf(jules.requireReady('a/b'))).message).toMatch(/cannot see a\/b\. Connect/);
   });
 
   test.each([
@@ -210,7 +210,7 @@ describe('when Jules refuses', () => {
   test('a 404 for everything keeps its words', async () => {
     const { url } = await serve(() => reply(404, error('NOT_FOUND', 'This API is no more.')));
     const jules = createJules({ baseUrl: url, keys: ring({ jules_api_key: 'the-key' }) });
-    expect((await failureOf(jules.requireSource(repo))).message).toMatch(/This API is no more.*2026-12-31/);
+    expect((await failureOf(jules.requireReady(repo))).message).toMatch(/This API is no more.*2026-12-31/);
   });
 
   test('an address that no longer answers gives the announcement', async () => {

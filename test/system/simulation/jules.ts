@@ -132,7 +132,7 @@ export function simulatedJules(sim, world, github, isStormy) {
   const stateOf = ({ archived, state }) => (archived && state !== 'COMPLETED' && state !== 'FAILED' ? 'PAUSED' : state);
 
   const api = {
-    requireSource: () => undefined,
+    requireReady: () => undefined,
     createSession(request) {
       refuseNowAndThen();
       const id = String(sessions.length + 1);

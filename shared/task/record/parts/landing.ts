@@ -15,7 +15,7 @@ export const LandingPart = z.object({
   /** The base branch whose line the task has joined. */
   line: z.string().optional(),
   updates: z.array(BranchUpdate).optional(),
-  /** Jules was asked to resolve a conflict, and we have yet to see whether it did. */
+  /** The agent was asked to resolve a conflict, and we have yet to see whether it did. */
   conflictAsked: z.boolean().optional(),
 });
 export type LandingPart = z.infer<typeof LandingPart>;

@@ -23,6 +23,8 @@ export const PullPart = z.object({
     /** When it stopped being a draft. */
     readyAt: z.number().optional(),
   }).optional(),
+  /** The commits that the service made of the agent's changes. */
+  pushed: z.array(z.string()).optional(),
   summaryComment: z.object({ id: z.int(), url: z.string().optional() }).optional(),
 });
 export type PullPart = z.infer<typeof PullPart>;

@@ -33,7 +33,7 @@ export const RunPart = z.object({
 });
 export type RunPart = z.infer<typeof RunPart>;
 
-/** What Jules is told in place of an issue's title, which anybody may have written. */
+/** What the agent is told in place of an issue's title, which anybody may have written. */
 export const issueHeading = (issue: number) => `Resolve issue #${issue}`;
 
 export const wantsPullRequest = ({ policy }: RunPart) => policy.automation_mode === 'AUTO_CREATE_PR';

@@ -11,7 +11,7 @@ export const StatusPart = z.object({
   reason: z.string().optional(),
   /** The `Remedy` for this wait, where it is not the usual one for the status. */
   move: z.enum(['merge', 'review', 'send', 'advance']).optional(),
-  /** A failure of Jules, GitHub or the model that holds the task up. */
+  /** A failure of the agent, GitHub or the model that holds the task up. */
   trouble: z.object({ reason: z.string(), needsPerson: z.boolean() }).optional(),
   /** A copy of the halt that covers it, for whatever shows the task. */
   halt: Halt.optional(),

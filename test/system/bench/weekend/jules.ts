@@ -81,7 +81,7 @@ export function scriptedJules(sim, script, repos) {
   }
 
   const api = {
-    requireSource: () => undefined,
+    requireReady: () => undefined,
     createSession(request) {
       if (sessionsLeft() <= 0) throw new ServiceError('quota', "Jules's daily quota is used up.");
       const id = String(sessions.length + 1);

@@ -1,0 +1,81 @@
+/** A session's jobs, as the state and the activities that every agent has. */
+
+import { iso, SECOND, since } from '../base/time.ts';
+import type { Activity, Session } from './agent.ts';
+import type { Job, JobSession } from './jobs.ts';
+import { awaitsPush, isOpen, jobId } from './jobs.ts';
+import { LEASE_SECONDS } from './protocol.ts';
+
+/** A job that nobody has claimed for this long has no runner. */
+const UNCLAIMED_MS = 2 * LEASE_SECONDS * SECOND;
+
+export function sessionView(stored: JobSession, all: Job[], prompt: string): Session {
+  const { id, title, owner, base, createdAt, archivedAfter } = stored;
+  const last = all.at(-1);
+  const open = all.find((job) => isOpen(stored, job));
+  return {
+    id,
+    title,
+    prompt,
+    state: open ? busyState(open) : idleState(last),
+    archived: archivedAfter !== undefined && archivedAfter >= all.length,
+    repo: owner.repo,
+    startingBranch: base,
+    createTime: iso(createdAt),
+    updateTime: iso(last?.end?.at ?? last?.at ?? createdAt),
+    patches: [],
+    change: open?.end && jobId(id, open.number),
+    delay: open && !open.end ? delayOf(open, all[open.number - 2]) : undefined,
+    timedOut: last?.end?.timedOut,
+  };
+}
+
+function busyState({ kind, lease, end }: Job): Session['state'] {
+  if (!lease && !end) return 'QUEUED';
+  return kind === 'plan' ? 'PLANNING' : 'IN_PROGRESS';
+}
+
+function idleState(last: Job | undefined): Session['state'] {
+  if (!last) return 'COMPLETED';
+  const { kind, end, settled } = last;
+  if (!end || awaitsPush(last)) return 'PAUSED';
+  if (end.failure || settled === 'kept') return 'FAILED';
+  if (kind === 'plan') return 'AWAITING_PLAN_APPROVAL';
+  // Nothing changed. Whether or not the last words ask something, only a message can move it on.
+  return kind === 'code' && !settled && !onlyFollowsBranch(last) ? 'AWAITING_USER_FEEDBACK' : 'COMPLETED';
+}
+
+const onlyFollowsBranch = ({ number, message, approves }: Job) => number > 1 && !message && !approves;
+
+function delayOf({ lease, blocked, at }: Job, before: Job | undefined): Session['delay'] {
+  if (lease && lease.until > Date.now()) return;
+  const dueAt = lease?.until ?? blocked?.until ?? Math.max(at, before?.end?.at ?? 0);
+  if (blocked && !lease) return { reason: blocked.reason, needsPerson: blocked.needsPerson };
+  if (since(dueAt) > UNCLAIMED_MS) return { reason: 'Waiting for a runner to take the job.', needsPerson: false };
+}
+
+/** `order` sorts the activities of one millisecond, in the last of the nine decimals. */
+const timeOf = (at: number, order: number) => `${iso(at).slice(0, -1)}${String(order).padStart(6, '0')}Z`;
+
+export function activitiesOf(session: string, job: Job, texts: { message: string; words: string }): Activity[] {
+  const { number, kind, at, message, approves, end, settled } = job;
+  const id = jobId(session, number);
+  const made = (step: 0 | 1 | 2, text: string) => ({
+    id: `${id}.${step}`,
+    time: timeOf(step === 0 ? at : (end?.at ?? at), 3 * number + step),
+    text,
+    patches: [],
+  });
+  const asked: Activity[] = [];
+  if (message) asked.push({ ...made(0, texts.message), kind: 'user_message' });
+  if (approves) asked.push({ ...made(0, 'Plan approved'), kind: 'plan_approved', planId: approves });
+  if (!end) return asked;
+  if (end.failure) return [...asked, { ...made(1, end.failure), kind: 'failed' }];
+  const words = made(1, texts.words.trim() || '(no words)');
+  if (kind === 'plan') return [...asked, { ...words, kind: 'plan', planId: id, steps: [] }];
+  const said: Activity[] = texts.words || !onlyFollowsBranch(job) ? [{ ...words, kind: 'agent_message' }] : [];
+  if (end.refusal)
+    return [...asked, ...said, { ...made(2, `Its change was not pushed. ${end.refusal}`), kind: 'failed' }];
+  const isComplete = kind === 'review' || settled === 'pushed';
+  return isComplete ? [...asked, ...said, { ...made(2, 'Job completed'), kind: 'completed' }] : [...asked, ...said];
+}

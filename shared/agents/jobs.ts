@@ -1,0 +1,122 @@
+/** How the sessions of a runner's agents are stored. Each message is a job, and a session runs its jobs in order. */
+
+import { z } from 'zod';
+import { sortable } from '../base/ids.ts';
+import type { Store } from '../store/doc.ts';
+import { collection, retryOnConflict } from '../store/doc.ts';
+import { getLarge } from '../store/large.ts';
+import { startingWith } from '../store/table.ts';
+import { JOB_KINDS } from './protocol.ts';
+
+const text = z.string();
+const maybeText = text.optional();
+
+const JobSession = z.object({
+  id: text,
+  agent: text,
+  owner: z.object({ kind: z.enum(['task', 'review']), repo: text, id: text }),
+  /** The task whose log shows its progress. */
+  task: maybeText,
+  /** Set for a review. */
+  lane: maybeText,
+  title: text,
+  /** A large value. */
+  prompt: text,
+  cloneUrl: text,
+  base: text,
+  /** Where a coding session's changes go. */
+  branch: maybeText,
+  /** What a review reads. */
+  commit: maybeText,
+  pull: z.int().optional(),
+  plansFirst: z.boolean(),
+  createdAt: z.number(),
+  /** The jobs up to this number were stopped by an archive. A later one wakes the session. */
+  archivedAfter: z.int().optional(),
+});
+export type JobSession = z.infer<typeof JobSession>;
+
+const JobEnd = z.object({
+  at: z.number(),
+  /** The lease that handed it in. */
+  lease: maybeText,
+  failure: maybeText,
+  timedOut: z.boolean().optional(),
+  /** Large values: the agent's last words, and the packed `Change`. */
+  words: maybeText,
+  change: maybeText,
+  /** Why what the agent made cannot be pushed. It is then not stored, since it may hold a secret. */
+  refusal: maybeText,
+});
+export type JobEnd = z.infer<typeof JobEnd>;
+
+const Job = z.object({
+  number: z.int(),
+  kind: z.enum(JOB_KINDS),
+  at: z.number(),
+  /** A large value. A first job has none, and nor has one that approves a plan or follows a branch that has moved. */
+  message: maybeText,
+  /** The id of the plan that it carries out. */
+  approves: maybeText,
+  mergesBase: z.boolean().optional(),
+  lease: z.object({ id: text, runner: text, process: text, until: z.number() }).optional(),
+  /** How often its runner died. */
+  deaths: z.int().default(0),
+  /** Why it could not run, `times` in a row. It is tried again at `until`. */
+  blocked: z.object({ reason: text, needsPerson: z.boolean(), until: z.number(), times: z.int() }).optional(),
+  costUsd: z.number().optional(),
+  loggedLines: z.int().default(0),
+  end: JobEnd.optional(),
+  /** How far its change has been written to GitHub: the tree that so many batches make, and then the commit. */
+  written: z.object({ tree: text, batches: z.int() }).optional(),
+  commit: maybeText,
+  /** What became of its change. One that is `kept` stays with the runner, and the next job builds on it. */
+  settled: z.enum(['pushed', 'kept']).optional(),
+});
+export type Job = z.infer<typeof Job>;
+type NewJob = Pick<Job, 'kind' | 'message' | 'approves' | 'mergesBase'>;
+
+export const sessionPartition = (session: string) => `session#${session}`;
+export const jobId = (session: string, number: number) => `${session}.${number}`;
+export const sessionOfJob = (id: string) => id.slice(0, id.lastIndexOf('.'));
+
+export const jobSessions = collection(JobSession, (id: string) => ({ pk: sessionPartition(id), sk: 'session' }));
+export const jobs = collection(Job, (id: string) => ({
+  pk: sessionPartition(sessionOfJob(id)),
+  sk: `job#${sortable(id.slice(id.lastIndexOf('.') + 1))}`,
+}));
+
+/** Oldest first. */
+export const listJobs = (store: Store, session: string) =>
+  jobs.list(store, startingWith(sessionPartition(session), 'job#'));
+
+export const readText = async (store: Store, session: string, ref: string | undefined) =>
+  ref ? getLarge(store, sessionPartition(session), ref, text) : '';
+
+const QUEUE = 'jobs';
+
+/** Says that a session may have work. It is written before the job, so a crash can leave one too many, but never one too few. */
+const QueueEntry = z.object({ session: text, job: z.int(), at: z.number() });
+const queue = collection(QueueEntry, (session: string) => ({ pk: QUEUE, sk: session }));
+
+/** Oldest first. */
+export const listQueue = async (store: Store) =>
+  (await queue.list(store, startingWith(QUEUE, ''))).sort((a, b) => a.value.at - b.value.at);
+
+/** Stores the job that follows `earlier`, unless somebody else has. Gives the one that is stored. */
+export async function addJob(store: Store, session: string, after: number, job: NewJob): Promise<Job> {
+  const number = after + 1;
+  const entry = { session, job: number, at: Date.now() };
+  await retryOnConflict(store, async () => {
+    const doc = await queue.readOr(store, session, entry);
+    await doc.save({ ...entry, job: Math.max(number, doc.value.job) });
+  });
+  return (await jobs.create(store, jobId(session, number), Job.parse({ ...job, number, at: Date.now() }))).value;
+}
+
+export const wasStopped = ({ archivedAfter = 0 }: JobSession, { number }: Job) => number <= archivedAfter;
+
+export const awaitsPush = ({ end, settled }: Job) => Boolean(end?.change ?? end?.refusal) && !settled;
+
+/** The job that is to run, is running, or has a change to push. Those behind it wait. */
+export const isOpen = (session: JobSession, job: Job) => !wasStopped(session, job) && (!job.end || awaitsPush(job));

@@ -1,0 +1,122 @@
+/** Every agent that a runner starts. It only stores jobs: a runner claims them through the API. */
+
+import pMap from 'p-map';
+import { ServiceError } from '../base/errors.ts';
+import { padTime } from '../base/time.ts';
+import type { GitHub } from '../github/github.ts';
+import type { Store } from '../store/doc.ts';
+import { putLarge } from '../store/large.ts';
+import type { Agent, NewSession } from './agent.ts';
+import { activitiesOf, sessionView } from './job-views.ts';
+import type { Job, JobSession } from './jobs.ts';
+import { addJob, jobId, jobSessions, listJobs, readText, sessionPartition } from './jobs.ts';
+import type { JobKind } from './protocol.ts';
+
+interface RunnerAgentOptions {
+  name: string;
+  store: Store;
+  github: GitHub;
+  requireReady: Agent['requireReady'];
+  wakeRunner(news: 'job' | 'stop'): void;
+}
+
+/** A run's id repeats from one service to the next, and the session's id does not. */
+const branchFor = ({ owner, marker }: NewSession) =>
+  `jules-agent/${owner.id.replace(':', '-').toLowerCase()}-${marker.slice(-6)}`;
+
+function placeOfWork(session: NewSession): Pick<JobSession, 'base' | 'branch' | 'commit' | 'pull' | 'lane' | 'task'> {
+  if (!session.automationMode)
+    return { ...session.pinned, base: session.branch, lane: session.lane, task: session.task };
+  return { base: session.branch, branch: session.takesOver ?? branchFor(session), task: session.owner.id };
+}
+
+/** Until a plan is approved, every job only plans. */
+function kindOfNext({ lane, plansFirst }: JobSession, earlier: Job[]): JobKind {
+  if (lane) return 'review';
+  return plansFirst && !earlier.some(({ approves }) => approves) ? 'plan' : 'code';
+}
+
+export function runnerAgent({ name, store, github, requireReady, wakeRunner }: RunnerAgentOptions): Agent {
+  const readJobs = async (id: string) => (await listJobs(store, id)).map(({ value }) => value);
+
+  async function requireSession(id: string): Promise<JobSession> {
+    const doc = await jobSessions.read(store, id);
+    if (!doc) throw new ServiceError('not_found', `${name} has no session ${id}.`);
+    return doc.value;
+  }
+
+  return {
+    requireReady,
+
+    async createSession(asked) {
+      const { marker: id, owner, title } = asked;
+      const takesOver = asked.automationMode && asked.takesOver;
+      const session: JobSession = {
+        ...placeOfWork(asked),
+        id,
+        agent: name,
+        owner,
+        title,
+        prompt: await putLarge(store, sessionPartition(id), asked.prompt),
+        cloneUrl: (await github(asked.repo).describe()).cloneUrl,
+        plansFirst: asked.requirePlanApproval && !takesOver,
+        createdAt: Date.now(),
+      };
+      // The session's own item comes last, so a session is either whole or not there.
+      if (!takesOver) await addJob(store, id, 0, { kind: kindOfNext(session, []) });
+      await jobSessions.create(store, id, session);
+      wakeRunner('job');
+      return { id };
+    },
+
+    findSession: async (id) => (await jobSessions.read(store, id)) && { id },
+
+    async getSession(id) {
+      const session = await requireSession(id);
+      return sessionView(session, await readJobs(id), await readText(store, id, session.prompt));
+    },
+
+    async listActivities(id, after) {
+      const from = after ? Date.parse(after) : 0;
+      const recent = (await readJobs(id)).filter(({ at, end }) => (end?.at ?? at) >= from);
+      const read = async (job: Job) =>
+        activitiesOf(id, job, {
+          message: await readText(store, id, job.message),
+          words: await readText(store, id, job.end?.words),
+        });
+      return (await pMap(recent, read, { concurrency: 8 }))
+        .flat()
+        .filter(({ time }) => !after || time > padTime(after))
+        .sort((a, b) => a.time.localeCompare(b.time));
+    },
+
+    async sendMessage(id, text, { mergesBase } = {}) {
+      const session = await requireSession(id);
+      // A text is stored by its contents, which end with the call's marker, so a repeat finds its own job.
+      const message = await putLarge(store, sessionPartition(id), text);
+      for (let all = await readJobs(id); !all.some((job) => job.message === message); all = await readJobs(id)) {
+        await addJob(store, id, all.length, { kind: kindOfNext(session, all), message, mergesBase });
+      }
+      wakeRunner('job');
+    },
+
+    async approvePlan(id) {
+      const all = await readJobs(id);
+      if (all.some(({ approves }) => approves)) return;
+      const last = all.at(-1);
+      if (last?.kind !== 'plan' || !last.end?.words)
+        throw new ServiceError('rejected', `${name} has no plan that waits.`);
+      await addJob(store, id, last.number, { kind: 'code', approves: jobId(id, last.number) });
+      wakeRunner('job');
+    },
+
+    async archive(id) {
+      const doc = await jobSessions.read(store, id);
+      const archivedAfter = (await readJobs(id)).length;
+      await doc?.update((session) =>
+        (session.archivedAfter ?? -1) < archivedAfter ? { ...session, archivedAfter } : undefined,
+      );
+      wakeRunner('stop');
+    },
+  };
+}

@@ -1,0 +1,28 @@
+import { UserError } from '../base/errors.ts';
+import { shortSha } from '../base/text.ts';
+import type { Services } from '../services/services.ts';
+import type { Doc } from '../store/doc.ts';
+import { actionsOn } from '../task/record/actions.ts';
+import { saveTask } from '../task/record/save.ts';
+import type { Task } from '../task/record/task.ts';
+import { fullId } from '../task/record/task.ts';
+import { actOnTask } from './act-on-task.ts';
+
+/** `release`: lets the held change be pushed. `tree` is the one that the person saw, or its start. */
+export const releaseChange = (services: Services, doc: Doc<Task>, by: string, tree?: string) =>
+  actOnTask(services, doc, async () => {
+    const task = doc.value;
+    const { held, status, overrides, fixing } = task;
+    const refuse = (why: string) => new UserError('conflict', `${fullId(task)} ${why}`, actionsOn(task, ['show']));
+    if (status !== 'awaiting_release' || !held || task.cancelledBy)
+      throw refuse(`has no change that waits for a release: it is ${status}.`);
+    if (tree && !held.tree.startsWith(tree.toLowerCase()))
+      throw refuse(`now holds another change, ${shortSha(held.tree)}, which you may not have seen.`);
+    const text = `${by} released a change to CI's files (tree ${shortSha(held.tree)})`;
+    await saveTask(
+      services,
+      doc,
+      { status: fixing ? 'needs_fix' : 'in_progress', released: held.tree, overrides: [...overrides, text] },
+      { text: `Released ${shortSha(held.tree)}.`, by },
+    );
+  });

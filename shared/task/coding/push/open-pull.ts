@@ -1,0 +1,45 @@
+/** The one pull request of a session whose changes the service pushes. */
+
+import type { JobSession } from '../../../agents/jobs.ts';
+import { jobSessions, listJobs, readText } from '../../../agents/jobs.ts';
+import { failedWith } from '../../../base/errors.ts';
+import type { Services } from '../../../services/services.ts';
+import type { Doc } from '../../../store/doc.ts';
+import { callOnce, checkIntent } from '../../../worker/intent.ts';
+import { pullFrom } from '../../pull/pull.ts';
+import type { Task } from '../../record/task.ts';
+import { briefOf } from '../../record/task.ts';
+import { descriptionOfPull, titleOfPull } from './wording.ts';
+
+const causeOf = (session: string) => `pull:${session}`;
+
+/** Gives its address, or nothing while the call may still land. */
+export async function openPullOnce(services: Services, doc: Doc<Task>, session: JobSession, branch: string) {
+  const github = services.github(doc.value.repo);
+  const find = () => github.findPullOf(branch);
+  async function call(): Promise<string> {
+    const made = (await listJobs(services, session.id)).filter(({ value }) => value.end?.change ?? value.end?.refusal);
+    const lastWords = await Promise.all(made.map(({ value }) => readText(services, session.id, value.end?.words)));
+    const body = descriptionOfPull(doc.value, await briefOf(services, doc.value), lastWords);
+    return github
+      .openPull({ title: titleOfPull(doc.value), body, head: branch, base: session.base })
+      .catch(async (error) => {
+        // GitHub allows one open pull request for a branch, which is what makes this call safe to repeat.
+        const existing = failedWith(error, 'rejected') && (await find());
+        if (!existing) throw error;
+        return existing;
+      });
+  }
+  const opened = await callOnce(doc, causeOf(session.id), { call, find, repeatable: true });
+  return opened.state === 'done' ? opened.result : undefined;
+}
+
+/** For whoever takes the session away: the pull request that a call of ours has opened, unknown to the task. */
+export async function findUnrecordedPull(services: Services, doc: Doc<Task>): Promise<Task['pull'] | 'unsettled'> {
+  const { repo, session, pull, intents } = doc.value;
+  if (pull || !session || !intents[causeOf(session.id)]) return;
+  const branch = (await jobSessions.read(services, session.id))?.value.branch ?? '';
+  const opened = await checkIntent(doc, causeOf(session.id), () => services.github(repo).findPullOf(branch));
+  if (opened.state === 'open') return 'unsettled';
+  return opened.state === 'done' ? pullFrom({ url: opened.result }) : undefined;
+}

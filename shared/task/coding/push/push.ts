@@ -1,0 +1,146 @@
+/** The Push step: gets the change that a job handed in onto its branch and pull request, or back to its agent. */
+
+import type { Job, JobSession } from '../../../agents/jobs.ts';
+import {
+  addJob,
+  isOpen,
+  jobId,
+  jobSessions,
+  jobs,
+  readText,
+  sessionOfJob,
+  sessionPartition,
+} from '../../../agents/jobs.ts';
+import { unpackChange } from '../../../agents/packed-change.ts';
+import { isPermanent } from '../../../base/errors.ts';
+import { quoted } from '../../../base/quoting.ts';
+import { shortSha } from '../../../base/text.ts';
+import { SECOND, since } from '../../../base/time.ts';
+import { prompt } from '../../../prompts/prompt.ts';
+import type { Services } from '../../../services/services.ts';
+import type { Doc } from '../../../store/doc.ts';
+import { deleteLarge, putLarge } from '../../../store/large.ts';
+import { requireNoHalt } from '../../../worker/halts.ts';
+import { linkThread } from '../../pull/link.ts';
+import { pullFrom } from '../../pull/pull.ts';
+import { authorLabel } from '../../record/author.ts';
+import type { Pace, TaskOperation } from '../../record/operation.ts';
+import { wantsPullRequest } from '../../record/parts/run.ts';
+import { saveTask } from '../../record/save.ts';
+import { followsSession } from '../../record/status.ts';
+import type { Task } from '../../record/task.ts';
+import { subjectOf } from '../../record/task.ts';
+import { addToTimeline } from '../../record/timeline.ts';
+import { reasonNotToFix } from '../fix-round.ts';
+import { poll } from '../poll.ts';
+import { holdForRelease } from './hold.ts';
+import { openPullOnce } from './open-pull.ts';
+import { commitMessage, titleOfPull } from './wording.ts';
+import { moveBranch, writeCommit } from './write-commit.ts';
+
+interface Push {
+  services: Services;
+  doc: Doc<Task>;
+  session: JobSession;
+  id: string;
+  job: Doc<Job>;
+}
+
+/** Only a restart asks which commits are ours. */
+const MOST_REMEMBERED = 100;
+
+export const pushStep: TaskOperation = async (services, doc) => {
+  const id = doc.value.session?.change ?? '';
+  const [session, job] = await Promise.all([jobSessions.read(services, sessionOfJob(id)), jobs.read(services, id)]);
+  const isDue = session && job && isOpen(session.value, job.value);
+  const pace = isDue ? await settleChange({ services, doc, session: session.value, id, job }) : undefined;
+  // A write that lost a race has read the task again, and somebody may have ended its session meanwhile.
+  if (followsSession(doc.value.status) && doc.value.outbox.length === 0) await poll(services, doc);
+  return pace;
+};
+
+async function settleChange(push: Push): Promise<Pace> {
+  const { services, doc, session, job } = push;
+  // The agent has been told more since, so what it makes of that is pushed with this.
+  const isOvertaken = (await jobs.read(services, jobId(session.id, job.value.number + 1))) !== undefined;
+  if (isOvertaken && !job.value.commit) return settle(push, 'kept');
+  if (job.value.end?.refusal) return sendBack(push, job.value.end.refusal);
+  const { pull } = doc.value;
+  if (pull && (await services.github(doc.value.repo).pull(pull.number)).state !== 'open') return;
+  try {
+    return await pushChange(push);
+  } catch (error) {
+    if (!isPermanent(error)) throw error;
+    if (isOvertaken) return settle(push, 'kept');
+    const reason = `The change of ${authorLabel(doc.value)} could not be pushed, and is tried again now and then. ${error.message}`;
+    await saveTask(services, doc, { status: 'paused', reason });
+  }
+}
+
+async function pushChange(push: Push): Promise<Pace> {
+  const { services, doc, session, id, job } = push;
+  const { branch = '', base } = session;
+  const github = services.github(doc.value.repo);
+  const change = unpackChange(await readText(services, session.id, job.value.end?.change));
+  if (!job.value.commit && (await holdForRelease(services, doc, id, change))) return;
+  await requireNoHalt(services, subjectOf(doc.value));
+
+  const commit = await writeCommit(github, job, change, commitMessage(doc.value, change, base));
+  // This write fails if the task has been cancelled or moved since it was read.
+  const pushed = [...new Set([...(doc.value.pushed ?? []), commit])].slice(-MOST_REMEMBERED);
+  await doc.save({ ...doc.value, pushed });
+  if (!(await moveBranch(github, branch, change.parents[0], commit))) {
+    await addJob(services, session.id, job.value.number, { kind: 'code' });
+    return settle(push, 'kept', `${branch} has moved, so the change is merged with it first.`);
+  }
+  if (await showOnPull(push, branch)) return settle(push, 'pushed', `Pushed ${shortSha(commit)} to ${branch}.`);
+  // That normally takes a second or two, so the looks start close together.
+  return { seconds: Math.min(since(job.value.end?.at ?? 0) / SECOND / 4, services.settings.poll_seconds) };
+}
+
+/** Whether the pull request shows the branch's head. GitHub moves it some moments after the branch. */
+async function showOnPull({ services, doc, session }: Push, branch: string): Promise<boolean> {
+  const github = services.github(doc.value.repo);
+  const { pull, session: known } = doc.value;
+  if (pull) return (await github.pull(pull.number)).head === (await github.branchHead(branch));
+  if (!wantsPullRequest(doc.value)) {
+    await saveTask(services, doc, { session: known && { ...known, patched: true } });
+    return true;
+  }
+  const url = await openPullOnce(services, doc, session, branch);
+  if (!url || doc.value.session?.id !== session.id) return false;
+  const opened = pullFrom({ url, title: titleOfPull(doc.value) });
+  await linkThread(services, doc.value, opened.number, doc.value.restart?.pull);
+  await saveTask(services, doc, { pull: opened });
+  return true;
+}
+
+/** That uses an attempt. With none left, the session has failed, and the refusal is why. */
+async function sendBack(push: Push, refusal: string): Promise<undefined> {
+  const { services, doc, session, id, job } = push;
+  const cause = `refused:${id}`;
+  const { failures, attempts } = doc.value;
+  if (!failures.includes(cause)) {
+    const text = `The change of ${authorLabel(doc.value)} was not pushed. ${refusal}`;
+    await saveTask(services, doc, { attempts: attempts + 1, failures: [...failures, cause] }, { text });
+  }
+  if (!reasonNotToFix(doc.value, doc.value.attempts)) {
+    await requireNoHalt(services, subjectOf(doc.value));
+    const text = prompt('fix-refused', { refusal: quoted(refusal, 8000) });
+    const message = await putLarge(services, sessionPartition(session.id), text);
+    await addJob(services, session.id, job.value.number, { kind: 'code', message });
+  }
+  return settle(push, 'kept');
+}
+
+/** The session's next job can start now, and the stored files are of no more use. */
+async function settle(
+  { services, doc, session, job }: Push,
+  settled: Job['settled'],
+  note?: string,
+): Promise<undefined> {
+  await job.save({ ...job.value, settled });
+  services.runner?.wake('job');
+  if (note) await addToTimeline(services, doc.value, note);
+  if (job.value.end?.change) await deleteLarge(services, sessionPartition(session.id), job.value.end.change);
+}
