@@ -69,7 +69,12 @@ async function buildLambdas(): Promise<void> {
 
 async function buildCli(): Promise<void> {
   const { metafile } = await bundle('program', {
-    entryPoints: ['cli/program.ts', 'cli/service/host-main.ts', 'cli/playground/backend-main.ts'],
+    entryPoints: [
+      'cli/program.ts',
+      'cli/service/host-main.ts',
+      'local/runner-main.ts',
+      'cli/playground/backend-main.ts',
+    ],
     external: NOT_IN_CLI,
     banner: { js: REQUIRE },
     minify: true,

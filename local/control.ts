@@ -40,6 +40,7 @@ const Caller = z.object({
   settings: Settings.catch(Settings.parse({})),
   keys: z.record(z.string(), z.string()),
   variables: z.record(z.string(), z.string()).optional(),
+  hidden: z.array(z.string()).default([]),
 });
 const LONGEST_IDLE_CHECK_MS = 5000;
 
@@ -83,6 +84,7 @@ export function createControl(
   async function admit(input: unknown): Promise<AdmissionReply> {
     const caller = Caller.parse(input);
     lastCallAt = Date.now();
+    stack.runner.hide(caller.hidden);
     const profile = { ...profileOf(caller, owner.salt), version: caller.version };
     const ownerBefore = owner;
     const admission = await admitCaller({ version, owner, background, awaitsOwner }, profile, readWork);
@@ -144,6 +146,8 @@ export function createControl(
           if (stopping) stop();
           return;
         }
+        // The runner polls for as long as the host lives, so its calls are no reason to go on living.
+        if (request.url?.startsWith('/v1/runner/')) return api(request, response);
         calls++;
         openCalls++;
         await api(request, response).finally(() => {

@@ -22,6 +22,8 @@ export interface Host {
   runtimeOf(functionName: string): Runtime;
   invoke(functionName: string, event: unknown): Promise<unknown>;
   isActive(): Promise<boolean>;
+  /** Undefined while no runner is running. */
+  runnerPid(): number | undefined;
   logError: LogError;
   /** Lets the invocations under way finish. The next host on the folder resumes the work. */
   close(): Promise<void>;
@@ -77,7 +79,18 @@ export async function startHost(options: HostOptions): Promise<Host> {
     }
 
     const closed = once(events, 'closed');
-    const host: Host = { socketPath, awsSocketPath, counts, runtimeOf, invoke, isActive, logError, close, closed };
+    const host: Host = {
+      socketPath,
+      awsSocketPath,
+      counts,
+      runtimeOf,
+      invoke,
+      isActive,
+      runnerPid: stack.runner.pid,
+      logError,
+      close,
+      closed,
+    };
     const serve = (listener: Listener) => {
       const server = createServer(withErrorResponses(listener, logError));
       closeLast.push(() => closeServer(server));
@@ -100,6 +113,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
     const control = createControl(host, stack, options, { ...ownership, hasUnfinishedWork, pause });
     closeFirst.unshift(control.close);
     await listenOnSocket(serve(control.wrapApi(createGateway(routes, invoke, stack.tableFailureSince))), socketPath);
+    stack.runner.onServing(socketPath);
     return host;
   } catch (error) {
     await close();

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ENV, type Runtime } from '../shared/services/runtime.ts';
+import { ENV, type RunnerLink, type Runtime } from '../shared/services/runtime.ts';
 import { AwsError } from './aws.ts';
 import type { Counts, Handler, HostOptions, LambdaContext } from './options.ts';
 import type { Wiring } from './wiring.ts';
@@ -17,7 +17,7 @@ const load = (name: string): Promise<{ handler: Handler }> => import(`../functio
 export function createLambdas(
   functions: Wiring['functions'],
   { settings, invoke: wrap }: HostOptions,
-  shared: { counts: Counts; aws: object; writeLog(line: string): void },
+  shared: { counts: Counts; aws: object; runner: RunnerLink; writeLog(line: string): void },
 ) {
   const runtimes = new Map<string, Runtime>();
   const running = new Map<Promise<unknown>, () => void>();
@@ -33,7 +33,7 @@ export function createLambdas(
     if (known) return known;
     const env = { ...find(name).env };
     if (ENV.settings in env) env[ENV.settings] = JSON.stringify(settings);
-    const runtime = { env, aws: shared.aws, embedded: true, writeLog: shared.writeLog };
+    const runtime = { env, aws: shared.aws, embedded: true, runner: shared.runner, writeLog: shared.writeLog };
     runtimes.set(name, runtime);
     return runtime;
   }

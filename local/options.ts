@@ -1,5 +1,5 @@
 import type { Keys } from '../shared/base/keys.ts';
-import type { Runtime } from '../shared/services/runtime.ts';
+import type { RunnerLink, Runtime } from '../shared/services/runtime.ts';
 import type { Settings } from '../shared/settings/settings.ts';
 
 export interface LambdaContext {
@@ -38,6 +38,12 @@ export interface HostOptions {
   idleMs?: number;
   /** Stores this pause before any work is resumed. */
   pauseFirst?: { repo?: string };
+  /** The starter's checkout and settings files, which no job may read. */
+  hidden?: string[];
+  /** What the runner takes for the user's environment, in place of this process's. */
+  runnerEnv?: NodeJS.ProcessEnv;
+  /** Takes the place of the runner, so that none is started and the caller may use the runner's routes itself. */
+  runner?: RunnerLink;
   /** How long a second lasts in a Wait, a token's timeout, a retry, a redelivery and the schedule. */
   secondMs?: number;
   /** A CloudFormation template to use in place of the built one. */

@@ -2,10 +2,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../shared/base/errors.ts';
+import { writeWhole } from '../shared/base/write-whole.ts';
 import type { HostOptions } from './options.ts';
 import { Profile, profileOf, type Setup } from './profile.ts';
 import { compareProfiles, HOW_TO_TAKE_OVER } from './sharing.ts';
-import { writeWhole } from './write-whole.ts';
 
 export interface Ownership {
   owner: Profile;

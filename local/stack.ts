@@ -11,13 +11,14 @@ import { createLambdas, type Invoke } from './lambdas.ts';
 import { logToFile } from './log.ts';
 import type { Counts, HostOptions, LogError } from './options.ts';
 import { createQueues } from './queues.ts';
+import { superviseRunner } from './runner.ts';
 import { openTable } from './table.ts';
 import { readBuiltTemplate } from './template.ts';
 import { readWiring } from './wiring.ts';
 
 const SecretRequest = z.object({ SecretId: z.string() });
 
-/** Everything behind the HTTP API: the table, queues, state machines, secrets, functions and schedule. */
+/** Everything behind the HTTP API: the table, queues, state machines, secrets, functions, schedule and runner. */
 export async function startStack(options: HostOptions) {
   const { folder, secondMs = 1000, writeLog = logToFile(folder) } = options;
   const wiring = readWiring(options.template ?? readBuiltTemplate());
@@ -46,7 +47,8 @@ export async function startStack(options: HostOptions) {
   const awsSocketPath = socketPathOf(folder, 'aws');
   const actions = { ...table.actions, ...executions.actions, GetSecretValue };
   const aws = await startAws(awsSocketPath, actions, queues.listener);
-  const lambdas = createLambdas(wiring.functions, options, { counts, aws: aws.options, writeLog });
+  const runner = superviseRunner(options, keys, logError);
+  const lambdas = createLambdas(wiring.functions, options, { counts, aws: aws.options, runner: runner.link, writeLog });
 
   // Load the handlers now, since an upgrade may replace their files later. With `invoke`, a function may have no file.
   if (!options.invoke) await lambdas.loadAll();
@@ -65,16 +67,19 @@ export async function startStack(options: HostOptions) {
     invoke,
     logError,
     runtimeOf: lambdas.runtimeOf,
+    runner,
     addKeys(more: Keys) {
-      if (Object.keys(more).every((name) => name in keys)) return;
-      Object.assign(keys, more);
-      lambdas.coldStart();
+      if (Object.keys(more).some((name) => !(name in keys))) {
+        Object.assign(keys, more);
+        lambdas.coldStart();
+      }
+      runner.onKeys();
     },
     async close() {
       timers.forEach(clearInterval);
       executions.close();
       queues.stopDelivering();
-      await lambdas.drain();
+      await Promise.all([runner.close(), lambdas.drain()]);
       queues.close();
       await aws.close();
       await table.close();

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { KEY_VARIABLES, type Keys } from '../../shared/base/keys.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
@@ -22,6 +22,8 @@ export interface Config {
   webhookSecret?: string;
   /** The embedded host's data folder. */
   home: string;
+  /** The settings files and the checkout, which no job may read. */
+  hidden: string[];
   warnings: string[];
 }
 
@@ -41,6 +43,11 @@ export const userConfigPath = (env: Env) => join(userHome(env), '.config', 'jule
 
 const realPath = (path: string) => (existsSync(path) ? realpathSync(path) : path);
 const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
+
+function checkoutOf(folder: string): string[] {
+  if (dirname(folder) === folder) return [];
+  return existsSync(join(folder, '.git')) ? [folder] : checkoutOf(dirname(folder));
+}
 
 /** The settings files, weakest first. */
 function findFiles(cwd: string, env: Env, named?: string): { path: string; trusted: boolean }[] {
@@ -94,7 +101,8 @@ function warnOfTriggerLanes({ review_lanes, review_tool }: Values, settings: Set
 /** `file` is the value of `--config`. */
 export function loadConfig({ cwd, env, file }: { cwd: string; env: Env; file?: string }): Config {
   const warnings: string[] = [];
-  const tables = findFiles(cwd, env, file).map(({ path, trusted }) => fromFile(path, trusted, warnings));
+  const files = findFiles(cwd, env, file);
+  const tables = files.map(({ path, trusted }) => fromFile(path, trusted, warnings));
   const merged: Table = Object.assign({}, ...tables, fromEnvironment(env));
 
   const secret = (name: string) => (name in merged ? String(merged[name]).trim() : undefined);
@@ -108,6 +116,7 @@ export function loadConfig({ cwd, env, file }: { cwd: string; env: Env; file?: s
     keys: Object.fromEntries(KEY_NAMES.map((key) => [key, secret(tomlNameOf(key))]).filter(([, value]) => value)),
     webhookSecret: secret('github_webhook_secret'),
     home: resolve(cwd, env.JULES_AGENT_HOME || envPaths('jules-agent', { suffix: '' }).data),
+    hidden: [...files.map(({ path }) => path), ...checkoutOf(resolve(cwd))],
     warnings: [...warnings, ...warnOfTriggerLanes(values, settings)],
   };
 }

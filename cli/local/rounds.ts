@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { writeWhole } from '../../local/write-whole.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { digest } from '../../shared/base/ids.ts';
+import { writeWhole } from '../../shared/base/write-whole.ts';
 import { Coverage, Dismissal, Finding, LaneResult, ReviewResult } from '../../shared/review/findings/result.ts';
 import { carryOver } from '../../shared/review/findings/rounds/rounds.ts';
 import { idsShown } from '../../shared/review/lanes/earlier.ts';

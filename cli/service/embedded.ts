@@ -51,10 +51,16 @@ export async function connectEmbedded(config: Config, listeners: Listeners): Pro
 
 /** Finds a host that suits this caller, starting one if need be. */
 async function findHost(config: Config, { onNotice }: Listeners): Promise<AdmissionReply> {
-  const { home, settings, keys } = config;
+  const { home, settings, keys, hidden } = config;
   const variables = variablesFor(settings);
   for (let starts = 0; starts <= MOST_STARTS; starts++) {
-    const host = await askHost<AdmissionReply>(home, 'meet', { version: manifest.version, settings, keys, variables });
+    const host = await askHost<AdmissionReply>(home, 'meet', {
+      version: manifest.version,
+      settings,
+      keys,
+      variables,
+      hidden,
+    });
     const differences = host?.differences.join(', ');
     if (host?.outcome === 'use') {
       if (host.limit === 'read')

@@ -41,7 +41,7 @@ export async function stopHost({ home }: Config): Promise<boolean> {
 
 /** Runs the host in the foreground until SIGINT, SIGTERM or `serve --stop`. It replaces an idle background host. */
 export async function serve(config: Config, { webhookPort }: { webhookPort?: number }): Promise<void> {
-  const { home: folder, settings, keys, webhookSecret: secret } = config;
+  const { home: folder, settings, keys, hidden, webhookSecret: secret } = config;
   if (webhookPort !== undefined && !secret) {
     throw new UserError(
       'bad_request',
@@ -53,7 +53,7 @@ export async function serve(config: Config, { webhookPort }: { webhookPort?: num
 
   const { runHost } = await import('./run-host.ts');
   const webhook = webhookPort !== undefined && secret ? { port: webhookPort, secret } : undefined;
-  const host = await runHost({ folder, settings, keys, webhook });
+  const host = await runHost({ folder, settings, keys, hidden, webhook });
   terminal.say(`Serving ${folder} (pid ${process.pid}). The log is ${current.log}. Ctrl-C stops it.`);
   if (host.webhookUrl) terminal.say(`Webhooks: ${host.webhookUrl}`);
   await host.closed;

@@ -7,13 +7,13 @@ import type { Config } from '../config/load.ts';
 import { seeLog } from './socket.ts';
 import { ApiError } from './transport.ts';
 
-export type Launch = Pick<Config, 'home' | 'settings' | 'keys'> & Pick<HostOptions, 'pauseFirst'>;
+export type Launch = Pick<Config, 'home' | 'settings' | 'keys' | 'hidden'> & Pick<HostOptions, 'pauseFirst'>;
 /** `pid` is null when another process became the host first. */
 export type Launched = { pid: number | null } | { error: string };
 
 /** Starts the host in the background, and waits until the data folder has one that answers. */
 export async function spawnHost(
-  { home, settings, keys, webhookSecret }: Config,
+  { home, settings, keys, hidden, webhookSecret }: Config,
   { pauseFirst }: Pick<Launch, 'pauseFirst'> = {},
 ): Promise<number | null> {
   // Other programs can read a process's arguments and environment, so the keys go over the IPC pipe.
@@ -32,7 +32,7 @@ export async function spawnHost(
     child.once('message', finish);
     child.on('error', ({ message }) => finish({ error: message }));
     child.once('disconnect', () => finish({ error: 'It ended early. `jules-agent serve` shows why.' }));
-    child.send({ home: resolve(home), settings, keys, pauseFirst } satisfies Launch);
+    child.send({ home: resolve(home), settings, keys, hidden, pauseFirst } satisfies Launch);
   });
   if (child.connected) child.disconnect();
   child.unref();

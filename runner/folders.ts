@@ -1,0 +1,21 @@
+import { lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { execa } from 'execa';
+
+/** False for a link, even one that leads to a folder. */
+export const isFolder = (path: string | Buffer): boolean =>
+  lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
+/** Whatever else a job has left under that name goes. */
+export function makeFolder(path: string): void {
+  if (isFolder(path)) return;
+  rmSync(path, { force: true });
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+/** It follows no link. Some tools, such as Go, make their folders read-only. */
+export async function remove(path: string): Promise<void> {
+  if (!isFolder(path)) return rmSync(path, { force: true });
+  if (!(await execa('rm', ['-rf', path], { reject: false, stdio: 'ignore' })).failed) return;
+  await execa('chmod', ['-R', 'u+rwX', path], { reject: false, stdio: 'ignore' });
+  await execa('rm', ['-rf', path]);
+}

@@ -1,0 +1,73 @@
+/** Comparing and merging trees. None of it touches a clone. */
+import { join } from 'node:path';
+import { type Git, joinWithNul, splitAtNul, writeGitDir } from './git.ts';
+
+export const ABSENT = '000000';
+
+/** How a path stands on the second side of a comparison. Its mode is `ABSENT` if it is not there. */
+export interface Difference {
+  path: string;
+  mode: string;
+  sha: string;
+  isNew: boolean;
+}
+
+export const readDifferences = (raw: string): Difference[] =>
+  [...raw.matchAll(/:(\d+) (\d+) \w+ (\w+) \w+\0([^\0]+)\0/g)].map(([, before, mode = '', sha = '', path = '']) => ({
+    path,
+    mode,
+    sha,
+    isNew: before === ABSENT,
+  }));
+
+export const compareTrees = async (git: Git, from: string, to: string): Promise<Difference[]> =>
+  from === to ? [] : readDifferences(await git(['diff-tree', '-r', '-z', '--ignore-submodules=none', from, to]));
+
+export const treeOf = async (git: Git, commit: string): Promise<string> =>
+  (await git(['rev-parse', `${commit}^{tree}`])).trim();
+
+/** A commit that only tells a merge where a tree came from. It never leaves this machine. */
+export const commitOf = async (git: Git, tree: string, parents: string[]): Promise<string> =>
+  (await git(['commit-tree', '-m', 'Work', ...[...new Set(parents)].flatMap((parent) => ['-p', parent]), tree])).trim();
+
+export const isAncestor = async (git: Git, older: string, newer: string): Promise<boolean> =>
+  older === newer || !(await git.run(['merge-base', '--is-ancestor', older, newer], { answers: 1 })).failed;
+
+/** What a conflict's markers call the two sides. A file may show other markers on purpose, but not these. */
+const OURS = 'this-branch';
+type Theirs = 'base-branch' | 'unpushed-work';
+
+export const holdsConflictMarker = (content: Buffer): boolean =>
+  /^(<{7,} this-branch|>{7,} (base-branch|unpushed-work))\b/m.test(content.toString('latin1'));
+
+export interface Merged {
+  /** Where both sides changed the same lines, it holds conflict markers. */
+  tree: string;
+  conflicts: string[];
+}
+
+export async function merge(git: Git, ours: string, theirs: string, label: Theirs): Promise<Merged> {
+  writeGitDir(git.gitDir, { [`refs/heads/${OURS}`]: ours, [`refs/heads/${label}`]: theirs });
+  const flags = ['--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories'];
+  const [tree = '', ...conflicts] = splitAtNul(await git(['merge-tree', ...flags, OURS, label], { answers: 1 }));
+  return { tree, conflicts };
+}
+
+/** Makes on the tree `onto` the change that leads `from` one tree `to` another. A file where that conflicts stays as it is. */
+export async function replay(git: Git, { from, to }: { from: string; to: string }, onto: string): Promise<string> {
+  if (from === to) return onto;
+  if (from === onto) return to;
+  const root = await commitOf(git, from, []);
+  const [ours, theirs] = await Promise.all([commitOf(git, onto, [root]), commitOf(git, to, [root])]);
+  const { tree, conflicts } = await merge(git, ours, theirs, 'unpushed-work');
+  if (conflicts.length === 0) return tree;
+
+  // A file that is in a folder's way is listed under a new name, which ends in its side's label.
+  const paths = new Set(conflicts.flatMap((path) => [path, path.replace(/~[a-z-]+$/, '')]));
+  const undone = (await compareTrees(git, tree, onto)).filter(({ path }) => paths.has(path));
+  const env = { GIT_INDEX_FILE: join(git.gitDir, 'spare-index') };
+  await git(['read-tree', tree], { env });
+  const input = joinWithNul(undone.map(({ mode, sha, path }) => `${mode} ${sha}\t${path}`));
+  await git(['update-index', '-z', '--index-info'], { env, input });
+  return (await git(['write-tree'], { env })).trim();
+}

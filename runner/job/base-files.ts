@@ -1,0 +1,60 @@
+/** What the base branch tells a job. It is read from the mirror, so no change under review or agent can alter it. */
+import { parse, TomlError } from 'smol-toml';
+import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
+import { cut } from '../../shared/base/text.ts';
+import { RULE_FILES } from '../../shared/review/change/repo-rules.ts';
+import { findObjects, readBlobs } from '../git/git.ts';
+import type { Fetched } from '../git/mirror.ts';
+
+const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md'];
+const INSTRUCTION_CHARS = 32_000;
+
+interface BaseFile {
+  name: string;
+  /** Undefined if the file is too large. */
+  text?: string;
+}
+
+export async function readBaseFiles({ mirror, base }: Fetched): Promise<BaseFile[]> {
+  const names = [...INSTRUCTION_FILES, ...RULE_FILES];
+  const found = await findObjects(
+    mirror,
+    names.map((name) => `${base}:${name}`),
+  );
+  const files = found.flatMap((file, index) => (file?.type === 'blob' ? [{ ...file, name: names[index] ?? '' }] : []));
+  const small = files.filter(({ size }) => size <= LIMITS.fileBytes);
+  const contents = await readBlobs(
+    mirror,
+    small.map(({ sha }) => sha),
+  );
+  // The decoder drops a byte order mark.
+  const textOf = (content?: Buffer) => content && new TextDecoder().decode(content).replaceAll('\r\n', '\n');
+  return files.map((file) => ({ name: file.name, text: textOf(contents[small.indexOf(file)]) }));
+}
+
+/** One file is often a link to the other, and is then given once. */
+export function instructionsIn(files: BaseFile[]): string {
+  const texts = files.filter(({ name }) => INSTRUCTION_FILES.includes(name)).map(({ text = '' }) => text.trim());
+  return [...new Set(texts)]
+    .filter(Boolean)
+    .map((text) => cut(text, INSTRUCTION_CHARS))
+    .join('\n\n');
+}
+
+/** As in a checkout, the later of `RULE_FILES` wins. They may hold keys, so no error quotes them. */
+export function setupIn(files: BaseFile[]): string | undefined {
+  const commands = files.filter(({ name }) => RULE_FILES.includes(name)).map(readSetup);
+  return commands.findLast((command) => command?.trim());
+}
+
+function readSetup({ name, text }: BaseFile): string | undefined {
+  const fault = (what: string) => new Error(`${name} ${what}. Correct that on the base branch.`);
+  if (text === undefined) throw fault(`is larger than ${inMegabytes(LIMITS.fileBytes)}`);
+  try {
+    const { setup } = parse(text);
+    if (setup === undefined || typeof setup === 'string') return setup;
+    throw fault('needs `setup` to be one command, in quotes');
+  } catch (error) {
+    throw error instanceof TomlError ? fault(`is not valid TOML at line ${error.line}`) : error;
+  }
+}

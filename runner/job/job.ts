@@ -1,0 +1,156 @@
+/** One job, from its order to its result. */
+import type { JobOrder, JobResult } from '../../shared/agents/protocol.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import { LIMITS } from '../../shared/base/limits.ts';
+import { quoted } from '../../shared/base/quoting.ts';
+import { cut } from '../../shared/base/text.ts';
+import { MINUTE } from '../../shared/base/time.ts';
+import { prompt } from '../../shared/prompts/prompt.ts';
+import { type AgentSpec, findAgentSpec } from '../../shared/settings/agents.ts';
+import { type Machine, runAgent, type Watch } from '../agent.ts';
+import { type Fetched, FetchFailed, type Mirrors } from '../git/mirror.ts';
+import { treeOf } from '../git/trees.ts';
+import { conceal } from '../secrets.ts';
+import { instructionsIn, readBaseFiles, setupIn } from './base-files.ts';
+import { packWork } from './change.ts';
+import { checkOut } from './clone.ts';
+import { collect } from './collect.ts';
+import { watchDisk } from './disk.ts';
+import { prepareClone } from './prepare.ts';
+import { describeFaults, listPaths } from './refusal.ts';
+import type { Session, Sessions, Work } from './session.ts';
+import { findStart } from './start.ts';
+
+/** What the runner lends a job. */
+interface Workshop {
+  machine: Machine;
+  mirrors: Mirrors;
+  sessions: Sessions;
+  secrets: string[];
+  /** For fetching. */
+  token?: string;
+}
+
+interface Job extends Workshop {
+  order: JobOrder;
+  agent: AgentSpec;
+  fetched: Fetched;
+  session: Session;
+  watch(): Watch;
+}
+
+/** It never throws: whatever goes wrong is the result. */
+export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Watch, 'minutes'>): Promise<JobResult> {
+  const { machine, mirrors, sessions, token } = workshop;
+  const agent = findAgentSpec(machine.settings, order.agent);
+  if (!agent) {
+    const reason = `The runner's settings have no agent named ${order.agent}. Add [agents.${order.agent}] to them.`;
+    return { outcome: 'blocked', cause: 'machine', reason };
+  }
+  try {
+    const fetched = await mirrors.fetch(order, { env: machine.env, token });
+    if (watch.signal.aborted) return { outcome: 'interrupted' };
+    const session = sessions.open(order.session, fetched.mirror, machine.env);
+    try {
+      return await runWatched({ ...workshop, order, agent, fetched, session }, watch);
+    } finally {
+      if (order.kind === 'review') sessions.remove(order.session);
+    }
+  } catch (error) {
+    if (!(error instanceof FetchFailed)) return { outcome: 'failed', reason: messageOf(error) };
+    const cure = error.needsPerson
+      ? " Check git, and that the GitHub credential may read the repository's contents."
+      : '';
+    const reason = `The runner could not fetch ${order.repo}.${cure} ${error.message}`;
+    return { outcome: 'blocked', cause: error.needsPerson ? 'machine' : 'outage', reason };
+  }
+}
+
+/** Holds the job's programs, together, to its minutes and to the room on the disk. */
+async function runWatched(job: Omit<Job, 'watch'>, outer: Omit<Watch, 'minutes'>): Promise<JobResult> {
+  const { order, session } = job;
+  const disk = watchDisk(session.place);
+  const signal = AbortSignal.any([outer.signal, disk.signal]);
+  let firstAt: number | undefined;
+  const watch = () => {
+    const now = performance.now();
+    firstAt ??= now;
+    return { ...outer, signal, minutes: Math.max(order.minutes - (now - firstAt) / MINUTE, 0.001) };
+  };
+  const run = order.kind === 'review' ? review : author;
+  const [ran] = await Promise.allSettled([run({ ...job, watch })]);
+  await disk.end();
+  if (ran.status === 'fulfilled' && !disk.signal.aborted) return ran.value;
+  // Whatever broke this job in the clone would break the next one too.
+  session.discardFiles();
+  throw disk.signal.aborted || ran.status === 'fulfilled' ? new Error(disk.signal.reason) : ran.reason;
+}
+
+async function review({ machine, order, agent, fetched, session, watch }: Job): Promise<JobResult> {
+  const { base, start } = fetched;
+  session.startAfresh();
+  const [baseFiles] = await Promise.all([
+    readBaseFiles(fetched),
+    checkOut(session, start, { order, base, parents: [start] }),
+  ]);
+  const { kind, prompt, brief } = order;
+  const job = { agent, kind, prompt, brief, instructions: instructionsIn(baseFiles), hosts: [] };
+  return (await runAgent(machine, session.place, job, watch())).result;
+}
+
+async function author(job: Job): Promise<JobResult> {
+  const { machine, order, agent, fetched, session, secrets, watch } = job;
+  const { kind, number } = order;
+  const plans = kind === 'plan';
+  await collect(session);
+  const [baseFiles, work] = await Promise.all([
+    readBaseFiles(fetched),
+    plans ? asItIs(session, fetched.start) : findStart(session, order, fetched),
+  ]);
+  if (!plans && order.prompt === '' && work.conflicts.length === 0) {
+    session.save({ work: { ...work, number } });
+    return { outcome: 'done', words: '', ...(await packWork(session.git, work, secrets)) };
+  }
+
+  const view = { order, base: fetched.base, parents: work.parents };
+  const ready = await prepareClone({ machine, session, setup: setupIn(baseFiles), tree: work.tree, view, watch });
+  if ('ended' in ready) return ready.ended;
+  const { prepared, setupFailure } = ready;
+  session.save({ prepared, uncollected: plans ? 'plan' : 'code', ...(!plans && { work: { ...work, number } }) });
+
+  const notes = [
+    work.conflicts.length > 0 && prompt('job-conflicts', { files: listPaths([...new Set(work.conflicts)], 100) }),
+    setupFailure && prompt('job-setup-failed', { failure: quoted(conceal(setupFailure, secrets), 4000) }),
+  ];
+  const withNotes = (text: string) => [text, ...notes].filter(Boolean).join('\n\n');
+  const { result, conversation = session.state.conversation } = await runAgent(
+    machine,
+    session.place,
+    {
+      agent,
+      kind,
+      prompt: withNotes(order.prompt),
+      brief: withNotes(order.brief),
+      conversation: session.state.conversation,
+      instructions: instructionsIn(baseFiles),
+      hosts: prepared.hosts,
+    },
+    watch(),
+  );
+  session.save({ conversation: conversation && { ...conversation } });
+  // What any other job left in the clone is collected when the next one starts.
+  if (plans || result.outcome !== 'done') return result;
+
+  const refusal = describeFaults(await collect(session));
+  const done = { ...(session.state.work ?? work), number, conflicts: [] };
+  session.save({ work: done });
+  // The words and the change share one request.
+  const words = cut(conceal(result.words, secrets), LIMITS.messageChars);
+  return { ...result, words, ...(refusal ? { refusal } : await packWork(session.git, done, secrets)) };
+}
+
+const asItIs = async ({ git }: Session, commit: string): Promise<Work> => ({
+  tree: await treeOf(git, commit),
+  parents: [commit],
+  conflicts: [],
+});

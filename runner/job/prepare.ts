@@ -1,0 +1,103 @@
+/** Makes a session's clone ready for an agent: the job's tree, with what `setup` makes of it. */
+import { posix } from 'node:path';
+import type { JobResult } from '../../shared/agents/protocol.ts';
+import { oneLine } from '../../shared/base/text.ts';
+import { isLockFile } from '../../shared/review/change/file-kinds.ts';
+import { type Machine, runSetup, type SetupJob, type Watch } from '../agent.ts';
+import { fromBytes } from '../git/git.ts';
+import { compareTrees, replay, treeOf } from '../git/trees.ts';
+import { checkOut, renewDotGit, type View } from './clone.ts';
+import type { Prepared, Session } from './session.ts';
+import { listNew, takeSnapshot } from './snapshot.ts';
+
+const MANIFEST = new RegExp(
+  `^(${String.raw`package\.json pnpm-workspace\.yaml deno\.jsonc? pyproject\.toml setup\.(py|cfg) pipfile
+  .*(requirements|constraints).*\.(txt|in) environment\.ya?ml pixi\.toml cargo\.toml go\.(mod|work) gemfile .*\.gemspec
+  composer\.json mix\.exs pubspec\.yaml podfile package\.swift pom\.xml .*\.gradle(\.kts)? libs\.versions\.toml
+  build\.sbt .*\.(cs|fs|vb)proj directory\.packages\.props`.replace(/\s+/g, '|')})$`,
+  'i',
+);
+
+const namesDependencies = (path: string) =>
+  isLockFile(path) || MANIFEST.test(posix.basename(path)) || /(^|\/)requirements\/[^/]+\.txt$/.test(path);
+
+export interface Preparation {
+  machine: Machine;
+  session: Session;
+  setup?: string;
+  tree: string;
+  view: View;
+  /** Gives a program the time that the job has left. */
+  watch(): Watch;
+}
+
+/** `ended` is the result of a job that cannot go on. `setupFailure` is for the agent, whose own files caused it. */
+type Readiness = { prepared: Prepared; setupFailure?: string } | { ended: JobResult };
+
+/** Runs `setup` on the tree that is checked out, and notes what it did to the clone. */
+async function setUp({ machine, session, watch }: Preparation, job: SetupJob, before: Prepared) {
+  const listFolders = () => listNew(session.git, '--directory', '--no-empty-directory');
+  const wasThere = new Set(job.on === 'base' ? [] : await listFolders());
+  const { result, hosts } = await runSetup(machine, session.place, job, watch());
+  const { tree, faults } = await takeSnapshot(session, 'all');
+  const made = (await listFolders()).filter((path) => !wasThere.has(path));
+  if (made.length > 0)
+    watch().onProgress(
+      `Left out of the change, since setup made it: ${oneLine(fromBytes(made.slice(0, 20).join(', ')))}`,
+    );
+
+  const { from } = before.bySetup;
+  const prepared: Prepared = {
+    setup: job.command,
+    hosts: job.on === 'base' ? hosts : before.hosts,
+    setUpOn: result.outcome === 'done' ? from : before.setUpOn,
+    bySetup: { from, to: tree },
+    leftOut: [...new Set([...before.leftOut, ...made, ...Object.values(faults).flat()])],
+  };
+  return { result, prepared };
+}
+
+const untouched = (tree: string): Prepared => ({
+  hosts: [],
+  setUpOn: tree,
+  bySetup: { from: tree, to: tree },
+  leftOut: [],
+});
+
+/** Only here does `setup` get its credentials and the internet, so nothing that an agent wrote may be there. */
+async function prepareAfresh(preparation: Preparation): Promise<Readiness> {
+  const { session, setup, tree, view } = preparation;
+  session.startAfresh();
+  if (setup === undefined) return { prepared: untouched(tree) };
+  const base = await treeOf(session.git, view.base);
+  await checkOut(session, base, { order: { base: view.order.base }, base: view.base, parents: [view.base] });
+  const { result, prepared } = await setUp(preparation, { command: setup, on: 'base', hosts: [] }, untouched(base));
+  return result.outcome === 'done' ? { prepared } : { ended: result };
+}
+
+export async function prepareClone(preparation: Preparation): Promise<Readiness> {
+  const { session, setup, tree, view } = preparation;
+  const { git } = session;
+  const kept = session.state.prepared;
+  if (kept) session.save({ prepared: undefined });
+  const earlier = kept && kept.setup === setup ? { prepared: kept } : await prepareAfresh(preparation);
+  if ('ended' in earlier) return earlier;
+
+  const shown = await replay(git, earlier.prepared.bySetup, tree);
+  const current = { ...earlier.prepared, bySetup: { from: tree, to: shown } };
+  await checkOut(session, shown, { ...view, leftOut: current.leftOut });
+  if (
+    setup === undefined ||
+    !(await compareTrees(git, current.setUpOn, tree)).some(({ path }) => namesDependencies(path))
+  )
+    return { prepared: current };
+
+  const { result, prepared } = await setUp(
+    preparation,
+    { command: setup, on: 'agent-files', hosts: current.hosts },
+    current,
+  );
+  if (result.outcome !== 'done' && (result.outcome !== 'failed' || result.timed_out)) return { ended: result };
+  await renewDotGit(session, { ...view, leftOut: prepared.leftOut });
+  return { prepared, setupFailure: result.outcome === 'failed' ? result.reason : undefined };
+}

@@ -1,0 +1,117 @@
+/** Takes the files in a clone into the runner's own index. Git never looks at a `.git` that is in the clone. */
+import { lstatSync, readdirSync, rmSync, type Stats } from 'node:fs';
+import { MODES } from '../../shared/base/code-source.ts';
+import { LIMITS } from '../../shared/base/limits.ts';
+import { SANDBOX_PLACEHOLDERS } from '../agent.ts';
+import { isFolder } from '../folders.ts';
+import { type Git, joinWithNul, splitAtNul, toBytes } from '../git/git.ts';
+import { ABSENT, readDifferences } from '../git/trees.ts';
+import type { Faults } from './refusal.ts';
+import type { Session } from './session.ts';
+
+export interface Snapshot {
+  tree: string;
+  /** The files that are not in `tree`. They stay in the clone, for the agent to deal with. */
+  faults: Faults;
+}
+
+const GITLINK = new RegExp(`(?<=^|\0)${MODES.submodule} \\w+ \\d\t([^\0]+)`, 'g');
+
+export const pathIn = ({ place }: Session, path: string): Buffer =>
+  Buffer.from(`${toBytes(place.clone)}/${path}`, 'latin1');
+
+/** A folder among `paths` ends in a slash, and stands for all that it holds. */
+function isAmong(paths: Set<string>, path: string): boolean {
+  for (let end = path.indexOf('/'); end >= 0; end = path.indexOf('/', end + 1))
+    if (paths.has(path.slice(0, end + 1))) return true;
+  return paths.has(path);
+}
+
+const forget = async (git: Git, paths: string[]) =>
+  paths.length > 0 && git(['update-index', '--force-remove', '-z', '--stdin'], { input: joinWithNul(paths) });
+
+/** The files that are neither tracked nor ignored. A repository is listed as its folder, with a slash at the end. */
+export const listNew = async (git: Git, ...flags: string[]): Promise<string[]> =>
+  splitAtNul(await git(['ls-files', '-z', '--others', '--exclude-standard', ...flags]));
+
+/** A clone starts with an empty folder for each submodule. */
+async function findChangedSubmodules(session: Session): Promise<{ all: string[]; changed: string[] }> {
+  const all = [...(await session.git(['ls-files', '-z', '--stage'])).matchAll(GITLINK)].map(([, path = '']) => path);
+  const isUntouched = (path: Buffer) => isFolder(path) && readdirSync(path).length === 0;
+  return { all, changed: all.filter((path) => !isUntouched(pathIn(session, path))) };
+}
+
+async function findLfs(git: Git, paths: string[]): Promise<Set<string>> {
+  if (paths.length === 0) return new Set();
+  const fields = splitAtNul(await git(['check-attr', '-z', '--stdin', 'filter'], { input: joinWithNul(paths) }));
+  return new Set(paths.filter((_, index) => fields[3 * index + 2] === 'lfs'));
+}
+
+/** The largest files, without which the rest are within the limit. */
+export function findTooLarge<File extends { size: number }>(files: File[]): File[] {
+  let total = 0;
+  return files
+    .toSorted((a, b) => a.size - b.size)
+    .filter(({ size }) => {
+      total += size;
+      return total > LIMITS.changeBytes;
+    })
+    .reverse();
+}
+
+/** With `leftOut` as 'all', no new file is taken. */
+export async function takeSnapshot(session: Session, leftOut: string[] | 'all'): Promise<Snapshot> {
+  const { git } = session;
+  const statOf = (path: string) => lstatSync(pathIn(session, path));
+  const canBeStored = (stats: Stats) => stats.isFile() || stats.isSymbolicLink();
+  const ignored = new Set(leftOut === 'all' ? [] : leftOut);
+  const counts = (path: string) => !isAmong(ignored, path);
+
+  // To compare a submodule, git would run in it, with the settings that the agent gave it.
+  const [raw, submodules] = await Promise.all([
+    git(['diff', '--raw', '-z', '--no-renames', '--ignore-submodules=all']),
+    findChangedSubmodules(session),
+  ]);
+  const tracked = readDifferences(raw).filter(({ path }) => !submodules.all.includes(path));
+  const gone = new Set(tracked.filter(({ path, mode }) => mode === ABSENT || !canBeStored(statOf(path))));
+  await forget(
+    git,
+    [...gone].map(({ path }) => path),
+  );
+
+  const found = leftOut === 'all' ? [] : (await listNew(git)).filter(counts);
+  const placeholders = found.filter((path) => SANDBOX_PLACEHOLDERS.includes(path) && statOf(path).size === 0);
+  for (const path of placeholders) rmSync(pathIn(session, path));
+  const added = found.filter((path) => !path.endsWith('/') && !placeholders.includes(path));
+  const tooMany = added.length > LIMITS.changeFiles;
+
+  const changed = [...tracked.filter((file) => !gone.has(file)).map(({ path }) => path), ...(tooMany ? [] : added)];
+  const lfs = await findLfs(git, changed);
+  const sized = changed.filter((path) => !lfs.has(path)).map((path) => ({ path, size: statOf(path).size }));
+  const large = new Set(findTooLarge(sized).map(({ path }) => path));
+  const input = joinWithNul(sized.map(({ path }) => path).filter((path) => !large.has(path)));
+  const update = input ? await git.run(['update-index', '--add', '--replace', '-z', '--stdin'], { input }) : undefined;
+
+  return {
+    tree: (await git(['write-tree'])).trim(),
+    faults: {
+      tooMany: tooMany ? added : [],
+      tooLarge: [...large].filter(counts),
+      repository: found.filter((path) => path.endsWith('/')),
+      submodule: submodules.changed.filter(counts),
+      lfs: [...lfs].filter(counts),
+      // Git passes over a name that some file system would take for `.git`, and says so.
+      badName: changed.filter((path) => update?.stderr.includes(`Ignoring path ${path}\n`)),
+    },
+  };
+}
+
+/** Takes out of the index those of `paths` that are ignored by now, so that adding a file to `.gitignore` is a cure. */
+export async function forgetIgnored(git: Git, paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  const ignored = new Set(splitAtNul(await git(['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'])));
+  await forget(
+    git,
+    paths.filter((path) => ignored.has(path)),
+  );
+}

@@ -1,0 +1,163 @@
+/** The runner: it takes jobs from the service, runs them side by side, and hands in their results. */
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import type { JobOrder } from '../shared/agents/protocol.ts';
+import { inBatches } from '../shared/base/batches.ts';
+import { stackOf } from '../shared/base/errors.ts';
+import { MINUTE, SECOND } from '../shared/base/time.ts';
+import type { Machine } from './agent.ts';
+import { openMirrors } from './git/mirror.ts';
+import { runJob } from './job/job.ts';
+import { openSessions } from './job/session.ts';
+import { holdLease } from './lease.ts';
+import { openResults } from './results.ts';
+import { conceal, concealResult, secretsOf } from './secrets.ts';
+import { connectService, type Transport } from './service.ts';
+
+export interface RunnerOptions {
+  name: string;
+  /** No other runner may have it open. */
+  folder: string;
+  transport: Transport;
+  /** Asked afresh for each job, since keys may be added. The token is for an order that brings none. */
+  surroundings(): { machine: Machine; githubToken?: string };
+  logError(message: string, cause: string): void;
+}
+
+interface Running {
+  order: JobOrder;
+  control: AbortController;
+  beat(): void;
+  ended: Promise<void>;
+}
+
+const RETRY_MS = 2 * SECOND;
+const TIDY_MS = 10 * MINUTE;
+
+/** However often it is asked for meanwhile, `work` runs once more after the run that is under way. */
+function oneAtATime(work: () => Promise<void>): () => void {
+  let last = Promise.resolve();
+  let isQueued = false;
+  return () => {
+    if (isQueued) return;
+    isQueued = true;
+    last = last.then(() => {
+      isQueued = false;
+      return work();
+    });
+  };
+}
+
+export function startRunner({ name, folder, transport, surroundings, ...options }: RunnerOptions) {
+  const logError = (message: string, error: unknown) => {
+    const { machine, githubToken } = surroundings();
+    if (!stopping) options.logError(message, conceal(stackOf(error), secretsOf(machine, githubToken)));
+  };
+  const service = connectService(transport);
+  const results = openResults(join(folder, 'results'), service, logError);
+  const mirrors = openMirrors(join(folder, 'mirrors'));
+  const sessions = openSessions(folder, logError);
+  const identity = { runner: name, process: randomUUID() };
+  const running = new Set<Running>();
+  let stopping = false;
+  let nextPoll: NodeJS.Timeout | undefined;
+
+  const jobsOf = (session: string) => [...running].filter(({ order }) => order.session === session);
+
+  function start(order: JobOrder): void {
+    const { machine, githubToken } = surroundings();
+    const secrets = secretsOf(machine, githubToken, order.read_token);
+    const control = new AbortController();
+    let isOver = false;
+    const lease = holdLease(service, order, {
+      conceal: (text) => conceal(text, secrets),
+      onOver() {
+        isOver = true;
+        control.abort();
+      },
+    });
+    // A session has one clone and one current job, so an earlier one must leave first.
+    const earlier = jobsOf(order.session);
+    for (const { control } of earlier) control.abort();
+
+    async function run(): Promise<void> {
+      await Promise.all(earlier.map(({ ended }) => ended));
+      const workshop = { machine, mirrors, sessions, secrets, token: order.read_token ?? githubToken };
+      const result = await runJob(workshop, order, { signal: control.signal, onProgress: lease.addLine });
+      const lastBeat = lease.release();
+      if (!isOver) results.keep({ id: order.id, lease: order.lease, result: concealResult(result, secrets) });
+      await lastBeat;
+      running.delete(job);
+      work();
+      if (isOver) tidy();
+    }
+    const job: Running = { order, control, beat: lease.beat, ended: run() };
+    running.add(job);
+  }
+
+  /** Claims until there is no job to be had, and gives the time until one is due. */
+  async function claimAll(): Promise<number> {
+    while (!stopping) {
+      const holding = [...new Set([...[...running].map(({ order }) => order.id), ...results.ids()])];
+      const { job, retry_seconds = Infinity } = await service('POST /v1/runner/claim', { ...identity, holding });
+      if (!job) return retry_seconds * SECOND;
+      if (stopping) interrupt(job);
+      else start(job);
+    }
+    return Infinity;
+  }
+
+  const work = oneAtATime(async () => {
+    clearTimeout(nextPoll);
+    if (stopping) return;
+    const waits = [surroundings().machine.settings.poll_seconds * SECOND];
+    if (!(await results.handIn())) waits.push(RETRY_MS);
+    try {
+      waits.push(await claimAll());
+    } catch (error) {
+      logError('The runner could not ask for a job', error);
+      waits.push(RETRY_MS);
+    }
+    if (!stopping) nextPoll = setTimeout(work, Math.min(...waits));
+  });
+
+  const tidy = oneAtATime(async () => {
+    try {
+      for (const batch of inBatches(sessions.list(), () => 1, 200)) {
+        const { ended } = await service('POST /v1/runner/sessions', { sessions: batch });
+        for (const session of ended) if (jobsOf(session).length === 0) sessions.remove(session);
+      }
+    } catch (error) {
+      logError('The runner could not remove the folders of ended sessions', error);
+    }
+  });
+
+  function interrupt({ id, lease }: JobOrder): void {
+    if (!results.ids().includes(id)) results.keep({ id, lease, result: { outcome: 'interrupted' } });
+  }
+
+  const nextTidy = setInterval(tidy, TIDY_MS);
+  work();
+  tidy();
+
+  return {
+    wake(news: 'job' | 'stop'): void {
+      if (news === 'job') return void work();
+      for (const { beat } of running) beat();
+      tidy();
+    },
+    /** Ends every program. The results are stored before anything is waited for, and the next start hands them in. */
+    async stop(): Promise<void> {
+      stopping = true;
+      clearTimeout(nextPoll);
+      clearInterval(nextTidy);
+      for (const { order, control } of running) {
+        interrupt(order);
+        control.abort();
+      }
+      await Promise.all([...running].map(({ ended }) => ended));
+    },
+  };
+}
+
+export type Runner = ReturnType<typeof startRunner>;
