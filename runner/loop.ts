@@ -62,8 +62,6 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
   let stopping = false;
   let nextPoll: NodeJS.Timeout | undefined;
 
-  const jobsOf = (session: string) => [...running].filter(({ order }) => order.session === session);
-
   function start(order: JobOrder): void {
     const { machine, githubToken } = surroundings();
     const secrets = secretsOf(machine, githubToken, order.read_token);
@@ -76,12 +74,8 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
         control.abort();
       },
     });
-    // A session has one clone and one current job, so an earlier one must leave first.
-    const earlier = jobsOf(order.session);
-    for (const { control } of earlier) control.abort();
 
     async function run(): Promise<void> {
-      await Promise.all(earlier.map(({ ended }) => ended));
       const workshop = { machine, mirrors, sessions, secrets, token: order.read_token ?? githubToken };
       const result = await runJob(workshop, order, { signal: control.signal, onProgress: lease.addLine });
       const lastBeat = lease.release();
@@ -95,7 +89,7 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
     running.add(job);
   }
 
-  /** Claims until there is no job to be had, and gives the time until one is due. */
+  /** Claims until there is none, and gives the time until one is due. The service gives no session two jobs at once. */
   async function claimAll(): Promise<number> {
     while (!stopping) {
       const holding = [...new Set([...[...running].map(({ order }) => order.id), ...results.ids()])];
@@ -125,7 +119,8 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
     try {
       for (const batch of inBatches(sessions.list(), () => 1, 200)) {
         const { ended } = await service('POST /v1/runner/sessions', { sessions: batch });
-        for (const session of ended) if (jobsOf(session).length === 0) sessions.remove(session);
+        const inUse = [...running].map(({ order }) => order.session);
+        for (const session of ended) if (!inUse.includes(session)) sessions.remove(session);
       }
     } catch (error) {
       logError('The runner could not remove the folders of ended sessions', error);
