@@ -67,6 +67,16 @@ async function buildLambdas(): Promise<void> {
   await copyData('lambda');
 }
 
+/** One file, since it starts with every confined command. The library looks for `vendor` beside it. */
+async function buildSandbox(): Promise<void> {
+  const entryPoints = ['runner/confine/sandbox-main.ts'];
+  await bundle('program', { entryPoints, splitting: false, banner: { js: REQUIRE }, minify: true });
+  const library = 'node_modules/@anthropic-ai/sandbox-runtime';
+  const vendored = ['seccomp/x64/apply-seccomp', 'seccomp/arm64/apply-seccomp', 'java-proxy-agent/srt-proxy-agent.jar'];
+  for (const file of vendored) await cp(join(library, 'vendor', file), join(staging, 'program/vendor', file));
+  await cp(join(library, 'LICENSE'), join(staging, 'program/vendor/LICENSE'));
+}
+
 async function buildCli(): Promise<void> {
   const { metafile } = await bundle('program', {
     entryPoints: [
@@ -81,6 +91,7 @@ async function buildCli(): Promise<void> {
   });
   await packStartUp(join(staging, 'program'), metafile, REQUIRE);
   await copyData('program');
+  await buildSandbox();
 
   // The entry is CommonJS, since merely starting Node's loader of ES modules takes a third as long as starting Node.
   await bundle('cli', {

@@ -1,118 +1,106 @@
-/** Runs one program for a job: an agent, or the repository's `setup`. */
-import { execa } from 'execa';
-import which from 'which';
-import type { JobKind, JobResult } from '../shared/agents/protocol.ts';
+/** Runs one program for a job, confined: an agent, or the repository's `setup`. */
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { JobResult } from '../shared/agents/protocol.ts';
+import { messageOf } from '../shared/base/errors.ts';
+import { fence } from '../shared/base/text.ts';
+import { prompt } from '../shared/prompts/prompt.ts';
 import type { RunnerCheck } from '../shared/services/runtime.ts';
 import type { AgentSpec } from '../shared/settings/agents.ts';
-import type { Settings } from '../shared/settings/settings.ts';
+import { findSandboxFault } from './confine/canary.ts';
+import { launchSetup } from './tools/command.ts';
+import type { AgentJob, Conversation, Machine, Place, SetupJob, Watch } from './tools/job.ts';
+import { checkLogin } from './tools/login.ts';
+import { confineTurn, describeMissing, hasShell, locate, prepareAgent, programOf, SHELL } from './tools/start.ts';
+import { needsPerson, runTurn } from './tools/turn.ts';
 
-export interface Machine {
-  settings: Settings;
-  /** The user's, vendors' keys included. */
-  env: NodeJS.ProcessEnv;
-  /** What no job may read, besides every user's home and the settings: the data folder and the user's checkouts. */
-  hidden: string[];
-}
-
-export interface Place {
-  clone: string;
-  home: string;
-  tmp: string;
-  /** The runner's own, for prompts, schemas and settings. No job can write there. */
-  scratch: string;
-  /** More that the job may read, such as a mirror's objects that the clone borrows. */
-  readable?: string[];
-}
-
-export interface Watch {
-  minutes: number;
-  signal: AbortSignal;
-  onProgress(line: string): void;
-}
-
-/** JSON that the caller stores between a session's jobs. */
-export interface Conversation {
-  id: string;
-  costUsd: number;
-}
-
-export interface AgentJob {
-  agent: AgentSpec;
-  kind: JobKind;
-  /** For a conversation that is still there. */
-  prompt: string;
-  /** For a new one. */
-  brief: string;
-  conversation?: Conversation;
-  /** The text of the base's AGENTS.md and its like, or empty. */
-  instructions: string;
-  /** The hosts that the base's `setup` reached. */
-  hosts: string[];
-}
-
-export interface SetupJob {
-  command: string;
-  on: 'base' | 'agent-files';
-  hosts: string[];
-}
+export type { AgentJob, Conversation, Machine, Place, SetupJob, Watch };
 
 /** Paths that a sandbox may leave in a clone, as empty files or folders. */
 export const SANDBOX_PLACEHOLDERS: string[] = [
   ...['.bash_profile', '.bashrc', '.gitconfig', '.gitmodules', '.profile', '.ripgreprc', '.zprofile', '.zshrc'],
-  ...['.mcp.json', '.vscode', '.idea', '.claude/agents', '.claude/commands'],
+  ...['.mcp.json', '.vscode', '.idea', '.claude/agents', '.claude/commands', '.agents', '.aws', '.codex'],
 ];
 
-async function run(
-  [program = '', ...args]: string[],
-  input: string,
-  env: NodeJS.ProcessEnv,
-  place: Place,
-  watch: Watch,
-) {
-  const ran = await execa(program, args, {
-    cwd: place.clone,
-    env: { ...env, HOME: place.home, TMPDIR: place.tmp },
-    extendEnv: false,
-    input,
-    reject: false,
-    cancelSignal: watch.signal,
-    timeout: Math.ceil(watch.minutes * 60_000),
-  });
-  for (const line of ran.stderr?.split('\n') ?? []) if (line) watch.onProgress(line);
-  const reason = `${ran.shortMessage}\n${ran.stderr}`.slice(-4000);
-  let result: JobResult = { outcome: 'done', words: ran.stdout };
-  if (ran.failed) result = { outcome: 'failed', reason, timed_out: ran.timedOut };
-  if (ran.exitCode === 75) result = { outcome: 'blocked', cause: 'limit', reason };
-  return ran.isCanceled ? ({ outcome: 'interrupted' } as const) : result;
+type Answer = { result: JobResult; conversation?: Conversation };
+
+async function converse(machine: Machine, place: Place, job: AgentJob, watch: Watch): Promise<Answer> {
+  const { agent, kind } = job;
+  const earlier = agent.tool === 'command' || kind === 'review' ? undefined : job.conversation;
+  const instructions = job.instructions && prompt('agent-instructions', { instructions: fence(job.instructions) });
+  const brief = agent.tool === 'command' && instructions ? `${job.brief}\n\n${instructions}` : job.brief;
+  const turn = { ...confineTurn(machine, place, job), input: earlier ? job.prompt : brief, instructions };
+  const { result, seen } = await runTurn(agent.name, prepareAgent(agent), { ...turn, resume: earlier?.id }, watch);
+
+  // A tool that no longer has the conversation fails before it names one.
+  const isOver = result.outcome === 'failed' && !result.timed_out && (!seen.id || seen.isContextFull);
+  if (earlier && isOver) {
+    watch.onProgress('The conversation cannot go on, so a new one starts.');
+    return converse(machine, place, { ...job, conversation: undefined }, watch);
+  }
+
+  const before = earlier?.costUsd ?? 0;
+  const { id = earlier?.id, costUsd } = seen;
+  const conversation = id && kind !== 'review' ? { id, costUsd: costUsd ?? before } : undefined;
+  if (costUsd === undefined || result.outcome === 'interrupted') return { result, conversation };
+  // A total that has fallen was counted afresh.
+  return { result: { ...result, cost_usd: costUsd >= before ? costUsd - before : costUsd }, conversation };
 }
 
-export async function runAgent(
-  { env }: Machine,
-  place: Place,
-  { agent, kind, brief }: AgentJob,
-  watch: Watch,
-): Promise<{ result: JobResult; conversation?: Conversation }> {
-  if (agent.tool !== 'command') return { result: { outcome: 'failed', reason: `${agent.tool} cannot be started.` } };
-  const given = Object.fromEntries(['PATH', ...agent.env].map((name) => [name, env[name]]));
-  return { result: await run(agent.command, brief, { ...given, JULES_AGENT_JOB: kind }, place, watch) };
+/** Goes on with the conversation if the tool still has it, and otherwise starts anew with the brief. */
+export async function runAgent(machine: Machine, place: Place, job: AgentJob, watch: Watch): Promise<Answer> {
+  const blocked = (reason: string) => ({ result: needsPerson(reason), conversation: job.conversation });
+  const agent = locate(job.agent, machine.env);
+  if (!agent) return blocked(describeMissing(job.agent));
+  const fault = hasShell(job) && (await findSandboxFault(machine, place.scratch, agent));
+  if (fault) return blocked(fault);
+  return converse(machine, place, { ...job, agent }, watch).catch((error) => blocked(messageOf(error)));
 }
 
+/** On the base's files it has the internet and `setup_env`. `hosts` are then those that it reached. */
 export async function runSetup(
-  { env }: Machine,
+  machine: Machine,
   place: Place,
-  { command, hosts }: SetupJob,
+  { command, on, hosts }: SetupJob,
   watch: Watch,
 ): Promise<{ result: JobResult; hosts: string[] }> {
-  return { result: await run(['sh', '-c', command], '', { PATH: env.PATH }, place, watch), hosts };
+  const fault = await findSandboxFault(machine, place.scratch, SHELL);
+  if (fault) return { result: needsPerson(fault), hosts };
+
+  const reachedFile = join(place.scratch, 'hosts.txt');
+  writeFileSync(reachedFile, '');
+  const agent = { ...SHELL, env: on === 'base' ? machine.settings.setup_env : [] };
+  const { result } = await runTurn(
+    '`setup`',
+    (turn) => launchSetup(command, turn, on === 'base' ? reachedFile : undefined),
+    confineTurn(machine, place, { agent, kind: 'code', hosts }),
+    watch,
+  );
+  const reached = readFileSync(reachedFile, 'utf8').match(/^[\w.-]+$/gm) ?? [];
+  return { result, hosts: [...new Set([...hosts, ...reached])] };
 }
 
+async function checkConfinement(machine: Machine, folder: string, agents: AgentSpec[]): Promise<RunnerCheck> {
+  const faults = await Promise.all(agents.map((agent) => findSandboxFault(machine, folder, agent)));
+  const fault = faults.find(Boolean);
+  const fine = agents.length > 0 ? 'A canary could not get out' : 'It gets no shell, so it needs no sandbox';
+  const detail = fault ?? (machine.settings.sandbox ? fine : 'Off, by sandbox = false');
+  return { name: 'confinement', ok: !fault, detail };
+}
+
+/** Checks the agent's program, its login and its confinement, with no model. Canaries run under `folder`. */
 export async function checkAgent(
-  { env }: Machine,
-  _folder: string,
-  agent: AgentSpec,
-  _kind: 'code' | 'review',
+  machine: Machine,
+  folder: string,
+  asked: AgentSpec,
+  kind: 'code' | 'review',
 ): Promise<RunnerCheck[]> {
-  const program = agent.tool === 'command' ? (agent.command[0] ?? '') : agent.program;
-  const found = await which(program, { path: env.PATH, nothrow: true });
-  return [{ name: 'program', ok: found !== null, detail: found ?? `${program} was not found. Install it.` }];
+  const agent = locate(asked, machine.env);
+  if (!agent) return [{ name: 'program', ok: false, detail: describeMissing(asked) }];
+  const withShell = [...(hasShell({ agent, kind }) ? [agent] : []), ...(kind === 'code' ? [SHELL] : [])];
+  return Promise.all([
+    { name: 'program', ok: true, detail: programOf(agent) },
+    checkLogin(agent, machine.env),
+    checkConfinement(machine, folder, withShell),
+  ]);
 }

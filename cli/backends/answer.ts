@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { z } from 'zod';
 import { misfit } from '../../shared/advisor/advisor.ts';
+import { parseJson } from '../../shared/base/json.ts';
 import { embeddedJson } from '../../shared/review/findings/reports/embedded-json.ts';
 import { isFields } from '../../shared/review/findings/reports/objections.ts';
-import { parseJson } from '../json.ts';
 
 export type Reading<T> = { answer: T } | { problem: string };
 

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import which from 'which';
+import { inScratchFolder } from '../../runner/program/scratch.ts';
 import type { Advisor, Question } from '../../shared/advisor/advisor.ts';
 import { jsonSchemaOf } from '../../shared/advisor/advisor.ts';
 import { UserError } from '../../shared/base/errors.ts';
+import { parseJson } from '../../shared/base/json.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import { prompt } from '../../shared/prompts/prompt.ts';
 import { reviewChange } from '../../shared/review/lanes/advisor-report.ts';
-import { parseJson } from '../json.ts';
-import { inScratchFolder } from '../scratch.ts';
 import { type Reading, readAnswer } from './answer.ts';
 import { hideAtSigns, restoreAtSigns } from './at-signs.ts';
 import { BACKENDS, GENERAL_BACKENDS } from './names.ts';

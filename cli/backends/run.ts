@@ -2,11 +2,11 @@ import { closeSync, openSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { execa } from 'execa';
 import { onExit } from 'signal-exit';
+import { signalGroup } from '../../runner/program/signal-group.ts';
 import { type FailureKind, ServiceError } from '../../shared/base/errors.ts';
 import { KEY_VARIABLES, redact } from '../../shared/base/keys.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { cut, oneLine, printable } from '../../shared/base/text.ts';
-import { signalGroup } from '../signal-group.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 900;
 const SHOWN_CHARS = 2000;

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { inScratchFolder } from '../../runner/program/scratch.ts';
 import { steers } from '../../shared/review/change/file-kinds.ts';
 import { RULE_FILES } from '../../shared/review/change/repo-rules.ts';
 import { type BackendOptions, editWith } from '../backends/index.ts';
 import type { Checkout } from '../local/checkout.ts';
-import { inScratchFolder } from '../scratch.ts';
 
 /** What a fixer made of a tree. A patch is in git's binary form. `refused` says why there is none to use. */
 export type Attempt = { patch: Buffer } | { refused: string };

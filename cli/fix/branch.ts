@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { inScratchFolder } from '../../runner/program/scratch.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { shortSha } from '../../shared/base/text.ts';
 import type { ReviewResult } from '../../shared/review/findings/result.ts';
@@ -10,7 +11,6 @@ import type { Context } from '../context.ts';
 import { refOf, reviewSummary } from '../describe/work.ts';
 import type { Checkout } from '../local/checkout.ts';
 import { listRuns } from '../reads.ts';
-import { inScratchFolder } from '../scratch.ts';
 import { APPLY } from './attempt.ts';
 import type { Fixable } from './loop.ts';
 

@@ -8,7 +8,7 @@ import { Coverage, Dismissal, Finding, LaneResult, ReviewResult } from '../../sh
 import { carryOver } from '../../shared/review/findings/rounds/rounds.ts';
 import { idsShown } from '../../shared/review/lanes/earlier.ts';
 import { gatherAndJudge } from '../../shared/review/stages/evidence.ts';
-import { parseJson } from '../json.ts';
+import { parseJson } from '../../shared/base/json.ts';
 import { GitSource } from '../sources/git.ts';
 import type { Checkout } from './checkout.ts';
 

@@ -1,10 +1,10 @@
 import { cpSync, existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { inScratchFolder } from '../../runner/program/scratch.ts';
 import { MODES } from '../../shared/base/code-source.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import type { Coverage } from '../../shared/review/findings/result.ts';
-import { inScratchFolder } from '../scratch.ts';
 import type { Checkout } from './checkout.ts';
 
 export interface Snapshot {

@@ -7,7 +7,7 @@ import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../shared/base/errors.ts';
-import { parseJson } from '../json.ts';
+import { parseJson } from '../../shared/base/json.ts';
 import { checkAddress, checkCall, type Refusal, SAFETY_HEADERS } from './guards.ts';
 import { PageCall, type Relay } from './relay.ts';
 import type { Launch } from './routes.ts';

@@ -2,13 +2,13 @@ import { extname } from 'node:path';
 import { parse } from '@humanwhocodes/momoa';
 import { z } from 'zod';
 import { UserError } from '../../shared/base/errors.ts';
+import { parseJson } from '../../shared/base/json.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { cut } from '../../shared/base/text.ts';
 import { findPlanFault } from '../../shared/task/run/dependencies.ts';
 import { Plan, PlannedTask } from '../../shared/task/run/plan.ts';
 import { nearest } from '../config/nearest.ts';
 import { parseToml } from '../config/read.ts';
-import { parseJson } from '../json.ts';
 import { readText } from '../read-text.ts';
 import { type Place, placesInJson, placesInToml } from './places.ts';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import manifest from '../../package.json' with { type: 'json' };
 import type { API_VERSION, RouteInput, RouteKey, RouteOutput } from '../../shared/api/routes.ts';
+import { parseJson } from '../../shared/base/json.ts';
 import type { Config } from '../config/load.ts';
-import { parseJson } from '../json.ts';
 import { connectEmbedded } from './embedded.ts';
 import { ApiError, NO_ANSWER, NOT_DELIVERED, type Request, type Transport } from './transport.ts';
 

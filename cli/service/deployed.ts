@@ -2,9 +2,9 @@ import { request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { Sha256 } from '@smithy/core/checksum';
 import { SignatureV4 } from '@smithy/signature-v4';
+import { parseJson } from '../../shared/base/json.ts';
 import { cut, oneLine } from '../../shared/base/text.ts';
 import { findCredentials, findRegion, RENEW_CREDENTIALS } from '../aws/account.ts';
-import { parseJson } from '../json.ts';
 import {
   type Answer,
   ApiError,

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { parseJson } from '../../cli/json.ts';
+import { parseJson } from '../../shared/base/json.ts';
 
 export const reply =
   (status, body = {}, headers = {}) =>

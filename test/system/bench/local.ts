@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { inScratchFolder } from '../../../cli/scratch.ts';
+import { inScratchFolder } from '../../../runner/program/scratch.ts';
 import { PROGRAM } from '../../support/program.ts';
 import { median, ms, type Row, range, timed, times } from './rig.ts';
 

@@ -12,10 +12,11 @@ const namesOf = (tools = []) =>
  *     model.play({ call: 'Read', input: { file_path } }, (request) => ({ text: 'Done' }));
  *
  * Each request that offers tools takes the next step, and the last step repeats. One that offers none, such as a
- * request for a session's title, gets `aside`.
+ * request for a session's title, gets `aside`. A step `{ status, headers, error }` is a refusal.
  */
 export async function startModel() {
   let steps = [];
+  let replies = 0;
   const model = {
     url: '',
     aside: { text: 'Nothing to add.' },
@@ -42,10 +43,15 @@ export async function startModel() {
     }
 
     const body = JSON.parse(sent);
-    const request = { text: sent, body, tools: namesOf(body.tools) };
+    const request = { text: sent, body, headers: incoming.headers, tools: namesOf(body.tools) };
     model.requests.push(request);
     const step = request.tools.length === 0 ? model.aside : steps.length > 1 ? steps.shift() : steps[0];
-    const reply = format(typeof step === 'function' ? step(request) : step, `id_${model.requests.length}`, body);
+    const chosen = typeof step === 'function' ? step(request) : step;
+    if (chosen.status)
+      return response
+        .writeHead(chosen.status, { 'content-type': 'application/json', ...chosen.headers })
+        .end(JSON.stringify({ type: 'error', error: chosen.error }));
+    const reply = format(chosen, `id_${++replies}`, body);
     const streams = typeof reply === 'string';
     response.writeHead(200, { 'content-type': streams ? 'text/event-stream' : 'application/json' });
     response.end(streams ? reply : JSON.stringify(reply));

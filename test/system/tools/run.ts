@@ -22,7 +22,8 @@ const LOOPBACK_ONLY = [
   ...['sh', '-c', 'ip link set lo up && exec "$@"', 'sh'],
 ];
 // The tools inherit this environment, so it holds none of your keys or settings.
-const env = { PATH: process.env.PATH, XDG_CACHE_HOME: process.env.XDG_CACHE_HOME, TOOLS: names.join() };
+const { PATH, XDG_CACHE_HOME, NO_COLOR } = process.env;
+const env = { PATH, XDG_CACHE_HOME, NO_COLOR, TOOLS: names.join() };
 const start = ([program, ...args], stdio) => execaSync(program, args, { env, extendEnv: false, reject: false, stdio });
 
 const isolated = !start([...LOOPBACK_ONLY, 'true'], 'ignore').failed;

@@ -1,0 +1,96 @@
+/** What a job may read, write and reach. Each sandbox is told this in its own words. */
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import type { Machine, Place } from '../tools/job.ts';
+import { CERTIFICATES, pathFolders, real, toolchainHomes, userHome } from './environment.ts';
+
+/** Every path exists, and has no link in it. */
+export interface Bounds {
+  hidden: string[];
+  /** Exceptions to `hidden`. */
+  readable: string[];
+  writable: string[];
+  /** Exceptions to `writable`. */
+  readOnly: string[];
+  /** Named by the user, so they may be private. */
+  allowedHosts: string[];
+  /** Public hosts that the base's `setup` reached. */
+  reachedHosts: string[];
+}
+
+export const hostsOf = ({ allowedHosts, reachedHosts }: Bounds): string[] => unique([...allowedHosts, ...reachedHosts]);
+
+const HOMES = ['/home', '/root', '/Users', '/var/root', '/mnt/c/Users'];
+/** Other jobs' copies and sockets are there. macOS needs its own temporary folders to start a program. */
+const SHARED_FOLDERS = process.platform === 'linux' ? ['/tmp', '/var/tmp', '/run/user', tmpdir()] : [];
+const TOOLCHAINS_IN_HOME = ['.cargo/bin', '.local/share/fnm', '.local/share/uv/python', '.sdkman/candidates'];
+const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'include', 'pyvenv.cfg'];
+
+export const isWithin = (path: string, folder: string): boolean => join(path, '/').startsWith(join(folder, '/'));
+
+const unique = (paths: string[]) => [...new Set(paths)];
+
+/** A folder of programs, with the libraries that were installed beside it. */
+const withLibraries = (folder: string) =>
+  basename(folder) === 'bin' ? [folder, ...BESIDE_BIN.map((name) => join(folder, '..', name))] : [folder];
+
+/** What a program needs of its installation. The folder of a lone script could be anything, so it stays hidden. */
+function filesOfProgram(path: string): string[] {
+  if (!isAbsolute(path) || !existsSync(path) || !statSync(path).isFile()) return [];
+  return [path, realpathSync(path)].flatMap((file) => {
+    const packages = /^.*?\/node_modules(?=\/)/.exec(file)?.[0];
+    return packages ?? (basename(dirname(file)) === 'bin' ? withLibraries(dirname(file)) : file);
+  });
+}
+
+export const expandHome = (path: string, env: NodeJS.ProcessEnv): string =>
+  resolve(userHome(env), path.replace(/^~(\/|$)/, ''));
+
+function findToolchains({ env, hidden }: Machine): string[] {
+  const found = [
+    ...[...pathFolders(env), dirname(process.execPath)].flatMap(withLibraries),
+    ...Object.values(toolchainHomes(env)),
+    ...TOOLCHAINS_IN_HOME.map((folder) => expandHome(folder, env)),
+    '/home/linuxbrew/.linuxbrew',
+  ];
+  // `npx` puts the checkout's own programs on PATH.
+  const ours = real(hidden).filter((folder) => !isWithin(userHome(env), folder));
+  return real(found).filter((path) => !ours.some((folder) => isWithin(path, folder)));
+}
+
+interface Needs extends Pick<Bounds, 'allowedHosts' | 'reachedHosts'> {
+  writesClone: boolean;
+  /** A command line. The files that it names are readable, wherever they are. */
+  argv: string[];
+}
+
+export function boundsOf(machine: Machine, place: Place, needs: Needs): Bounds {
+  const { writesClone, allowedHosts, reachedHosts, argv } = needs;
+  const { env, settings } = machine;
+  const settingsFiles = ['.jules-agent.toml', '.config/jules-agent'].map((path) => expandHome(path, env));
+  const logins = [env.CLAUDE_CONFIG_DIR, env.CODEX_HOME, env.GH_CONFIG_DIR, env.XDG_CONFIG_HOME];
+  const homes = [...HOMES, homedir(), userHome(env)];
+  const hidden = real([...homes, ...SHARED_FOLDERS, ...settingsFiles, ...logins, ...machine.hidden, place.scratch]);
+
+  const needed = [
+    ...findToolchains(machine),
+    ...argv.flatMap(filesOfProgram),
+    ...CERTIFICATES.map((name) => env[name]),
+  ];
+  const readable = real([
+    ...real(needed).filter((path) => !hidden.some((folder) => isWithin(folder, path))),
+    ...settings.sandbox_read.map((path) => expandHome(path, env)),
+    ...(place.readable ?? []),
+  ]);
+
+  const own = real([place.clone, place.home, place.tmp]);
+  return {
+    hidden: hidden.filter((path) => path !== '/'),
+    readable: unique([...readable, ...own]),
+    writable: writesClone ? own : real([place.home, place.tmp]),
+    readOnly: writesClone ? real([join(place.clone, '.git')]) : real([place.clone]),
+    allowedHosts: [...settings.allowed_hosts, ...allowedHosts],
+    reachedHosts,
+  };
+}

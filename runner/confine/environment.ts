@@ -1,0 +1,86 @@
+/** A job's environment is an allow-list. */
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { OUR_VARIABLES } from '../../shared/settings/agents.ts';
+import type { Place } from '../tools/job.ts';
+
+export type Variables = Record<string, string>;
+
+const BASICS = ['LANG', 'LANGUAGE', 'LC_ALL', 'LC_CTYPE', 'TZ', 'USER', 'LOGNAME'];
+const TOOLCHAIN_CHOICES = ['JAVA_HOME', 'GOROOT', 'DOTNET_ROOT', 'PYENV_VERSION', 'RBENV_VERSION', 'RUSTUP_TOOLCHAIN'];
+const REGISTRIES = /^(npm_config_registry|COREPACK_NPM_REGISTRY|PIP_INDEX_URL|UV_DEFAULT_INDEX|GOPROXY)$/i;
+/** Each names a file or folder of public certificates. Behind a proxy that opens TLS, nothing installs without them. */
+export const CERTIFICATES = [
+  ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS', 'REQUESTS_CA_BUNDLE', 'CURL_CA_BUNDLE'],
+  ...['PIP_CERT', 'GIT_SSL_CAINFO', 'CARGO_HTTP_CAINFO'],
+];
+export const PROXIES = /^(https?|all|no)_proxy$/i;
+
+/** Version managers look in the home, and a job has another. */
+const TOOLCHAIN_HOMES = {
+  NVM_DIR: '.nvm',
+  PYENV_ROOT: '.pyenv',
+  RBENV_ROOT: '.rbenv',
+  RUSTUP_HOME: '.rustup',
+  MISE_DATA_DIR: '.local/share/mise',
+  ASDF_DATA_DIR: '.asdf',
+  VOLTA_HOME: '.volta',
+};
+
+export const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
+
+/** Those that exist, each once and without links. A link in a hidden folder is not there for a job to follow. */
+export const real = (paths: (string | undefined)[]): string[] => [
+  ...new Set(paths.flatMap((path) => (path && existsSync(path) ? [realpathSync(path)] : []))),
+];
+
+/** A relative folder would find programs in the clone, for a tool whose own process is not confined. */
+export const pathFolders = ({ PATH = '/usr/bin:/bin' }: NodeJS.ProcessEnv): string[] =>
+  real(PATH.split(delimiter).filter((folder) => isAbsolute(folder)));
+
+export function toolchainHomes(env: NodeJS.ProcessEnv): Variables {
+  const homes = Object.entries(TOOLCHAIN_HOMES).flatMap(([name, folder]) =>
+    real([env[name] || join(userHome(env), folder)]).map((path) => [name, path]),
+  );
+  return Object.fromEntries(homes);
+}
+
+/** The variables that have one of these names, and are none of ours. */
+export function pick(env: NodeJS.ProcessEnv, names: (string | RegExp)[]): Variables {
+  const isNamed = (name: string) => names.some((one) => (typeof one === 'string' ? one === name : one.test(name)));
+  const picked = Object.entries(env).filter(([name, value]) => value && isNamed(name) && !OUR_VARIABLES.includes(name));
+  return Object.fromEntries(picked) as Variables;
+}
+
+/** What every shell gets. It holds no credential. */
+export function shellVariables(env: NodeJS.ProcessEnv, { home, tmp }: Pick<Place, 'home' | 'tmp'>): Variables {
+  const registries = Object.entries(pick(env, [REGISTRIES])).filter(([, url]) => !/[@?]/.test(url));
+  return {
+    ...pick(env, [...BASICS, ...TOOLCHAIN_CHOICES, ...CERTIFICATES]),
+    ...Object.fromEntries(registries),
+    ...toolchainHomes(env),
+    PATH: pathFolders(env).join(delimiter),
+    HOME: home,
+    TMPDIR: tmp,
+  };
+}
+
+const NAMES_A_KEY = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|HEADERS/i;
+
+/**
+ * The values to redact from what a program says. `named` are the variables that the user chose to give it.
+ * A short value under a plain name, such as `DEBUG=1`, is no key, and redacting it would ruin a report.
+ */
+export function findSecrets(given: NodeJS.ProcessEnv, named: string[] = []): string[] {
+  const secrets = Object.entries(given).flatMap(([name, value = '']) => {
+    const password = /:\/\/[^/@:]*:([^/@]{4,})@/.exec(value)?.slice(1) ?? [];
+    if (!NAMES_A_KEY.test(name) && !named.includes(name)) return password;
+    const lines = value.split('\n').map((line) => line.trim());
+    return [...password, ...lines.filter((line) => line.length >= (NAMES_A_KEY.test(name) ? 6 : 12))];
+  });
+  return secrets.sort((a, b) => b.length - a.length);
+}
+
+export const withoutSecrets = (text: string, secrets: string[]): string =>
+  secrets.reduce((safe, secret) => safe.replaceAll(secret, '[redacted]'), text);

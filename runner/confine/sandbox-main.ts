@@ -1,0 +1,51 @@
+/** The process that holds one command's sandbox and its proxy. `sandbox.ts` starts it. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+// The package's index would also load its schemas, which takes as long as all the rest.
+import { SandboxManager } from '@anthropic-ai/sandbox-runtime/dist/sandbox/sandbox-manager.js';
+import { MARK } from '../program/run.ts';
+import { addressesOf, isPrivate, PRIVATE_RANGES, privateAddressesOf } from './addresses.ts';
+import { hostsOf } from './bounds.ts';
+import { type Confined, filesystemRules, noProxyFor, ORDER_VARIABLE, shellQuote } from './sandbox.ts';
+
+const MOST_HOSTS = 200;
+const { argv, cwd, env, bounds, reachedFile }: Confined = JSON.parse(process.env[ORDER_VARIABLE] ?? '');
+delete process.env[ORDER_VARIABLE];
+
+const reached = new Set<string>();
+async function admitPublicHost({ host }: { host: string }): Promise<boolean> {
+  if (!reachedFile || /(^|\.)localhost\.?$/i.test(host) || (await addressesOf(host)).some(isPrivate)) return false;
+  if (!reached.has(host) && reached.size < MOST_HOSTS) appendFileSync(reachedFile, `${host}\n`);
+  reached.add(host);
+  return true;
+}
+
+const config = {
+  network: {
+    allowedDomains: [...hostsOf(bounds), ...(await Promise.all(bounds.allowedHosts.map(privateAddressesOf))).flat()],
+    deniedDomains: [],
+    deniedResolvedAddresses: PRIVATE_RANGES,
+    allowLocalBinding: true,
+  },
+  // The build puts the library's own programs in `vendor`, and they run inside.
+  filesystem: filesystemRules(bounds, process.cwd(), fileURLToPath(new URL('vendor', import.meta.url))),
+  // It would only search this process's folder, which is empty.
+  ripgrep: { command: 'true' },
+};
+
+// The library gives its relay 0.6 s to start, which a busy machine can miss.
+const initialize = () => SandboxManager.initialize(config, admitPublicHost);
+try {
+  await initialize().catch(initialize).catch(initialize);
+  const noProxy = noProxyFor(bounds.allowedHosts);
+  const start = `cd ${shellQuote(cwd)} && exec ${argv.map(shellQuote).join(' ')}`;
+  const wrapped = await SandboxManager.wrapWithSandbox(`export NO_PROXY=${noProxy} no_proxy=${noProxy}; ${start}`);
+  const child = spawn('/bin/sh', ['-c', wrapped], { env: { ...env, [MARK]: process.env[MARK] }, stdio: 'inherit' });
+  const [code] = await once(child, 'exit');
+  process.exit(code ?? 1);
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exit(1);
+}

@@ -1,0 +1,105 @@
+/** Reads `claude --output-format stream-json`. */
+import { z } from 'zod';
+import type { Launch, Outcome, Seen, Turn } from './job.ts';
+
+const text = z.string().optional().catch(undefined);
+const number = z.number().optional().catch(undefined);
+
+const Block = z.object({
+  type: z.string(),
+  text,
+  name: text,
+  input: z.object({ command: text, file_path: text, pattern: text }).optional().catch(undefined),
+});
+
+const Result = z.object({
+  type: z.literal('result'),
+  // Its `subtype` says "success" after an API error too.
+  is_error: z.boolean(),
+  subtype: text,
+  result: text,
+  errors: z.array(z.string()).catch([]),
+  structured_output: z.looseObject({}).optional().catch(undefined),
+  total_cost_usd: number,
+  api_error: text,
+  api_error_status: number,
+  terminal_reason: text,
+  startup_failure_reason: text,
+});
+type Result = z.infer<typeof Result>;
+
+const Event = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('system'), subtype: text, session_id: text, error: text }),
+  z.object({ type: z.literal('assistant'), error: text, message: z.object({ content: z.array(Block) }) }),
+  z.object({ type: z.literal('rate_limit_event'), rate_limit_info: z.object({ status: text, resetsAt: number }) }),
+  Result,
+]);
+
+const REPORTING_TOOL = 'StructuredOutput';
+
+function describeCall({ name = 'Tool', input }: z.infer<typeof Block>, clone: string): string {
+  if (input?.command) return `$ ${input.command}`;
+  if (name === REPORTING_TOOL) return 'Report';
+  return `${name} ${input?.file_path?.replace(`${clone}/`, '') ?? input?.pattern ?? ''}`;
+}
+
+/** `error` is the kind that its last message gave. */
+function describeFailure(result: Result, error?: string, resetsAt?: number): Outcome {
+  const { api_error, api_error_status: status = 0 } = result;
+  const reason = `claude: ${result.result || result.errors.join(' ') || result.subtype}`;
+  const needs = (cure: string): Outcome => ({ outcome: 'blocked', cause: 'machine', reason: `${reason}\n${cure}` });
+  if (result.startup_failure_reason?.startsWith('sandbox')) return needs('`jules-agent doctor` names the cure.');
+  if (error === 'billing_error') return needs('Add credit to its account.');
+  if (api_error === 'usage_limit_reached' || status === 429 || error === 'rate_limit')
+    return { outcome: 'blocked', cause: 'limit', reason, resets_at: resetsAt && resetsAt * 1000 };
+  if (api_error === 'no_credential' || error === 'authentication_failed' || status === 401 || status === 403)
+    return needs('Run `claude auth login`, or set a valid ANTHROPIC_API_KEY.');
+  if (status >= 500 || error === 'server_error') return { outcome: 'blocked', cause: 'outage', reason };
+  return { outcome: 'failed', reason };
+}
+
+export function readClaude({ kind, place }: Turn): Pick<Launch, 'readEvent' | 'seen' | 'conclude'> {
+  const seen: Seen = {};
+  let result: Result | undefined;
+  let error: string | undefined;
+  let resetsAt: number | undefined;
+  /** What it has said since it last looked at anything. */
+  let said = '';
+
+  function readBlock(block: z.infer<typeof Block>): string[] {
+    if (block.type === 'tool_use') {
+      if (block.name !== REPORTING_TOOL) said = '';
+      return [describeCall(block, place.clone)];
+    }
+    if (block.type !== 'text' || !block.text) return [];
+    said = `${said}\n${block.text}`.slice(-100_000);
+    return [block.text];
+  }
+
+  return {
+    seen,
+    readEvent(printed) {
+      const event = Event.safeParse(printed).data;
+      if (event?.type === 'system' && event.subtype === 'init') seen.id = event.session_id;
+      if (event?.type === 'system' && event.subtype === 'api_retry') return [`Trying the model again (${event.error})`];
+      if (event?.type === 'rate_limit_event')
+        resetsAt = event.rate_limit_info.status === 'rejected' ? event.rate_limit_info.resetsAt : undefined;
+      if (event?.type === 'result') {
+        result = event;
+        if (seen.id) seen.costUsd = event.total_cost_usd;
+        seen.isContextFull = event.terminal_reason === 'prompt_too_long';
+      }
+      if (event?.type !== 'assistant') return [];
+      error = event.error;
+      return event.message.content.flatMap(readBlock);
+    },
+    conclude({ code }) {
+      if (result?.is_error) return describeFailure(result, error, resetsAt);
+      if (!result || code !== 0) return;
+      if (kind !== 'review' || !result.structured_output) return { outcome: 'done', words: result.result ?? '' };
+      // What a reviewer says beside its report is judged with it.
+      const report = { ...result.structured_output, text_beside_answer: said.trim() || undefined };
+      return { outcome: 'done', words: JSON.stringify(report) };
+    },
+  };
+}

@@ -1,0 +1,77 @@
+/** Reads `codex exec --json`, which gives failures only as prose. */
+import { z } from 'zod';
+import { LIMITS } from '../../shared/base/limits.ts';
+import type { Launch, Outcome, Seen, Turn } from './job.ts';
+
+const text = z.string().optional().catch(undefined);
+
+const Event = z.object({
+  type: z.string(),
+  thread_id: text,
+  message: text,
+  error: z.object({ message: z.string() }).optional().catch(undefined),
+  item: z
+    .object({ type: z.string(), text, command: text, changes: z.array(z.object({ path: z.string() })).catch([]) })
+    .optional(),
+});
+
+const MINUTE_MS = 60_000;
+
+/** It writes "try again at 10:15 AM" for today, and "at Jan 2nd, 2027 9:05 PM" otherwise, in local time and cut to the minute. */
+export function readResetTime(message: string, now = new Date()): number | undefined {
+  const found = /try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d)\s([AP]M)/i.exec(message);
+  if (!found) return;
+  const [, day, year, time, half] = found;
+  return Date.parse(`${day ? `${day} ${year}` : now.toDateString()} ${time} ${half}`) + MINUTE_MS || undefined;
+}
+
+const NO_CREDIT = /quota exceeded|out of credits|status 402/i;
+const LIMITED = /usage limit|rate limit|status:? 429/i;
+const SIGNED_OUT = /status:? 40[13]|access token|sign in again|missing environment variable/i;
+const OUTAGE =
+  /high demand|at capacity|status:? 5\d\d|stream disconnected|error sending request|connection failed|timed out/i;
+
+function describeFailure(message: string): Outcome {
+  const reason = `codex: ${message}`;
+  const needs = (cure: string): Outcome => ({ outcome: 'blocked', cause: 'machine', reason: `${reason}\n${cure}` });
+  if (NO_CREDIT.test(message)) return needs('Add credit to its account.');
+  if (LIMITED.test(message)) return { outcome: 'blocked', cause: 'limit', reason, resets_at: readResetTime(message) };
+  if (SIGNED_OUT.test(message)) return needs('Run `codex login`, or set a valid CODEX_API_KEY.');
+  return OUTAGE.test(message) ? { outcome: 'blocked', cause: 'outage', reason } : { outcome: 'failed', reason };
+}
+
+/** It shows each command as its shell was called. */
+const unwrap = (command: string) => command.replace(/^\S*sh -l?c (['"]?)(.*)\1$/s, '$2');
+
+export function readCodex({ kind, place }: Turn): Pick<Launch, 'readEvent' | 'seen' | 'conclude'> {
+  const seen: Seen = {};
+  let ending: Outcome | undefined;
+  let last = '';
+  /** What it has said since it last looked at anything. A reviewer may object in one message and report in the next. */
+  let said = '';
+
+  return {
+    seen,
+    readEvent(printed) {
+      const { type, thread_id, message, error, item } = Event.safeParse(printed).data ?? {};
+      if (type === 'thread.started') seen.id = thread_id;
+      if (type === 'turn.completed') ending = { outcome: 'done', words: kind === 'review' ? said.trim() : last };
+      if (type === 'turn.failed') {
+        ending = describeFailure(error?.message ?? 'The turn failed.');
+        seen.isContextFull = /ran out of room/.test(error?.message ?? '');
+      }
+      if (type === 'error' && message) return [message];
+      if (type === 'item.started' && item?.command) {
+        said = '';
+        return [`$ ${unwrap(item.command)}`];
+      }
+      if (type !== 'item.completed' || !item) return [];
+      if (item.type !== 'agent_message')
+        return item.changes.map(({ path }) => `Edit ${path.replace(`${place.clone}/`, '')}`);
+      last = item.text ?? '';
+      said = `${said}\n\n${last}`.slice(0, LIMITS.reportChars);
+      return [last];
+    },
+    conclude: ({ code }) => (ending?.outcome === 'done' && code !== 0 ? undefined : ending),
+  };
+}

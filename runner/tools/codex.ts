@@ -1,0 +1,171 @@
+/** Codex's command lines, by openai/codex, codex-rs/exec/src/cli.rs. `codex-events.ts` reads what it prints. */
+import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parse } from 'smol-toml';
+import { z } from 'zod';
+import { jsonSchemaOf } from '../../shared/advisor/advisor.ts';
+import { cut, printable } from '../../shared/base/text.ts';
+import { REPORT } from '../../shared/review/lanes/advisor-report.ts';
+import { type Bounds, hostsOf, isWithin } from '../confine/bounds.ts';
+import { PROXIES, pick, real, userHome, type Variables } from '../confine/environment.ts';
+import { LOOPBACK, withoutPort } from '../confine/sandbox.ts';
+import { readCodex } from './codex-events.ts';
+import type { Launch, Turn } from './job.ts';
+
+type Value = string | boolean | string[] | { [key: string]: Value };
+
+function toml(value: Value): string {
+  if (typeof value !== 'object' || Array.isArray(value)) return JSON.stringify(value);
+  return `{${Object.entries(value).map(([key, inner]) => `${JSON.stringify(key)}=${toml(inner)}`)}}`;
+}
+
+const set = (settings: Record<string, Value>) =>
+  Object.entries(settings).flatMap(([key, value]) => ['-c', `${key}=${toml(value)}`]);
+const each = (keys: string[], value: Value) => Object.fromEntries(keys.map((key) => [key, value]));
+
+const withParents = (folder: string): string[] =>
+  dirname(folder) === folder ? [folder] : [folder, ...withParents(dirname(folder))];
+
+const guards = (checkout: string) => [
+  // A command that a saved rule allows would run outside the sandbox.
+  '--ignore-rules',
+  ...set({
+    // It loads the settings of each trusted folder from the repository's root down to its working directory.
+    projects: each(withParents(realpathSync(checkout)), { trust_level: 'untrusted' }),
+    web_search: 'disabled',
+    // In an untrusted folder it would otherwise ask before every command, and so could read nothing.
+    approval_policy: 'never',
+  }),
+];
+
+/** By default its sandbox may also write to the temporary folders, and the user's settings can widen it. */
+const WRITES_CHECKOUT_ONLY = set({
+  sandbox_workspace_write: {
+    ...{ writable_roots: [], network_access: false },
+    ...{ exclude_slash_tmp: true, exclude_tmpdir_env_var: true },
+  },
+});
+
+/** As a backend it follows the user's own settings. With `answer` it only reads, and otherwise it edits the checkout. */
+export const codexBackendArgs = (checkout: string, answer?: { schemaFile: string; answerFile: string }): string[] => [
+  ...['exec', '--ephemeral', '--sandbox', answer ? 'read-only' : 'workspace-write', '--skip-git-repo-check'],
+  ...(answer
+    ? ['--output-schema', answer.schemaFile, '--output-last-message', answer.answerFile]
+    : WRITES_CHECKOUT_ONLY),
+  ...[...guards(checkout), '-'],
+];
+
+const Provider = z.object({
+  env_key: z.string().optional(),
+  env_http_headers: z.record(z.string(), z.string()).default({}),
+  requires_openai_auth: z.boolean().optional(),
+});
+const UserConfig = z.object({
+  model_provider: z.string().default('openai'),
+  model_providers: z.record(z.string(), Provider).default({}),
+  mcp_servers: z.record(z.string(), z.unknown()).default({}),
+});
+
+function readUserConfig(env: NodeJS.ProcessEnv) {
+  const file = join(env.CODEX_HOME || join(userHome(env), '.codex'), 'config.toml');
+  try {
+    return UserConfig.parse(existsSync(file) ? parse(readFileSync(file, 'utf8').trim()) : {});
+  } catch (cause) {
+    // The parser's message quotes the file, which may hold a key.
+    throw new Error(`${file} cannot be read as codex's settings. Run \`codex\` to see why.`, { cause });
+  }
+}
+
+const VENDOR = [/^OPENAI_/, /^CODEX_(API_KEY|ACCESS_TOKEN|HOME|SQLITE_HOME|CA_CERTIFICATE)$/, PROXIES];
+
+/** What the tool gets and its shell does not. */
+export function codexVariables(env: NodeJS.ProcessEnv, named: string[]): Variables {
+  const { model_provider, model_providers } = readUserConfig(env);
+  const { env_key = '', env_http_headers = {} } = model_providers[model_provider] ?? {};
+  const cloud = model_provider === 'amazon-bedrock' ? [/^AWS_/] : [];
+  return pick(env, [...VENDOR, ...cloud, env_key, ...Object.values(env_http_headers), ...named]);
+}
+
+export function codexNeedsLogin(env: NodeJS.ProcessEnv): boolean {
+  const { model_provider, model_providers } = readUserConfig(env);
+  const usesOpenAi = model_provider === 'openai' || model_providers[model_provider]?.requires_openai_auth;
+  return Boolean(usesOpenAi) && !env.CODEX_API_KEY && !env.CODEX_ACCESS_TOKEN;
+}
+
+export const CODEX_PROFILE = 'jules-agent';
+/** What `:minimal` holds or leaves out, and a toolchain needs. */
+const SYSTEM = ['/usr', '/etc', '/opt', '/nix', '/snap', '/Library/Developer', '/Applications/Xcode.app'];
+
+/** Its sandbox shows only what is listed, and cannot show anything inside a folder that it denies. */
+function filesystemOf({ hidden, readable, writable, readOnly }: Bounds) {
+  const shown = [...real(SYSTEM), ...readable];
+  const denied = hidden.filter(
+    (path) => shown.some((folder) => isWithin(path, folder)) && !shown.some((inner) => isWithin(inner, path)),
+  );
+  const mayRead = [':minimal', ...shown, ...readOnly];
+  return { ...each(denied, 'deny'), ...each(mayRead, 'read'), ...each(writable, 'write') };
+}
+
+/** It ignores ports, so one port of this machine would open them all. */
+const domainsOf = (bounds: Bounds) =>
+  hostsOf(bounds).flatMap((host) =>
+    host !== withoutPort(host) && LOOPBACK.includes(withoutPort(host)) ? [] : withoutPort(host),
+  );
+
+/** The flags that hold its shell, for `codex exec` and `codex sandbox` alike. */
+export function codexConfinement({ bounds, shell, env }: Turn): string[] {
+  const variables = bounds ? shell : { ...shell, ...pick(env, [PROXIES]) };
+  const environment = set({ shell_environment_policy: { inherit: 'none', set: variables }, allow_login_shell: false });
+  if (!bounds) return [...environment, '--sandbox', 'danger-full-access'];
+  const network = { enabled: true, allow_local_binding: true, domains: each(domainsOf(bounds), 'allow') };
+  const permissions = { [CODEX_PROFILE]: { filesystem: filesystemOf(bounds), network } };
+  return [...environment, ...set({ permissions, default_permissions: CODEX_PROFILE, 'features.network_proxy': true })];
+}
+
+export const codexEnvironment = ({ env, named, shell, sockets }: Turn): Variables => ({
+  ...{ ...shell, ...codexVariables(env, named) },
+  HOME: userHome(env),
+  TMPDIR: sockets,
+});
+
+/** The first five act outside the sandbox. A snapshot would hand the shell what the user's profile exports. */
+const FEATURES_OFF = [
+  'apps',
+  'plugins',
+  'hooks',
+  'browser_use',
+  'computer_use',
+  'shell_snapshot',
+  'unbounded_connection_retries',
+];
+/** They go in an argument, which Linux caps at 128 KB. */
+const INSTRUCTION_CHARS = 40_000;
+
+export function launchCodex({ program, model }: { program: string; model?: string }, turn: Turn): Launch {
+  const { kind, place, resume } = turn;
+  const schemaFile = join(place.scratch, 'schema.json');
+  writeFileSync(schemaFile, JSON.stringify(jsonSchemaOf(REPORT.shape)));
+  const servers = Object.keys(readUserConfig(turn.env).mcp_servers);
+  const instructions = cut(printable(turn.instructions), INSTRUCTION_CHARS);
+  return {
+    argv: [
+      ...[program, 'exec', '--json', '--skip-git-repo-check', '--cd', place.clone],
+      ...[...guards(place.clone), ...codexConfinement(turn)],
+      ...set(
+        each(
+          FEATURES_OFF.map((name) => `features.${name}`),
+          false,
+        ),
+      ),
+      ...set({ mcp_servers: each(servers, { enabled: false }) }),
+      ...(instructions ? set({ developer_instructions: instructions }) : []),
+      ...(model ? ['--model', model] : []),
+      ...(kind === 'review' ? ['--output-schema', schemaFile] : []),
+      ...(kind === 'review' || turn.editsOnly ? ['--ephemeral'] : []),
+      ...(resume ? ['resume', resume, '-'] : ['-']),
+    ],
+    cwd: place.clone,
+    env: codexEnvironment(turn),
+    ...readCodex(turn),
+  };
+}

@@ -1,0 +1,41 @@
+/** Any other program, and the repository's `setup`. */
+import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
+import { PROXIES, pick } from '../confine/environment.ts';
+import { inSandbox } from '../confine/sandbox.ts';
+import { excerpt } from '../program/output.ts';
+import { describeExit, type Exit } from '../program/run.ts';
+import type { Launch, Outcome, Turn } from './job.ts';
+
+/** `EX_TEMPFAIL` of sysexits.h. */
+const TRY_LATER = 75;
+
+function start(argv: string[], { place, env, named, shell, bounds, sockets }: Turn, reachedFile?: string) {
+  const own = { ...shell, ...pick(env, named) };
+  const given = { ...pick(env, [PROXIES]), ...own };
+  if (!bounds) return { argv, cwd: place.clone, env: given };
+  return { ...inSandbox({ argv, cwd: place.clone, env: own, bounds, reachedFile }, env, sockets), given };
+}
+
+const describeFailure = (name: string, exit: Exit, { stdout, stderr }: { stdout: string; stderr: string }) =>
+  [`${name} ${describeExit(exit)}.`, excerpt(stdout), excerpt(stderr)].filter(Boolean).join('\n');
+
+export const launchCommand = (name: string, argv: string[], turn: Turn): Launch => ({
+  ...start(argv, { ...turn, shell: { ...turn.shell, JULES_AGENT_JOB: turn.kind } }),
+  conclude(exit, printed): Outcome {
+    const reason = describeFailure(name, exit, printed);
+    if (exit.code === TRY_LATER) return { outcome: 'blocked', cause: 'limit', reason };
+    if (exit.code !== 0) return { outcome: 'failed', reason };
+    // The part that was lost may have objected.
+    if (turn.kind === 'review' && printed.isCut)
+      return { outcome: 'failed', reason: `${name} printed a report of more than ${inMegabytes(LIMITS.reportChars)}.` };
+    return { outcome: 'done', words: printed.stdout };
+  },
+});
+
+export const launchSetup = (command: string, turn: Turn, reachedFile?: string): Launch => ({
+  ...start(['/bin/sh', '-c', command], turn, reachedFile),
+  conclude: (exit, printed) =>
+    exit.code === 0
+      ? { outcome: 'done', words: '' }
+      : { outcome: 'failed', reason: describeFailure('`setup`', exit, printed) },
+});

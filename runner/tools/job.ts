@@ -1,0 +1,100 @@
+/** What a job is given, and what a tool's adapter makes of it. */
+import type { JobKind, JobResult } from '../../shared/agents/protocol.ts';
+import type { AgentSpec } from '../../shared/settings/agents.ts';
+import type { Settings } from '../../shared/settings/settings.ts';
+import type { Bounds } from '../confine/bounds.ts';
+import type { Variables } from '../confine/environment.ts';
+import type { Exit, Program } from '../program/run.ts';
+
+export interface Machine {
+  settings: Settings;
+  /** The user's, vendors' keys included. */
+  env: NodeJS.ProcessEnv;
+  /** What no job may read, besides every user's home and the settings: the data folder and the user's checkouts. */
+  hidden: string[];
+}
+
+export interface Place {
+  clone: string;
+  home: string;
+  tmp: string;
+  /** The runner's own, for prompts, schemas and settings. No job can write there. */
+  scratch: string;
+  /** More that the job may read, such as a mirror's objects that the clone borrows. */
+  readable?: string[];
+}
+
+export interface Watch {
+  minutes: number;
+  signal: AbortSignal;
+  onProgress(line: string): void;
+}
+
+/** JSON that the caller stores between a session's jobs. */
+export interface Conversation {
+  id: string;
+  costUsd: number;
+}
+
+export interface AgentJob {
+  agent: AgentSpec;
+  kind: JobKind;
+  /** For a conversation that is still there. */
+  prompt: string;
+  /** For a new one. */
+  brief: string;
+  conversation?: Conversation;
+  /** The text of the base's AGENTS.md and its like, or empty. */
+  instructions: string;
+  /** The hosts that the base's `setup` reached. */
+  hosts: string[];
+  /** For a clone that was never set up. A tool that can edit without a shell then gets none, and needs no sandbox. */
+  editsOnly?: boolean;
+}
+
+export interface SetupJob {
+  command: string;
+  on: 'base' | 'agent-files';
+  hosts: string[];
+}
+
+/** One start of a program. */
+export interface Turn {
+  kind: JobKind;
+  place: Place;
+  /** The user's environment, from which the adapter picks. */
+  env: NodeJS.ProcessEnv;
+  /** The variables that the user chose to give the program. */
+  named: string[];
+  /** The whole environment of the program's shell. */
+  shell: Variables;
+  /** Absent with `sandbox = false`. */
+  bounds?: Bounds;
+  /** An empty folder with a short path, since a socket's may have only about 100 bytes. */
+  sockets: string;
+  input: string;
+  instructions: string;
+  /** The conversation to go on with. */
+  resume?: string;
+  editsOnly?: boolean;
+}
+
+export type Outcome = Exclude<JobResult, { outcome: 'interrupted' }>;
+
+/** What a tool has said of its conversation so far. `costUsd` is that of all of it. */
+export interface Seen {
+  id?: string;
+  costUsd?: number;
+  isContextFull?: boolean;
+}
+
+/** A program that is ready to start, and the way to read it. */
+export interface Launch extends Pick<Program, 'argv' | 'cwd' | 'env'> {
+  /** Its own variables, where `env` holds them in another form. */
+  given?: Variables;
+  /** For a program that prints one JSON event a line. Returns lines of progress. */
+  readEvent?(event: unknown): string[];
+  seen?: Seen;
+  /** Undefined if the program ended without saying how the job went. */
+  conclude(exit: Exit, printed: { stdout: string; stderr: string; isCut: boolean }): Outcome | undefined;
+}

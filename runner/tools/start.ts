@@ -1,0 +1,60 @@
+/** From an agent and a job to one turn of its program. */
+import { realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import which from 'which';
+import type { AgentSpec } from '../../shared/settings/agents.ts';
+import { boundsOf, expandHome } from '../confine/bounds.ts';
+import { pathFolders, shellVariables } from '../confine/environment.ts';
+import { claudeHasShell, launchClaude } from './claude.ts';
+import { launchCodex } from './codex.ts';
+import { launchCommand } from './command.ts';
+import type { AgentJob, Machine, Place, Turn } from './job.ts';
+import type { Prepare } from './turn.ts';
+
+const argvOf = (agent: AgentSpec) => (agent.tool === 'command' ? agent.command : [agent.program]);
+
+/** The agent with the full path of its program, or undefined. A relative path starts at the user's home. */
+export function locate(agent: AgentSpec, env: NodeJS.ProcessEnv): AgentSpec | undefined {
+  const [name = '', ...args] = argvOf(agent);
+  const options = { path: pathFolders(env).join(':'), nothrow: true } as const;
+  const program = which.sync(name.includes('/') ? expandHome(name, env) : name, options);
+  if (!program) return;
+  if (agent.tool !== 'command') return { ...agent, program };
+  // A link in a hidden folder leads nowhere. One on PATH or in a `bin` stays, since a shim goes by its own name.
+  const folder = realpathSync(dirname(program));
+  const stays = !name.includes('/') || basename(folder) === 'bin';
+  return { ...agent, command: [stays ? join(folder, basename(program)) : realpathSync(program), ...args] };
+}
+
+export const programOf = (agent: AgentSpec): string => argvOf(agent)[0] ?? '';
+
+export const describeMissing = (agent: AgentSpec): string =>
+  `${programOf(agent)} was not found. Install it, or give its full path in \`${agent.tool === 'command' ? 'command' : 'program'}\` of [agents.${agent.name}].`;
+
+export const hasShell = (job: Pick<AgentJob, 'agent' | 'kind' | 'editsOnly'>): boolean =>
+  job.agent.tool !== 'claude' || claudeHasShell(job);
+
+export function prepareAgent(agent: AgentSpec): Prepare {
+  if (agent.tool === 'command') return (turn) => launchCommand(agent.name, agent.command, turn);
+  return (turn) => (agent.tool === 'claude' ? launchClaude : launchCodex)(agent, turn);
+}
+
+type Asked = Pick<AgentJob, 'agent' | 'kind' | 'hosts' | 'editsOnly'>;
+
+/** All of a turn but its words. */
+export function confineTurn(machine: Machine, given: Place, { agent, kind, hosts, editsOnly }: Asked) {
+  const place = {
+    ...given,
+    clone: realpathSync(given.clone),
+    home: realpathSync(given.home),
+    tmp: realpathSync(given.tmp),
+  };
+  const { env, settings } = machine;
+  const needs = { writesClone: kind === 'code', allowedHosts: agent.allowed_hosts, reachedHosts: hosts };
+  const bounds = settings.sandbox ? boundsOf(machine, place, { ...needs, argv: argvOf(agent) }) : undefined;
+  const confined = { kind, place, env, named: agent.env, shell: shellVariables(env, place), bounds, editsOnly };
+  return { ...confined, input: '', instructions: '' } satisfies Omit<Turn, 'sockets'>;
+}
+
+/** The repository's own commands run as a `command` agent would. */
+export const SHELL: AgentSpec = { name: 'setup', tool: 'command', command: ['/bin/sh'], env: [], allowed_hosts: [] };

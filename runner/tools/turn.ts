@@ -1,0 +1,94 @@
+/** Starts what an adapter has prepared, follows it, and says how it ended. */
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { JobResult } from '../../shared/agents/protocol.ts';
+import { parseJson } from '../../shared/base/json.ts';
+import { LIMITS } from '../../shared/base/limits.ts';
+import { cut, printable } from '../../shared/base/text.ts';
+import { findSecrets, withoutSecrets } from '../confine/environment.ts';
+import { watchDisk } from '../program/disk.ts';
+import { excerpt, splitLines, Tail } from '../program/output.ts';
+import { describeExit, type Exit, runProgram } from '../program/run.ts';
+import { inScratchFolder } from '../program/scratch.ts';
+import type { Launch, Outcome, Seen, Turn, Watch } from './job.ts';
+import { newProgress } from './progress.ts';
+
+/** claude's last event holds a report twice. */
+const EVENT_BYTES = 2.5 * LIMITS.reportChars;
+const STDERR_BYTES = 16_384;
+const REASON_CHARS = 6000;
+
+export type Prepare = (turn: Turn) => Launch;
+
+export const needsPerson = (reason: string): Outcome => ({ outcome: 'blocked', cause: 'machine', reason });
+
+const diskIsFull = (folder: string) => needsPerson(`The disk that holds ${folder} is nearly full. Make room on it.`);
+
+async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[], isOverLimit: () => boolean) {
+  const { readEvent } = launch;
+  const progress = newProgress(watch.onProgress, secrets);
+  const stdout = new Tail(turn.kind === 'review' ? LIMITS.reportChars : LIMITS.messageChars);
+  const stderr = new Tail(STDERR_BYTES);
+  const takeEvent = (line: string) => {
+    if (line.startsWith('{')) readEvent?.(parseJson(line)).forEach(progress.say);
+  };
+  const outLines = readEvent ? splitLines(EVENT_BYTES, takeEvent) : progress.lines();
+  const errorLines = readEvent ? undefined : progress.lines();
+
+  const inputFile = join(turn.place.scratch, 'prompt.txt');
+  writeFileSync(inputFile, turn.input);
+  const exit = await runProgram(
+    {
+      ...launch,
+      inputFile,
+      onStdout: (chunk) => [stdout.add(chunk), outLines.add(chunk)],
+      onStderr: (chunk) => [stderr.add(chunk), errorLines?.add(chunk)],
+    },
+    { seconds: watch.minutes * 60, signal: watch.signal, isOverLimit },
+  );
+  outLines.end();
+  errorLines?.end();
+  const [out = '', errors = ''] = [stdout, stderr].map(({ text }) => withoutSecrets(text, secrets));
+  return { exit, printed: { stdout: out, stderr: errors, isCut: stdout.isCut } };
+}
+
+function describeStop(name: string, exit: Exit, minutes: number): Outcome | undefined {
+  if (exit.notStarted)
+    return needsPerson(`${name} ${describeExit(exit)}. Install it, or mend its path in the settings.`);
+  if (exit.stoppedBy !== 'deadline') return;
+  const reason = `${name} did not finish in ${Number(minutes.toFixed(2))} minutes, and was stopped.`;
+  return { outcome: 'failed', reason, timed_out: true };
+}
+
+function clean(outcome: Outcome, secrets: string[]): Outcome {
+  if (outcome.outcome !== 'done')
+    return { ...outcome, reason: cut(withoutSecrets(printable(outcome.reason), secrets).trim(), REASON_CHARS) };
+  return { ...outcome, words: cut(withoutSecrets(outcome.words, secrets), LIMITS.reportChars) };
+}
+
+/** `name` is what a reason calls the program. */
+export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'sockets'>, watch: Watch) {
+  return inScratchFolder(async (sockets): Promise<{ result: JobResult; seen: Seen }> => {
+    const turn = { ...asked, sockets };
+    const { clone, home, tmp } = turn.place;
+    const disk = watchDisk([clone, home, tmp]);
+    if (disk.isFull()) return { result: diskIsFull(clone), seen: {} };
+
+    const launch = prepare(turn);
+    const { seen = {} } = launch;
+    const secrets = findSecrets(launch.given ?? launch.env, turn.named);
+    const { exit, printed } = await follow(launch, turn, watch, secrets, disk.isFull);
+    if (exit.stoppedBy === 'signal') return { result: { outcome: 'interrupted' }, seen };
+    if (exit.stoppedBy === 'limit' || disk.isFull()) {
+      const reason = `${name} filled the disk, so it was stopped and what it wrote was removed.`;
+      return { result: (await disk.freeIfAtFault()) ? { outcome: 'failed', reason } : diskIsFull(clone), seen };
+    }
+
+    const outcome = describeStop(name, exit, watch.minutes) ??
+      launch.conclude(exit, printed) ?? {
+        outcome: 'failed',
+        reason: `${name} ${describeExit(exit)} before it had finished.\n${excerpt(printed.stderr || printed.stdout)}`,
+      };
+    return { result: clean(outcome, secrets), seen };
+  }, '/tmp');
+}
