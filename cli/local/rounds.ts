@@ -3,12 +3,12 @@ import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../shared/base/errors.ts';
 import { digest } from '../../shared/base/ids.ts';
+import { parseJson } from '../../shared/base/json.ts';
 import { writeWhole } from '../../shared/base/write-whole.ts';
 import { Coverage, Dismissal, Finding, LaneResult, ReviewResult } from '../../shared/review/findings/result.ts';
 import { carryOver } from '../../shared/review/findings/rounds/rounds.ts';
 import { idsShown } from '../../shared/review/lanes/earlier.ts';
 import { gatherAndJudge } from '../../shared/review/stages/evidence.ts';
-import { parseJson } from '../../shared/base/json.ts';
 import { GitSource } from '../sources/git.ts';
 import type { Checkout } from './checkout.ts';
 

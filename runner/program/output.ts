@@ -40,8 +40,8 @@ export interface Lines {
   skip(): void;
 }
 
-/** Hands on each line that is not empty, cut to `most` bytes. */
-export function splitLines(most: number, onLine: (line: string) => void): Lines {
+/** Hands on each line that is not empty, cut to `most` bytes. Those that do not start with `lead` may be passed over. */
+export function splitLines(most: number, onLine: (line: string) => void, lead = ''): Lines {
   let parts: Buffer[] = [];
   let room = most;
   function keep(part: Buffer): void {
@@ -58,7 +58,8 @@ export function splitLines(most: number, onLine: (line: string) => void): Lines 
       for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, start)) {
         keep(chunk.subarray(start, at));
         end();
-        start = at + 1;
+        const next = lead ? chunk.indexOf(`\n${lead}`, at) : at;
+        start = (next < 0 ? chunk.lastIndexOf(NEWLINE) : next) + 1;
       }
       keep(chunk.subarray(start));
     },

@@ -32,7 +32,7 @@ async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[
   const takeEvent = (line: string) => {
     if (line.startsWith('{')) readEvent?.(parseJson(line)).forEach(progress.say);
   };
-  const outLines = readEvent ? splitLines(EVENT_BYTES, takeEvent) : progress.lines();
+  const outLines = readEvent ? splitLines(EVENT_BYTES, takeEvent, '{') : progress.lines();
   const errorLines = readEvent ? undefined : progress.lines();
 
   const inputFile = join(turn.place.scratch, 'prompt.txt');

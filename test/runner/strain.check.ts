@@ -14,7 +14,7 @@ async function inRunner(data, body, before = []) {
 }
 
 const GIGABYTE = 'head -c 1000000000';
-const EVENT = JSON.stringify({ type: 'assistant', message: { content: [{ type: 'text', text: 'x'.repeat(2000) }] } });
+const EVENT = JSON.stringify({ type: 'assistant', message: { content: [{ type: 'text', text: 'x'.repeat(20_000) }] } });
 
 it.each([
   ['command', 'short lines', `yes | ${GIGABYTE}`],
