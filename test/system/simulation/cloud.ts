@@ -5,9 +5,11 @@ import { workerName } from '../../../shared/worker/workers.ts';
 import { runExecution } from './states.ts';
 
 const WRITES =
-  /^(put|delete|start|endWait|enqueue|notify|create|send|approve|archive|merge|edit|set|update|mark|close)/;
+  /^(put|delete|start|endWait|enqueue|notify|create|send|approve|archive|merge|edit|set|update|mark|close|advance|open)/;
+/** Their lost replies are counted one by one. */
+const PUBLISHING = ['createBlob', 'createTree', 'createCommit', 'createBranch', 'advanceBranch', 'openPull'];
 
-function memoryTable() {
+function memoryTable(onPut) {
   const partitions = new Map();
   const partition = (pk) => partitions.get(pk) ?? partitions.set(pk, new Map()).get(pk);
   const guarded = (write) => (key, expected) => {
@@ -17,7 +19,11 @@ function memoryTable() {
   };
   return {
     get: ({ pk, sk }) => partition(pk).get(sk),
-    put: guarded((row) => partition(row.pk).set(row.sk, row)),
+    put: guarded((row) => {
+      const before = partition(row.pk).get(row.sk);
+      partition(row.pk).set(row.sk, row);
+      onPut?.(row, before);
+    }),
     delete: guarded(({ pk, sk }) => partition(pk).delete(sk)),
     query({ pk, from, to, descending, limit }) {
       const rows = [...partition(pk).values()]
@@ -36,10 +42,11 @@ function memoryTable() {
 
 /** Lambda, Step Functions, SQS and DynamoDB, as far as the handlers can tell, with every fault that they are known for. */
 export function simulatedCloud(sim, { definitions, handlers, settings, outside, faultRate }) {
-  const table = memoryTable();
+  const table = memoryTable(outside.onPut);
   const waits = new Map();
   const started = new Set();
   const faults = { crash: 0, error: 0, lostReply: 0, stall: 0, overlap: 0 };
+  const lostReplies = Object.fromEntries(PUBLISHING.map((method) => [method, 0]));
   let tokens = 0;
   const workerOf = (wanted) =>
     table
@@ -71,9 +78,9 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
     const promise = new Promise((settle) => {
       resolve = settle;
     });
-    let over = false;
+    const caller = { automatic: !event.routeKey?.endsWith('/merge'), startedAt: sim.now };
     const end = (result) => {
-      over = true;
+      caller.endedAt ??= sim.now;
       resolve(result);
       return new Promise(() => {});
     };
@@ -83,13 +90,16 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
       async (...args) => {
         const writes = WRITES.test(method);
         const fault =
-          sim.chance(faultRate() * (writes ? 3 : 1) * (isAws ? 1 : 4)) &&
+          sim.chance(faultRate() * (writes ? 3 : 1) * (isAws ? 1 : 4) * (method in lostReplies ? 2 : 1)) &&
           sim.choose({ crash: 2, error: 2, lostReply: writes ? 3 : 0, stall: 2 });
         if (fault) faults[fault]++;
+        caller.metFault ||= fault;
+        if (fault === 'lostReply' && method in lostReplies) lostReplies[method]++;
+        if (writes && !isAws) outside.onSend?.(method, args);
         if (fault === 'stall') await sim.sleep(sim.between(500, 45_000));
         await sim.turn();
         if (fault || (writes && method !== 'put')) sim.trace(' ', name, method, fault || '');
-        if (over || sim.now > deadline || (fault === 'crash' && sim.chance(0.5))) return end();
+        if (caller.endedAt || sim.now > deadline || (fault === 'crash' && sim.chance(0.5))) return end();
         if (fault === 'error')
           throw isAws
             ? new Error('Injected.')
@@ -116,7 +126,7 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
 
     const clients = new Map();
     function connectGitHub(repo) {
-      const github = wrap(outside.github({ repo, automatic: !event.routeKey?.endsWith('/merge') }));
+      const github = wrap(outside.github(repo, caller));
       // As in the real client, each file is a call that can fail.
       github.readFiles = async function* (sha, paths) {
         const texts = await Promise.all(paths.map((path) => github.readFile(sha, path)));
@@ -132,7 +142,8 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
       ...wrap({ enqueue: aws.enqueue, notify() {} }, true),
       jules: wrap(outside.jules),
       github: (repo) => clients.get(repo) ?? connectGitHub(repo),
-      keys: { read: async () => ({}) },
+      runner: outside.runner,
+      keys: { read: async () => outside.keys ?? {} },
       sleep: sim.sleep,
       count() {},
       log(level, message, fields) {
@@ -186,5 +197,5 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
       isLost: () => sim.chance(faultRate()),
     });
 
-  return { table, invoke, enqueue: aws.enqueue, faults };
+  return { table, invoke, enqueue: aws.enqueue, faults, lostReplies };
 }

@@ -1,6 +1,8 @@
 const SHARED = 'src/prices.js';
 const TESTS = 'test/auth.test.js';
 const TEST_CODE = "test('a stranger is refused', refuseStranger);";
+const HELPERS = 'src/helpers';
+export const CI_FILE = '.github/workflows/ci.yml';
 
 export const isBlocker = ({ severity }) => severity === 'high' || severity === 'critical';
 
@@ -26,7 +28,7 @@ export function simulatedCode(sim, git) {
 
   const isIn = (tree, { file, quote }) => (quote ? tree[file]?.includes(quote) === true : !(file in tree));
 
-  git.commit('release', [], { [SHARED]: writeLine(SHARED, 'sound'), [TESTS]: TEST_CODE });
+  git.commit('release', [], { [SHARED]: writeLine(SHARED, 'sound'), [TESTS]: TEST_CODE, [HELPERS]: 'help();' });
   // One commit ahead, so that a pull request shows another diff once it is retargeted.
   git.commit('main', ['release'], { ...git.treeOf('release'), 'src/next.js': writeLine('src/next.js', 'sound') });
 
@@ -53,9 +55,26 @@ export function simulatedCode(sim, git) {
     return defects.filter((defect) => isIn(after, defect) && !isIn(before, defect));
   }
 
+  /** Mends some of the `known` defects, or adds work, or both. */
+  function edit(tree, name, known) {
+    const mended = known.filter((one) => isBlocker(one) && isIn(tree, one) && sim.chance(0.75));
+    for (const defect of mended) mend(tree, defect);
+    if (mended.length === 0 || sim.chance(0.3)) addWork(tree, name);
+  }
+
   return {
     defectsOf,
     isIn,
+    edit,
+    /** What takes more than one call to push: a release, a blob for an empty file, or two trees where a file becomes a folder. */
+    addOddities(tree, name) {
+      if (sim.chance(tree[CI_FILE] ? 0.4 : 0.08)) tree[CI_FILE] = `name: build${++written}`;
+      if (sim.chance(0.2)) tree[`src/${name}-empty.js`] = '';
+      if (HELPERS in tree && sim.chance(0.1)) {
+        tree[`${HELPERS}/index.js`] = tree[HELPERS];
+        delete tree[HELPERS];
+      }
+    },
     /** A branch's first commit. */
     start(branch, from) {
       const tree = { ...git.treeOf(from) };
@@ -67,13 +86,7 @@ export function simulatedCode(sim, git) {
       const merged = git.mergeTrees(branch, base);
       const merges = sim.chance(merged.conflicts.length > 0 ? 0.7 : 0.1);
       const tree = { ...(merges ? merged.tree : git.treeOf(branch)) };
-      if (sim.chance(0.7)) {
-        const mended = defectsOf(base, branch).filter(
-          (one) => mends && isBlocker(one) && isIn(tree, one) && sim.chance(0.75),
-        );
-        for (const defect of mended) mend(tree, defect);
-        if (mended.length === 0 || sim.chance(0.3)) addWork(tree, branch);
-      }
+      if (sim.chance(0.7)) edit(tree, branch, mends ? defectsOf(base, branch) : []);
       git.commit(branch, merges ? [branch, base] : [branch], tree);
     },
     /** Somebody else's work on a base branch. */

@@ -32,6 +32,8 @@ function diffFile(path, oldText, newText) {
 export function simulatedGit() {
   const commits = new Map();
   const branches = new Map();
+  /** Texts and trees, by their names. */
+  const objects = new Map();
   const resolve = (ref) => branches.get(ref) ?? ref;
   const treeOf = (ref) => commits.get(resolve(ref)).tree;
 
@@ -51,19 +53,46 @@ export function simulatedGit() {
     };
   }
 
+  /** A commit on no branch. A path whose text is undefined is left out. */
+  function write(parents, tree) {
+    const sha = (commits.size + 1).toString(16).padStart(7, '0').padEnd(40, 'c');
+    const ancestors = new Set(parents.flatMap((parent) => commits.get(resolve(parent)).history));
+    const history = [...ancestors, sha].sort();
+    commits.set(sha, { tree: withoutDeleted(Object.entries(tree)), parents: parents.map(resolve), history });
+    return sha;
+  }
+
+  /** The tree of `onto`, with the lines that `tree` adds to `from` and without those that it removes. */
+  function replay(from, tree, onto) {
+    const [before, target] = [treeOf(from), treeOf(onto)];
+    function replayFile(path) {
+      if (tree[path] === before[path]) return target[path];
+      if (target[path] === before[path] || tree[path] === undefined) return tree[path];
+      const [old, own, theirs] = [before[path], tree[path], target[path]].map(linesOf);
+      const kept = theirs.filter((line) => own.includes(line) || !old.includes(line));
+      return [...new Set([...kept, ...own.filter((line) => !old.includes(line))])].join('\n');
+    }
+    return withoutDeleted(pathsOf(before, tree, target).map((path) => [path, replayFile(path)]));
+  }
+
   return {
     branches,
+    objects,
+    write,
+    replay,
+    parentsOf: (ref) => commits.get(resolve(ref)).parents,
+    contains: (ref, ancestor) => commits.get(resolve(ref)).history.includes(resolve(ancestor)),
+    /** Gives the name of a text or a tree. */
+    store(object) {
+      const sha = hash('sha1', typeof object === 'string' ? object : JSON.stringify(Object.entries(object).sort()));
+      objects.set(sha, object);
+      return sha;
+    },
     treeOf,
     mergeBase,
     mergeTrees,
-    /** Moves the branch to a new commit. A path whose text is undefined is left out. */
-    commit(branch, parents, tree) {
-      const sha = (commits.size + 1).toString(16).padStart(7, '0').padEnd(40, 'c');
-      const ancestors = new Set(parents.flatMap((parent) => commits.get(resolve(parent)).history));
-      commits.set(sha, { tree: withoutDeleted(Object.entries(tree)), history: [...ancestors, sha].sort() });
-      branches.set(branch, sha);
-      return sha;
-    },
+    /** Moves the branch to a new commit. */
+    commit: (branch, parents, tree) => branches.set(branch, write(parents, tree)).get(branch),
     blobs: (ref) =>
       new Map(Object.entries(treeOf(ref)).map(([path, text]) => [path, { mode: '100644', sha: hash('sha1', text) }])),
     compare(base, head) {

@@ -1,4 +1,5 @@
 import { inlineIdOf, SUMMARY_MARKER } from '../../../shared/review/format/comment.ts';
+import { simulatedGitData } from './git-data.ts';
 import { isClosingComment, simulatedLanding } from './landing.ts';
 
 export const REPO = 'example/shop';
@@ -6,7 +7,8 @@ export const REPO = 'example/shop';
 const otherBase = (base) => (base === 'main' ? 'release' : 'main');
 
 /** A GitHub small enough to run ten thousand times. It reports what matters to the promises through `watch`. */
-export function simulatedGitHub(sim, { git, code, watch }, emit) {
+export function simulatedGitHub(sim, world, emit) {
+  const { git, code, watch } = world;
   const pulls = [];
   const ci = new Map();
   let lastComment = 0;
@@ -53,6 +55,37 @@ export function simulatedGitHub(sim, { git, code, watch }, emit) {
     announceHead(pull);
   }
 
+  function pushAsPerson(pull) {
+    if (pull.state !== 'open') return;
+    push(pull);
+    pull.authors.set(pull.head, 'person');
+  }
+
+  /** A person takes the last commit off the branch, and may push another in its place. Says whether there was one to take. */
+  function rewind(pull) {
+    const [parent] = git.parentsOf(pull.headBranch);
+    if (pull.state !== 'open' || !pull.heads.includes(parent)) return false;
+    sim.trace('somebody rewinds', `#${pull.number}`);
+    git.branches.set(pull.headBranch, parent);
+    pull.wasRewound = true;
+    (sim.chance(0.6) ? announceHead : pushAsPerson)(pull);
+    return true;
+  }
+
+  function addPull({ task, replaces }, opened) {
+    const number = pulls.length + 1;
+    const url = `https://github.com/${REPO}/pull/${number}`;
+    const pull = { ...opened, number, url, title: 'A change', body: '', state: 'open', fromFork: false };
+    Object.assign(pull, { task, replaces, openedAsDraft: pull.draft, comments: [], inline: [], authors: new Map() });
+    pulls.push(pull);
+    announceHead(pull);
+    // The base moves while a pull request is open, and may write to the very file that it adds.
+    const deed = sim.choose({ nothing: 5, pushToBase: 3, conflict: 1.5 });
+    const added = git.compare(pull.baseBranch, pull.head).files.find(({ path }) => /(jules|work)-\d+\.js/.test(path));
+    if (deed !== 'nothing') code.advance(pull.baseBranch, deed === 'conflict' && added?.path);
+    return pull;
+  }
+
   function land(pull) {
     const { head, baseBranch } = pull;
     git.commit(baseBranch, [baseBranch, head], git.mergeTrees(head, baseBranch).tree);
@@ -72,17 +105,18 @@ export function simulatedGitHub(sim, { git, code, watch }, emit) {
   };
 
   /** One invocation's client. `seen` is the base that it last read. */
-  const api = ({ automatic, seen = {} }) => ({
+  const api = (caller, seen = {}) => ({
     ...landing.api,
+    ...simulatedGitData(sim, world, { pulls, addPull, announceHead }, caller),
     describe: () => ({
       name: REPO,
+      cloneUrl: `https://github.com/${REPO}.git`,
       defaultBranch: 'main',
       canWrite: true,
       mergeMethods: ['merge', 'squash', 'rebase'],
     }),
     self: () => 'bot',
     hasWriteAccess: () => true,
-    branchHead: (name) => git.branches.get(name),
     resolveCommit: (sha) => sha,
     traceOfSession: () => undefined,
     changeRequests: () => [],
@@ -105,7 +139,7 @@ export function simulatedGitHub(sim, { git, code, watch }, emit) {
       if (pull.state !== 'open' || conflicts(pull)) return { kind: 'refused', message: 'Not mergeable' };
       if (pull.draft || landing.isHeldBack(pull)) return { kind: 'refused', message: 'A draft, or not up to date' };
       // The call cannot name a base, so it is judged by the one that its caller last read.
-      watch.merged(pull, { ...seen, automatic, checks: checks(pull.head) });
+      watch.merged(pull, { ...seen, automatic: caller.automatic, checks: checks(pull.head) });
       land(pull);
       emit(number);
       return { kind: 'merged' };
@@ -139,37 +173,14 @@ export function simulatedGitHub(sim, { git, code, watch }, emit) {
     pulls,
     push,
     pushNothing,
+    pushAsPerson,
+    rewind,
+    /** As Jules does it. */
     open(session) {
-      const number = pulls.length + 1;
-      const draft = sim.chance(0.15);
-      const pull = {
-        number,
-        url: `https://github.com/${REPO}/pull/${number}`,
-        title: 'A change',
-        body: '',
-        author: 'jules',
-        state: 'open',
-        draft,
-        openedAsDraft: draft,
-      };
-      pulls.push(
-        Object.assign(pull, {
-          task: session.task,
-          headBranch: `jules-${session.id}`,
-          baseBranch: sim.chance(0.95) ? session.request.branch : otherBase(session.request.branch),
-          fromFork: false,
-          comments: [],
-          inline: [],
-          authors: new Map(),
-          replaces: session.replaces,
-        }),
-      );
-      code.start(pull.headBranch, session.checkout);
-      announceHead(pull);
-      // The base moves while a pull request is open, and may write to the very file that it adds.
-      const deed = sim.choose({ nothing: 5, pushToBase: 3, conflict: 1.5 });
-      if (deed !== 'nothing') code.advance(pull.baseBranch, deed === 'conflict' && `src/${pull.headBranch}.js`);
-      return pull;
+      const { id, checkout, request } = session;
+      code.start(`jules-${id}`, checkout);
+      const baseBranch = sim.chance(0.95) ? request.branch : otherBase(request.branch);
+      return addPull(session, { headBranch: `jules-${id}`, baseBranch, author: 'jules', draft: sim.chance(0.15) });
     },
     /** What other people do to a pull request. */
     meddle() {
@@ -177,10 +188,7 @@ export function simulatedGitHub(sim, { git, code, watch }, emit) {
       if (!pull) return;
       const deed = sim.choose({ push: 8, retarget: 2, pushToBase: 3, close: 0.5, merge: 0.5, draft: 0.5 });
       sim.trace('somebody does', deed, `#${pull.number}`);
-      if (deed === 'push') {
-        push(pull);
-        return pull.authors.set(pull.head, 'person');
-      }
+      if (deed === 'push') return pushAsPerson(pull);
       if (deed === 'pushToBase') return code.advance(pull.baseBranch);
       if (deed === 'retarget') pull.baseBranch = otherBase(pull.baseBranch);
       else if (deed === 'draft') Object.assign(pull, { draft: true, converted: true });

@@ -2,7 +2,18 @@ import { MINUTE } from '../../../shared/base/time.ts';
 
 /** A call that was on its way when the pause was stored has landed by then. */
 const IN_FLIGHT_MS = 3 * MINUTE;
-const DEEDS = ['createSession', 'sendMessage', 'approvePlan', 'merge', 'enqueue', 'updateBranch', 'markReady'];
+const DEEDS = [
+  'createSession',
+  'sendMessage',
+  'approvePlan',
+  'merge',
+  'enqueue',
+  'updateBranch',
+  'markReady',
+  'createBranch',
+  'advanceBranch',
+  'openPull',
+];
 
 /** Somebody pauses the repository for a while. Unless a person names a task meanwhile, nothing may be done outside. */
 export function simulatedHalts(sim) {
@@ -23,15 +34,17 @@ export function simulatedHalts(sim) {
     await insist('resume');
   }
 
+  const require = (name) => sim.require(!halt || halt.named || sim.now < halt.quietFrom, `pause: ${name} was made`);
   const watchDeed =
     (name, deed) =>
     (...args) => {
-      sim.require(!halt || halt.named || sim.now < halt.quietFrom, `pause: ${name} was called`);
+      require(`a call to ${name}`);
       return deed(...args);
     };
 
   return {
     counts,
+    require,
     start: (call) => sim.chance(0.3) && sim.spawn(() => pauseAndResume(call)),
     watch: (api) => ({
       ...api,

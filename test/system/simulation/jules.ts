@@ -1,6 +1,6 @@
 import { ServiceError } from '../../../shared/base/errors.ts';
 import { REPO } from './github.ts';
-import { doubtfulMessage, reportMessages } from './reviewer.ts';
+import { assignmentOf, doubtfulMessage, reportMessages } from './reviewer.ts';
 
 const EDIT =
   'diff --git a/src/prices.js b/src/prices.js\n--- a/src/prices.js\n+++ b/src/prices.js\n@@ -1 +1 @@\n-a\n+b\n';
@@ -118,14 +118,6 @@ export function simulatedJules(sim, world, github, isStormy) {
     session.nudge?.();
   }
 
-  /** What a lane's prompt asks it to review. */
-  function assignmentOf({ branch, prompt }) {
-    const pull = github.pulls.find(({ headBranch }) => headBranch === branch);
-    const [, commit] = /"commit": "(\w+)"/.exec(prompt);
-    const [, diff] = /^```diff\n(.*?)^```/ms.exec(prompt);
-    return { reviewed: pull, base: pull.baseBranch, commit, diff };
-  }
-
   const refuseNowAndThen = () => {
     if (isStormy() && sim.chance(0.08)) throw new ServiceError('quota', 'Jules has no room.');
   };
@@ -139,6 +131,7 @@ export function simulatedJules(sim, world, github, isStormy) {
       const lane = /^Review \(([\w-]+)\)/.exec(request.title)?.[1];
       const session = {
         id,
+        agent: 'jules',
         request,
         lane,
         checkout: git.branches.get(request.branch),
@@ -149,9 +142,12 @@ export function simulatedJules(sim, world, github, isStormy) {
         messages: [],
         listedAt: lag(),
       };
-      if (lane) Object.assign(session, assignmentOf(request));
+      const pull = github.pulls.find(({ headBranch }) => headBranch === request.branch);
+      sim.require(!lane || (!request.automationMode && request.requirePlanApproval), '5: a review session may push');
+      if (lane) Object.assign(session, assignmentOf(pull, request.prompt));
       else [session.task] = request.prompt.split('\n');
-      watch.created(session, sessions);
+      watch.created(session, world.sessions);
+      world.sessions.push(session);
       sessions.push(session);
       sim.spawn(() => (lane ? review : code)(session));
       return { id };

@@ -9,14 +9,14 @@ export function simulatedLanding(sim, { git, watch }, { pullOf, conflicts, annou
       const pull = pullOf(number);
       if (head !== pull.head || pull.state !== 'open' || conflicts(pull) || !isBehind(pull))
         return { kind: 'outdated', message: 'Not as expected.' };
-      sim.require(!updated.has(head), `2: a second update of #${number} at ${head.slice(0, 7)}`);
+      sim.require(!updated.has(head) || pull.wasRewound, `2: a second update of #${number} at ${head.slice(0, 7)}`);
       updated.add(head);
       watch.counts.updates++;
       // The answer comes before the commit.
       const base = git.branches.get(pull.baseBranch);
       sim.spawn(async () => {
         await sim.sleep(sim.between(0, 20_000));
-        if (pull.head !== head || pull.state !== 'open') return;
+        if (git.branches.get(pull.headBranch) !== head || pull.state !== 'open') return;
         pull.authors.set(git.commit(pull.headBranch, [head, base], git.mergeTrees(head, base).tree), 'operator');
         announceHead(pull);
       });
@@ -33,11 +33,9 @@ export function simulatedLanding(sim, { git, watch }, { pullOf, conflicts, annou
     wasConvertedToDraft: (number) => pullOf(number).converted === true,
     pullCommits(number) {
       const { heads, authors } = pullOf(number);
-      return heads.map((sha, index) => ({
-        sha,
-        author: authors.get(sha) ?? 'jules[bot]',
-        parents: authors.get(sha) === 'operator' ? [heads[index - 1], 'base'] : [heads[index - 1]],
-      }));
+      return heads
+        .filter((sha) => git.contains(heads.at(-1), sha))
+        .map((sha) => ({ sha, author: authors.get(sha) ?? 'jules[bot]', parents: git.parentsOf(sha) }));
     },
     closePull(number) {
       const pull = pullOf(number);

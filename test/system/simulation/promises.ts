@@ -33,11 +33,11 @@ export function watchPromises(sim, { git, code }, storedTasks) {
     mayBeSkipped,
     policies,
     passes,
+    taskFor,
 
     created(session, earlier) {
       const { request, lane, task } = session;
       if (lane) {
-        sim.require(!request.automationMode && request.requirePlanApproval, '5: a review session may push');
         const twin = earlier.find((old) => old.request.prompt === request.prompt && !old.archived && !old.finished);
         sim.require(!twin, `2: session ${session.id} repeats lane session ${twin?.id}`);
         laneSessions.push(session);
@@ -51,7 +51,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
       if (!restart) return;
       session.replaces = earlier.find(({ pull }) => pull?.number === restart.pull).pull;
       sim.require(!session.replaces.replaces, `2: ${task} was started again twice`);
-      const made = earlier.filter((old) => old.task === task).length;
+      const made = earlier.filter((old) => old.task === task && !old.takesOver).length;
       sim.require(made <= retries, `2: session ${session.id} is one more than ${task} was given`);
       counts.restarts++;
     },
@@ -151,8 +151,8 @@ export function unrest({ table, jules, github, accepted }) {
   }
   const review = table.values('review#', 'review').find(({ settled }) => !settled);
   if (review) return `${review.id} is still ${review.status}`;
-  const [holder] = table.values('slots').flatMap(({ holders }) => holders);
-  if (holder) return `a slot is still held by ${JSON.stringify(holder)}`;
+  const [holder] = table.values('slots').flatMap(({ holders, queue }) => [...holders, ...queue]);
+  if (holder) return `a slot is still held or awaited by ${JSON.stringify(holder)}`;
   const owned = tasks.flatMap(({ session, status }) => (session && !hasEnded(status) ? [session.id] : []));
   // One that wakes late, for a message that overlapped another, is archived when its task ends.
   const mayWake = tasks.flatMap(({ session, status }) =>

@@ -31,7 +31,8 @@ export function simulatedQuota(sim, watch) {
       const left = limit - since(sim.now - DAY).length;
       const policy = task && watch.policies.get(task);
       sim.require(left >= 0, `quota: session ${id} is over the limit`);
-      if (policy && !policy.skip_review)
+      const reviewer = task && watch.taskFor(task)?.policy.review_agent;
+      if (policy && !policy.skip_review && (reviewer ?? 'jules') === 'jules')
         sim.require(left >= policy.review_lanes.length, `quota: ${task} started with ${left} left for its review`);
       if (left === 0) counts.fullDays++;
       return created;

@@ -17,13 +17,25 @@ const DOUBTS = [
   },
 ];
 
+/** What a lane's prompt asks it to review. */
+export function assignmentOf(pull, prompt) {
+  const [, commit] = /"commit": "(\w+)"/.exec(prompt);
+  const [, diff = ''] = /^```diff\n(.*?)^```/ms.exec(prompt) ?? [];
+  return { reviewed: pull, base: pull.baseBranch, commit, diff };
+}
+
 export const doubtfulMessage = (sim, lane) => ({ text: sim.pick(DOUBTS)(lane) });
 
 /**
  * What one lane makes of its commit, as one or two messages. Each comes with the defects that it raises and clears.
  * It may miss what an earlier round found, and may even call that fixed.
  */
-export function reportMessages(sim, { git, code, watch }, { commit, base, reviewed: pull, request, diff }) {
+export function reportMessages(
+  sim,
+  { git, code, watch },
+  { commit, base, reviewed: pull, request, diff },
+  { inOne } = {},
+) {
   const tree = git.treeOf(commit);
   const promptLines = request.prompt.split('\n');
   // A dismissed defect and a worse reading of it share a title, and each has its own id.
@@ -56,7 +68,8 @@ export function reportMessages(sim, { git, code, watch }, { commit, base, review
     return { text: preface + block(report), raised, cleared };
   }
 
-  if (sim.chance(0.8)) return [message(sim.pick(['', 'Thanks, that was easy to read.\n\n']), noticed, cleared)];
+  if (inOne || sim.chance(0.8))
+    return [message(sim.pick(['', 'Thanks, that was easy to read.\n\n']), noticed, cleared)];
   const late = noticed.filter(() => sim.chance(0.3));
   const early = noticed.filter((defect) => !late.includes(defect));
   return [message('', early, cleared), message('One more small thing.\n\n', late, [])];

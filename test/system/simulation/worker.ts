@@ -9,10 +9,8 @@ for (const name of functions) handlers[name] = (await import(`../../../functions
 const result = { figures: [], failures: [], lines: [] };
 for (const seed of seeds) {
   try {
-    result.figures.push({
-      schedules: 1,
-      ...(await runSchedule(seed, { definitions, handlers }, trace ? (line) => result.lines.push(line) : undefined)),
-    });
+    const onLine = trace ? (line) => result.lines.push(line) : undefined;
+    result.figures.push(...(await runSchedule(seed, { definitions, handlers }, onLine)));
   } catch (error) {
     if (
       result.failures.push({ seed, broken: error instanceof BrokenPromise ? error.message : error.stack }) ===

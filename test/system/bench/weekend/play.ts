@@ -32,7 +32,7 @@ export async function playWeekend(sim, product, { script, settings, policy }) {
     ...product,
     settings: Settings.parse({ max_sessions: 15, poll_seconds: 120, ...settings }),
     faultRate: () => 0,
-    outside: { jules: jules.api, github: ({ repo }) => repos[repo].api },
+    outside: { jules: jules.api, github: (repo) => repos[repo].api },
   });
   const every = (pause, deed) =>
     sim.spawn(async () => {

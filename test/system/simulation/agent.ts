@@ -1,0 +1,118 @@
+import { packChange } from '../../../shared/agents/packed-change.ts';
+import { MINUTE } from '../../../shared/base/time.ts';
+import { doubtfulMessage, reportMessages } from './reviewer.ts';
+import { SECRETS } from './secrets.ts';
+
+/** What becomes of a job on a runner: the clone that it starts from, the agent's turn, and the result. */
+export function simulatedAgent(sim, world, isStormy) {
+  const { git, code, watch } = world;
+  const counts = { limits: 0, outages: 0, failedJobs: 0, plans: 0, noChange: 0, secrets: 0, followedBranch: 0 };
+
+  /** Now and then, the agent gives a secret away. */
+  const blurt = (text) => (sim.chance(0.1) ? `${text} I used ${sim.pick(SECRETS)}` : text);
+
+  /** The branch's head, with the session's unpushed work on top, and the base merged in where that is due. */
+  function findStart(order, work) {
+    const base = git.branches.get(order.base);
+    const start = git.branches.get(order.branch) ?? base;
+    const own =
+      work?.number > order.pushed
+        ? { tree: git.replay(work.parents[0], work.tree, start), parents: work.parents.with(0, start) }
+        : { tree: git.treeOf(start), parents: [start] };
+    if (git.contains(start, base)) return { ...own, parents: [start] };
+    const { tree, conflicts } = git.mergeTrees(git.write(own.parents, own.tree), base);
+    const merges = order.merges_base || conflicts.length > 0 || own.parents.length > 1;
+    return merges ? { tree, parents: [start, base] } : own;
+  }
+
+  /** Undefined if the work changes nothing. */
+  function changeOf({ tree, parents }) {
+    const [first, last] = [git.treeOf(parents[0]), git.treeOf(parents.at(-1))];
+    const files = Object.keys({ ...last, ...tree })
+      .filter((path) => tree[path] !== last[path])
+      .map((path) => {
+        if (tree[path] === undefined) return { path, deleted: true };
+        const how = tree[path] === first[path] ? { sha: git.store(tree[path]) } : { content: btoa(tree[path]) };
+        return { path, mode: '100644', ...how };
+      });
+    return files.length > 0 || parents.length > 1 ? { parents, tree: git.store(tree), files } : undefined;
+  }
+
+  const done = (words, change) => ({
+    change,
+    result: { outcome: 'done', words, change: change && packChange(change) },
+  });
+
+  /** A job that should only read may still hand in a change. */
+  function strayChange(order) {
+    const start = git.branches.get(order.base);
+    return sim.chance(0.1)
+      ? changeOf({ parents: [start], tree: { ...git.treeOf(start), 'stray.js': '1' } })
+      : undefined;
+  }
+
+  function write({ order, session }, start, clones) {
+    const tree = { ...start.tree };
+    const turn = order.prompt ? sim.choose({ deliver: 14, nothing: 1.5, leak: 1.2, unfit: 0.3 }) : 'follow';
+    sim.trace('job', order.id, turn);
+    const name = `work-${session.number}`;
+    if (turn !== 'follow' && turn !== 'nothing') {
+      if (sim.chance(0.85)) delete tree['src/keys.js'];
+      code.edit(tree, name, session.pull ? code.defectsOf(order.base, start.parents[0]) : []);
+      code.addOddities(tree, name);
+    }
+    if (turn === 'leak') tree['src/keys.js'] = `connect('${sim.pick(SECRETS)}');`;
+    const work = { ...start, tree, number: order.number };
+    clones.set(order.session, work);
+    if (turn === 'unfit') return { result: { outcome: 'done', words: 'Done.', refusal: 'It is too large.' } };
+    const change = changeOf(work);
+    if (turn === 'follow') counts.followedBranch++;
+    if (!change) counts.noChange++;
+    if ('src/keys.js' in tree) counts.secrets++;
+    return done(turn === 'follow' ? '' : blurt(change ? 'I made the change.' : 'Which do you mean?'), change);
+  }
+
+  function review({ order, session }) {
+    const turn = sim.choose({ report: 20, doubt: 3, refuse: 1, cutShort: 1 });
+    const message = {
+      report: () => reportMessages(sim, world, session, { inOne: true })[0],
+      doubt: () => doubtfulMessage(sim, session),
+      refuse: () => ({ text: 'Sorry, I cannot fulfill your request.' }),
+      cutShort: () => ({ text: '```json\n{"findings": [' }),
+    }[turn]();
+    sim.trace('lane', order.id, turn, JSON.stringify(message.text));
+    function onTaken() {
+      watch.said(session, message);
+      if (turn === 'report') watch.reported(session);
+    }
+    return { ...done(message.text, strayChange(order)), onTaken };
+  }
+
+  function breakDown(cause) {
+    counts[{ failed: 'failedJobs', limit: 'limits' }[cause] ?? 'outages']++;
+    if (cause === 'failed')
+      return { result: { outcome: 'failed', reason: blurt('It broke.'), timed_out: sim.chance(0.3) } };
+    const resets_at = cause === 'limit' && sim.chance(0.6) ? sim.now + sim.between(0, 6 * MINUTE) : undefined;
+    return { result: { outcome: 'blocked', cause, reason: blurt(`Held up by the ${cause}.`), resets_at } };
+  }
+
+  return {
+    counts,
+    progress: () => (sim.chance(0.3) ? [blurt('Running the tests.')] : []),
+
+    /** Fetches now, and gives the function that ends the job. `clones` is each session's work on that runner. */
+    begin(run, clones) {
+      const { kind, session } = run.order;
+      const start = kind === 'code' && findStart(run.order, clones.get(session));
+      return () => {
+        const blocks = isStormy() ? { limit: 1, outage: 0.5, machine: 0.3 } : {};
+        const turn = sim.choose({ done: 20, failed: 0.8, ...blocks });
+        if (turn !== 'done') return breakDown(turn);
+        if (kind === 'code') return write(run, start, clones);
+        if (kind === 'review') return review(run);
+        counts.plans++;
+        return done(blurt('1. Make the change.'), strayChange(run.order));
+      };
+    },
+  };
+}

@@ -1,0 +1,47 @@
+const ON_A_RUNNER = ['claude', 'codex'];
+
+/** Which agents a schedule's work names, and that no other is ever called. */
+export function simulatedAgents(sim) {
+  const cast = sim.choose({ runner: 5.5, jules: 2.5, mixed: 2 });
+  const choices = { runner: ON_A_RUNNER, jules: ['jules'], mixed: ['claude', 'jules'] }[cast];
+  /** Each user has one run, and a move takes the run's planned tasks along. */
+  const named = new Set();
+  const userOf = (title) => title.split(' of ')[1];
+
+  function name(user, chosen) {
+    for (const agent of Object.values(chosen)) named.add(`${user} ${agent}`);
+    return chosen;
+  }
+  const draw = () => ({ agent: sim.pick(choices), ...(sim.chance(0.4) && { review_agent: sim.pick(choices) }) });
+
+  return {
+    cast,
+    /** Work that names none gets this one. With no setting, a deployment has Jules. */
+    setting: cast === 'jules' ? undefined : 'claude',
+    mayMove: cast !== 'jules',
+    choose(user) {
+      if (cast === 'mixed' || (cast === 'runner' && sim.chance(0.3))) return name(user, draw());
+      name(user, { agent: choices[0] });
+      return {};
+    },
+    chooseAnother: (title) => name(userOf(title), draw()),
+
+    created({ id, agent, task, reviewed }) {
+      const title = task ?? reviewed.task;
+      sim.require(named.has(`${userOf(title)} ${agent}`), `agents: ${agent} got session ${id} of ${title}`);
+    },
+
+    /** Jules's API, which must stay untouched until some work names it. */
+    watchJules: (api) =>
+      Object.fromEntries(
+        Object.entries(api).map(([method, call]) => [
+          method,
+          (...args) => {
+            const isNamed = [...named].some((one) => one.endsWith(' jules'));
+            sim.require(isNamed, `agents: no work names Jules, and it got a call to ${method}`);
+            return call(...args);
+          },
+        ]),
+      ),
+  };
+}

@@ -1,0 +1,87 @@
+/** Who may run a job and hand it in, going by what the runners were told and what really befell them. */
+export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runnerCount) {
+  const counts = { jobs: 0, reruns: 0, diedTwice: 0, takeovers: 0, staleHandIns: 0, interrupted: 0 };
+  const processes = [];
+  const runs = [];
+  const isFinal = ({ result }) => result?.outcome === 'done' || result?.outcome === 'failed';
+  const runsOf = (id) => runs.filter(({ order }) => order.id === id);
+  const attemptsOf = ({ id, task, lane }) => {
+    const stored = !lane && watch.taskFor(task);
+    return stored?.session?.id === id ? stored.attempts : undefined;
+  };
+
+  /** A process that has ended may still have a claim under way, which the service cannot tell from a newer one's. */
+  function mayHaveBeenLost({ id, runner, process, until }, taker) {
+    const own = processes.filter((one) => one.runner === runner);
+    if (until <= sim.now && runnerCount > 1 && taker?.runner !== runner) return true;
+    if (own.some(({ isOver, calls }) => isOver && calls > 0)) return true;
+    const { isOver, results } = own.find((one) => one.id === process);
+    return isOver && ![...results].some(({ order }) => order.lease === id);
+  }
+
+  return {
+    counts,
+    processes,
+
+    started(order) {
+      const session = sessions.find(({ id }) => id === order.session);
+      const earlier = runsOf(order.id);
+      const lost = earlier.filter((run) => !run.wasSent || isFinal(run));
+      const last = earlier.at(-1);
+      const job = `job ${order.id} started`;
+      sim.trace(job, order.kind, order.lease);
+      sim.require(lost.length <= 1, `2: ${job} after ${lost.length} runs that were lost`);
+      sim.require(!earlier.some((run) => run.order.lease === order.lease), `2: ${job} twice under one lease`);
+      sim.require(!(last?.wasAnswered && last.result.resets_at > sim.now), `limits: ${job} before the reset`);
+      sim.require(!(last?.wasAnswered && attemptsOf(session) > last.attempts), `limits: ${job} an attempt down`);
+      sim.require(order.pushed <= session.lastPushed, `3: ${job}, and was told to drop work that is not pushed`);
+      sim.require(order.pushed === session.lastPushed || session.pull?.wasRewound, `2: ${job} on work that is pushed`);
+      sim.require(order.commit === session.commit, `1: ${job} at another commit than its prompt names`);
+      for (const run of earlier) run.isReplaced = true;
+      counts[lost.length > 0 ? 'reruns' : 'jobs']++;
+      const run = { order, session, isRepeat: lost.length > 0 };
+      runs.push(run);
+      return run;
+    },
+
+    async handingIn(run, send) {
+      const { order, result } = run;
+      run.isStale ??= run.isReplaced === true;
+      run.wasSent = true;
+      const reply = await send();
+      sim.require(!(reply.status < 500) || [200, 409].includes(reply.status), `3: a result got ${reply.status}`);
+      if (run.isStale && reply.status === 409) counts.staleHandIns++;
+      if (reply.status !== 200 || run.wasAnswered) return reply;
+      sim.require(!run.isStale, `leases: job ${order.id} was handed in under a lease that was over`);
+      Object.assign(run, { wasAnswered: true, attempts: attemptsOf(run.session) });
+      if (result.outcome === 'interrupted') counts.interrupted++;
+      wakes.handedIn(run);
+      return reply;
+    },
+
+    /** Each write of a job's item. */
+    stored(session, job, before) {
+      const id = `${session.id}.${job.number}`;
+      if (job.lease && job.lease.id !== before.lease?.id) {
+        halts.require('a claim');
+        if (before.lease && before.lease.runner !== job.lease.runner) counts.takeovers++;
+      }
+      if (job.deaths > before.deaths)
+        sim.require(
+          before.lease && mayHaveBeenLost(before.lease, job.lease),
+          `leases: job ${id} counts a death that never was`,
+        );
+      if (before.end) sim.require(job.end?.at === before.end.at, `leases: job ${id} ended twice`);
+      if (before.end || !job.end) return;
+      session.finished = true;
+      const run = runsOf(id).find(({ order }) => order.lease === job.end.lease);
+      sim.require(run ? isFinal(run) : job.deaths > 1, `limits: job ${id} ended with no result`);
+      if (!run) return void counts.diedTwice++;
+      sim.require(before.lease?.id === run.order.lease, `leases: job ${id} ended under a lease that was over`);
+      pushes.taken(run);
+      // A result that loses its race with an archive is never read.
+      if (job.number > session.archivedAfter) run.onTaken?.();
+      session.lastRun = run;
+    },
+  };
+}

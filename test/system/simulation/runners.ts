@@ -1,0 +1,70 @@
+import { simulatedAgent } from './agent.ts';
+import { watchLeases } from './leases.ts';
+import { simulatedRunner } from './runner.ts';
+import { watchSessions } from './sessions.ts';
+import { watchWakes } from './wakes.ts';
+
+/** A schedule's runners, if it has any, and what people do while their jobs run. */
+export function simulatedRunners(sim, world, cloud, { count, pollMs, isStormy, byWakesAlone, buttIn }) {
+  const { github } = world;
+  const counts = { pushesInJob: 0, rewindsInJob: 0, cancelsInJob: 0, deletesInJob: 0, movesInJob: 0 };
+  const wakes = watchWakes(sim, byWakesAlone, cloud.table.values);
+  const leases = watchLeases(sim, { ...world, wakes }, count);
+  const sessions = watchSessions(sim, { ...world, leases }, cloud.table);
+  const agent = simulatedAgent(sim, world, isStormy);
+
+  async function post(path, body, job) {
+    const reply = await cloud.invoke('api', {
+      routeKey: `POST /v1/runner/${path}`,
+      pathParameters: job ? { job } : {},
+      body: JSON.stringify(body),
+      requestContext: { authorizer: { iam: { userArn: 'runner' } } },
+    });
+    const answer = { status: reply?.statusCode, body: reply?.body && JSON.parse(reply.body) };
+    sim.trace(
+      'runner',
+      body.process ?? body.lease,
+      path,
+      job ?? answer.body?.job?.id,
+      body.result?.outcome,
+      answer.status,
+    );
+    return answer;
+  }
+
+  /** Half of it falls in the moments after the job, while its result is stored and pushed. */
+  async function interfere({ order, session }, ms) {
+    const pull = session.pull ?? session.reviewed;
+    const onBranch = !pull ? {} : session.lane ? { push: 1, nothing: 3 } : { push: 6, rewind: 6 };
+    const deed = sim.choose({ none: 40, send: 1, cancel: 0.7, delete: 0.5, move: 1, pass: 0.5, ...onBranch });
+    if (deed === 'none') return;
+    await sim.sleep(sim.pick([sim.between(0, ms), ms + sim.between(0, 1500)]));
+    if (deed === 'nothing') return github.pushNothing(pull);
+    if (deed === 'push') github.pushAsPerson(pull);
+    else if (deed === 'rewind' && !github.rewind(pull)) return;
+    else if (deed !== 'rewind') await buttIn(order.lease, { title: session.task ?? pull.task, verb: deed });
+    const counted = { push: 'pushesInJob' }[deed] ?? `${deed}sInJob`;
+    if (counted in counts) counts[counted]++;
+  }
+
+  const runners = ['laptop', 'desktop'].slice(0, count).map((name) =>
+    simulatedRunner(sim, name, {
+      ...{ post, agent, leases, wakes, pollMs },
+      isRough: () => isStormy() && !byWakesAlone,
+      onJob: (run, ms) => isStormy() && sim.spawn(() => interfere(run, ms)),
+    }),
+  );
+
+  return {
+    counts: [counts, ...[wakes, leases, sessions, agent, ...runners].map((part) => part.counts)],
+    stored: sessions.stored,
+    findUnrest: () =>
+      runners.some(({ isBusy }) => isBusy())
+        ? 'a runner is still busy'
+        : sessions.findUnrest(cloud.table.values('tasks#')),
+    wake(news) {
+      if (news === 'job') wakes.runnerWoken();
+      for (const runner of sim.chance(0.5) ? runners : runners.toReversed()) runner.wake(news);
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import { MINUTE } from '../../../shared/base/time.ts';
+import { isWorking } from '../../../shared/task/record/status.ts';
+
+/** Far longer than the steps after a job take, and far shorter than the poll of a schedule that is checked. */
+const PROMPT_MS = MINUTE;
+
+/** Where nothing breaks, no poll may stand between a job and the next step, or between a step and its job. */
+export function watchWakes(sim, isChecked, values) {
+  const counts = { promptSteps: 0 };
+  let wokenAt = 0;
+  const soon = (check) => isChecked && sim.spawn(() => sim.sleep(PROMPT_MS).then(check));
+
+  /** The lane or task that still takes the job to be running. */
+  function findWaiter({ session, kind }) {
+    if (kind === 'review') return values('lane#').find((lane) => lane.session === session && !lane.end);
+    return values('tasks#').find(
+      (task) => task.session?.id === session && isWorking(task.status) && task.outbox.length === 0,
+    );
+  }
+
+  return {
+    counts,
+    runnerWoken() {
+      wokenAt = sim.now;
+    },
+
+    foundByPoll({ id }) {
+      const at = sim.now;
+      soon(() => sim.require(wokenAt > at - PROMPT_MS, `waking: job ${id} waited for the runner's poll`));
+    },
+
+    handedIn({ order, result }) {
+      soon(() => {
+        const job = values(`session#${order.session}`)
+          .filter(({ number }) => number >= order.number)
+          .sort((a, b) => b.number - a.number)[0];
+        if (job?.number !== order.number || values('halts').some(({ inForce }) => inForce.length > 0)) return;
+        const waiter = findWaiter(order);
+        counts.promptSteps++;
+        if (result.outcome !== 'blocked') sim.require(!waiter, `waking: the end of job ${order.id} waits for a poll`);
+        else if (waiter && result.resets_at > sim.now)
+          sim.require(
+            /Held up by the limit|redacted/.test(waiter.progress ?? waiter.reason),
+            `waking: nothing says that job ${order.id} waits for a limit`,
+          );
+      });
+    },
+  };
+}
