@@ -2,7 +2,7 @@
 
 import { z } from 'zod';
 import { sortable } from '../base/ids.ts';
-import type { Store } from '../store/doc.ts';
+import type { Doc, Store } from '../store/doc.ts';
 import { collection, retryOnConflict } from '../store/doc.ts';
 import { getLarge } from '../store/large.ts';
 import { startingWith } from '../store/table.ts';
@@ -70,6 +70,8 @@ const Job = z.object({
   /** How far its change has been written to GitHub: the tree that so many batches make, and then the commit. */
   written: z.object({ tree: text, batches: z.int() }).optional(),
   commit: maybeText,
+  /** The branch has had the commit. Whoever takes it off again means to. */
+  onBranch: z.boolean().optional(),
   /** What became of its change. One that is `kept` stays with the runner, and the next job builds on it. */
   settled: z.enum(['pushed', 'kept']).optional(),
 });
@@ -113,6 +115,10 @@ export async function addJob(store: Store, session: string, after: number, job: 
   });
   return (await jobs.create(store, jobId(session, number), Job.parse({ ...job, number, at: Date.now() }))).value;
 }
+
+/** Stops the session's jobs up to number `last`. */
+export const stopJobs = async (doc: Doc<JobSession> | undefined, last: number) =>
+  doc?.update((session) => ((session.archivedAfter ?? -1) < last ? { ...session, archivedAfter: last } : undefined));
 
 export const wasStopped = ({ archivedAfter = 0 }: JobSession, { number }: Job) => number <= archivedAfter;
 

@@ -9,7 +9,7 @@ import { putLarge } from '../store/large.ts';
 import type { Agent, NewSession } from './agent.ts';
 import { activitiesOf, sessionView } from './job-views.ts';
 import type { Job, JobSession } from './jobs.ts';
-import { addJob, jobId, jobSessions, listJobs, readText, sessionPartition } from './jobs.ts';
+import { addJob, jobId, jobSessions, listJobs, readText, sessionPartition, stopJobs } from './jobs.ts';
 import type { JobKind } from './protocol.ts';
 
 interface RunnerAgentOptions {
@@ -111,11 +111,7 @@ export function runnerAgent({ name, store, github, requireReady, wakeRunner }: R
     },
 
     async archive(id) {
-      const doc = await jobSessions.read(store, id);
-      const archivedAfter = (await readJobs(id)).length;
-      await doc?.update((session) =>
-        (session.archivedAfter ?? -1) < archivedAfter ? { ...session, archivedAfter } : undefined,
-      );
+      await stopJobs(await jobSessions.read(store, id), (await readJobs(id)).length);
       wakeRunner('stop');
     },
   };

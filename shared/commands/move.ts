@@ -12,13 +12,14 @@ import { authorOf } from '../settings/policy.ts';
 import type { Doc } from '../store/doc.ts';
 import { Conflict } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
+import { mayMessageLand } from '../task/coding/cancel.ts';
 import { fixMessage } from '../task/coding/fix-message.ts';
 import { findUnrecordedPull } from '../task/coding/push/open-pull.ts';
 import { newSession } from '../task/coding/session-status.ts';
 import { linkThread } from '../task/pull/link.ts';
 import { readPull } from '../task/pull/pull.ts';
 import { afresh } from '../task/record/afresh.ts';
-import { authorAgent } from '../task/record/author.ts';
+import { authorAgent, authorLabel } from '../task/record/author.ts';
 import { mergesThatMayLand } from '../task/record/parts/merging.ts';
 import { saveTask } from '../task/record/save.ts';
 import type { Task } from '../task/record/task.ts';
@@ -69,7 +70,7 @@ export async function moveTask(services: Services, doc: Doc<Task>, by: string, m
     const note = { text: `Moved to ${agentLabel(move.agent)}.`, by };
     if (status === 'planned') return saveTask(services, doc, { policy: movedPolicy(doc.value, move) }, note);
 
-    const pull = await stopSession(services, doc);
+    const { pull, warning } = await stopSession(services, doc);
     const task = doc.value;
     if (task.retries !== retries || task.status !== status) throw new Conflict(`${fullId(task)} has moved on`);
     // An agent that opens its own pull requests cannot go on with another's.
@@ -91,18 +92,20 @@ export async function moveTask(services: Services, doc: Doc<Task>, by: string, m
         ...{ policy: movedPolicy(task, move), retries: retries + 1, round: task.round + 1, outbox: [] },
         ...kept,
       },
-      note,
+      { ...note, text: note.text + warning },
     );
   });
 }
 
-/** Gives the task's pull request. The old agent may be gone for good, so its refusal holds nothing up. */
-async function stopSession(services: Services, doc: Doc<Task>): Promise<Task['pull']> {
+/** Gives the task's pull request. The old agent may be gone for good, so its refusal is only a warning. */
+async function stopSession(services: Services, doc: Doc<Task>): Promise<{ pull: Task['pull']; warning: string }> {
   const agent = authorAgent(services, doc.value);
   const unsettled = () =>
     new UserError('conflict', `A call for ${fullId(doc.value)} is under way. Try again in a moment.`);
+  let warning = '';
   const ignoreRefusal = (error: unknown) => {
     if (!(error instanceof ServiceError)) throw error;
+    warning = ` The old session may still be working, so stop it in ${authorLabel(doc.value)}. ${error.message}`;
   };
   const created = doc.value.session
     ? undefined
@@ -110,8 +113,10 @@ async function stopSession(services: Services, doc: Doc<Task>): Promise<Task['pu
   const pull = doc.value.pull ?? (await findUnrecordedPull(services, doc));
   if (created?.state === 'open' || pull === 'unsettled' || mergesThatMayLand(doc.value).length > 0) throw unsettled();
   const session = doc.value.session?.id ?? (created?.state === 'done' && created.result);
-  if (session) await agent.archive(session).catch(ignoreRefusal);
-  return pull;
+  if (!session) return { pull, warning };
+  if (await mayMessageLand(agent, doc, session).catch(ignoreRefusal)) throw unsettled();
+  await agent.archive(session).catch(ignoreRefusal);
+  return { pull, warning };
 }
 
 /** What the task keeps of an open pull request: its reviews, its pass, and whatever its agent had yet to do. */

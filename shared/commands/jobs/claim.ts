@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { promptsOf } from '../../agents/job-prompts.ts';
 import type { Job, JobSession } from '../../agents/jobs.ts';
-import { isOpen, jobId, jobSessions, listJobs, listQueue, sessionOfJob } from '../../agents/jobs.ts';
+import { isOpen, jobId, jobSessions, listJobs, listQueue, sessionOfJob, stopJobs } from '../../agents/jobs.ts';
 import type { JobOrder } from '../../agents/protocol.ts';
 import { LEASE_SECONDS } from '../../agents/protocol.ts';
 import { ServiceError } from '../../base/errors.ts';
@@ -14,7 +14,7 @@ import type { Doc } from '../../store/doc.ts';
 import { findHalt } from '../../worker/halts.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
 import { blockedBy } from './blocked.ts';
-import { wakeOwners } from './owners.ts';
+import { isFollowed, wakeOwners } from './owners.ts';
 
 interface Claimant {
   runner: string;
@@ -44,7 +44,8 @@ export async function claimJob(services: Services, claimant: Claimant) {
 }
 
 async function claimFrom(services: Services, entry: QueueEntry, claimant: Claimant): Promise<Claim> {
-  const session = (await jobSessions.read(services, entry.value.session))?.value;
+  const stored = await jobSessions.read(services, entry.value.session);
+  const session = stored?.value;
   const all = await listJobs(services, entry.value.session);
   const doc = session && all.find(({ value }) => isOpen(session, value));
   if (!doc) {
@@ -52,6 +53,10 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
     // This loses its race, as it should, if the entry has been written again for a newer job.
     if (!isStillBeingWritten) await entry.remove();
     return;
+  }
+  if (!(await isFollowed(services, session))) {
+    await stopJobs(stored, all.length);
+    return claimFrom(services, entry, claimant);
   }
   const { end, lease, blocked, at } = doc.value;
   // A job that is newer than a pause was asked for by a person.
@@ -101,7 +106,7 @@ async function leaseJob(
       ...{ repo: owner.repo, clone_url: cloneUrl, read_token: readToken, base, branch, commit, pull },
       ...prompts,
       merges_base: job.mergesBase ?? false,
-      pushed: earlier.findLast(({ settled }) => settled === 'pushed')?.number ?? 0,
+      pushed: earlier.findLast(({ onBranch }) => onBranch)?.number ?? 0,
       minutes: session.lane ? Math.min(job_minutes, lane_minutes) : job_minutes,
     },
   };

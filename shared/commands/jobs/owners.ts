@@ -7,8 +7,8 @@ import { DAY, since } from '../../base/time.ts';
 import { readThread } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
 import { letsDependantsStart } from '../../task/record/graph.ts';
-import { hasEnded } from '../../task/record/status.ts';
-import { tasks } from '../../task/record/task.ts';
+import { followsSession, hasEnded } from '../../task/record/status.ts';
+import { createCause, tasks } from '../../task/record/task.ts';
 import { wake } from '../../worker/workers.ts';
 
 /** A failed task can still be sent a message, which its agent answers best in the clone that it left. */
@@ -19,6 +19,14 @@ export async function wakeOwners(services: Services, { owner, pull }: JobSession
   await wake(services, owner);
   const latest = pull && (await readThread(services, owner.repo, pull)).value.review;
   if (latest && latest !== owner.id) await wake(services, { ...owner, id: latest });
+}
+
+/** A job can be stored just after the archive that was to end its session. Nobody would push what it made. */
+export async function isFollowed(services: Services, { id, lane, owner }: JobSession): Promise<boolean> {
+  if (lane) return true;
+  const task = (await tasks.read(services, owner))?.value;
+  if (task?.status === 'dispatching') return task.intents[createCause(task)]?.marker === id;
+  return task?.session?.id === id && followsSession(task.status);
 }
 
 async function isSessionOver(services: Services, id: string): Promise<boolean> {

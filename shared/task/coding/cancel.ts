@@ -1,3 +1,4 @@
+import type { Agent } from '../../agents/agent.ts';
 import { ignoreFailures, ServiceError } from '../../base/errors.ts';
 import type { Services } from '../../services/services.ts';
 import { authorOf } from '../../settings/policy.ts';
@@ -48,16 +49,21 @@ async function archiveSession(services: Services, doc: Doc<Task>): Promise<Task[
     (created?.state === 'done' ? newSession(authorOf(doc.value.policy), created.result) : undefined);
   if (!session) return;
 
-  // A message that lands after the archive would wake the session again.
-  for (const { cause } of doc.value.outbox) {
-    if ((await checkIntent(doc, cause, findMessage(agent, session.id))).state === 'open') return 'unsettled';
-  }
+  if (await mayMessageLand(agent, doc, session.id)) return 'unsettled';
   await agent.archive(session.id).catch((error: unknown) => {
     // Tidying up after a merge is not worth calling a person for.
     const isTidying = doc.value.status === 'merged' && isResting(session);
     if (!(isTidying && error instanceof ServiceError && error.needsPerson)) throw error;
   });
   return { ...(isResting(session) ? session : asArchived(session)), overlapped: undefined, retired: true };
+}
+
+/** A message that lands after an archive would wake the session again. */
+export async function mayMessageLand(agent: Agent, doc: Doc<Task>, session: string): Promise<boolean> {
+  for (const { cause } of doc.value.outbox) {
+    if ((await checkIntent(doc, cause, findMessage(agent, session))).state === 'open') return true;
+  }
+  return false;
 }
 
 async function pullState(services: Services, task: Task) {

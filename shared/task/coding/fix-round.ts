@@ -43,7 +43,9 @@ export async function startFixRound(
   }
   const message = await request.message();
   const text = await putLarge(services, taskPartition(task), message);
-  const outbox = [{ cause: `fix:${newCauses[0]}`, text, mergesBase: request.asksAboutConflict || undefined }];
+  // Intents outlast a session, and the next one may have to be told of the same fault.
+  const cause = `fix:${newCauses[0]}:${task.retries}`;
+  const outbox = [{ cause, text, mergesBase: request.asksAboutConflict || undefined }];
   const sent = { outbox, fixing: { head: task.pull?.head }, conflictAsked: request.asksAboutConflict || undefined };
   await saveTask(services, doc, { ...counted, ...sent, status: 'needs_fix' }, { text: request.reason });
 }

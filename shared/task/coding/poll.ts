@@ -103,6 +103,8 @@ export async function readSession(
     state,
     change: session.change,
     baseCommit,
+    // A job that was stopped will never answer, and no time limit would end the wait for it.
+    ...(state === 'PAUSED' && authorTraits(task).keepsOwnTime && { awaited: undefined }),
     // Keeping a busy session's every `updateTime` would cost a write at each poll.
     ...((moved || !isBusy(state)) && { createTime, updateTime }),
     ...(moved && { heardAt: Date.now() }),

@@ -89,10 +89,11 @@ async function pushChange(push: Push): Promise<Pace> {
   // This write fails if the task has been cancelled or moved since it was read.
   const pushed = [...new Set([...(doc.value.pushed ?? []), commit])].slice(-MOST_REMEMBERED);
   await doc.save({ ...doc.value, pushed });
-  if (!(await moveBranch(github, branch, change.parents[0], commit))) {
+  if (!job.value.onBranch && !(await moveBranch(github, branch, change.parents[0], commit))) {
     await addJob(services, session.id, job.value.number, { kind: 'code' });
     return settle(push, 'kept', `${branch} has moved, so the change is merged with it first.`);
   }
+  await job.update((stored) => (stored.onBranch ? undefined : { ...stored, onBranch: true }));
   if (await showOnPull(push, branch)) return settle(push, 'pushed', `Pushed ${shortSha(commit)} to ${branch}.`);
   // That normally takes a second or two, so the looks start close together.
   return { seconds: Math.min(since(job.value.end?.at ?? 0) / SECOND / 4, services.settings.poll_seconds) };
