@@ -94,6 +94,7 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
           sim.choose({ crash: 2, error: 2, lostReply: writes ? 3 : 0, stall: 2 });
         if (fault) faults[fault]++;
         caller.metFault ||= fault;
+        if (fault && fault !== 'stall' && method in outside.jules) outside.onJulesFault?.(event);
         if (fault === 'lostReply' && method in lostReplies) lostReplies[method]++;
         if (writes && !isAws) outside.onSend?.(method, args);
         if (fault === 'stall') await sim.sleep(sim.between(500, 45_000));

@@ -23,19 +23,26 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
     counts,
     processes,
 
-    started(order) {
+    started(order, claimedAt) {
       const session = sessions.find(({ id }) => id === order.session);
       const earlier = runsOf(order.id);
       const lost = earlier.filter((run) => !run.wasSent || isFinal(run));
       const last = earlier.at(-1);
+      const pushed = runs.findLast((run) => run.session === session && run.pushed);
       const job = `job ${order.id} started`;
       sim.trace(job, order.kind, order.lease);
       sim.require(lost.length <= 1, `2: ${job} after ${lost.length} runs that were lost`);
       sim.require(!earlier.some((run) => run.order.lease === order.lease), `2: ${job} twice under one lease`);
       sim.require(!(last?.wasAnswered && last.result.resets_at > sim.now), `limits: ${job} before the reset`);
       sim.require(!(last?.wasAnswered && attemptsOf(session) > last.attempts), `limits: ${job} an attempt down`);
-      sim.require(order.pushed <= session.lastPushed, `3: ${job}, and was told to drop work that is not pushed`);
-      sim.require(order.pushed === session.lastPushed || session.pull?.wasRewound, `2: ${job} on work that is pushed`);
+      sim.require(
+        order.pushed <= (pushed?.order.number ?? 0),
+        `3: ${job}, and was told to drop work that is not pushed`,
+      );
+      sim.require(
+        !pushed || order.pushed === pushed.order.number || pushes.mayNotKnowOf(pushed, claimedAt),
+        `2: ${job} on work that is pushed`,
+      );
       sim.require(order.commit === session.commit, `1: ${job} at another commit than its prompt names`);
       for (const run of earlier) run.isReplaced = true;
       counts[lost.length > 0 ? 'reruns' : 'jobs']++;

@@ -26,11 +26,15 @@ export function watchPromises(sim, { git, code }, storedTasks) {
   const policies = new Map();
   const taskFor = (title) => storedTasks().find((task) => task.title === title);
   const mayBeSkipped = new Set();
+  const movedUnanswered = new Set();
+  const isWarnedOf = ({ agent, task }) => agent === 'jules' && movedUnanswered.has(task);
 
   return {
     ...findings,
     counts,
     mayBeSkipped,
+    movedUnanswered,
+    isWarnedOf,
     policies,
     passes,
     taskFor,
@@ -44,7 +48,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
         return;
       }
       // Only a retry or a restart makes another session, and it archives the one that it knows of first.
-      const twin = earlier.find((old) => old.task === task && !old.archived);
+      const twin = earlier.find((old) => old.task === task && !old.archived && !isWarnedOf(old));
       sim.require(!twin, `2: session ${session.id} repeats session ${twin?.id} of ${task}`);
       sim.require(taskFor(task)?.status !== 'cancelled', `cancel: a session was made for the cancelled ${task}`);
       const { restart, retries } = taskFor(task) ?? {};
@@ -124,7 +128,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
 }
 
 /** Promise 3. What has not come to rest, if anything. */
-export function unrest({ table, jules, github, accepted }) {
+export function unrest({ table, jules, github, accepted, watch }) {
   const tasks = table.values('tasks#');
   for (const title of accepted) {
     const copies = tasks.filter((task) => task.title === title).length;
@@ -158,10 +162,12 @@ export function unrest({ table, jules, github, accepted }) {
   const mayWake = tasks.flatMap(({ session, status }) =>
     session?.overlapped && !hasEnded(status) ? [session.id] : [],
   );
-  const stray = jules.sessions.find(
-    (session) =>
-      (jules.isWorking(session) && !mayWake.includes(session.id)) ||
-      (jules.stateOf(session).startsWith('AWAITING') && !owned.includes(session.id)),
-  );
+  const stray = jules.sessions
+    .filter((session) => !watch.isWarnedOf(session))
+    .find(
+      (session) =>
+        (jules.isWorking(session) && !mayWake.includes(session.id)) ||
+        (jules.stateOf(session).startsWith('AWAITING') && !owned.includes(session.id)),
+    );
   if (stray) return `session ${stray.id} was left ${stray.state}`;
 }

@@ -17,12 +17,13 @@ export function watchPushes(sim, { git, watch, sessions }) {
     const stored = watch.taskFor(task);
     return stored?.cancelledBy || stored?.status === 'cancelled';
   };
-  /** A push that nobody could note, and that a person then took back, looks like one that never arrived. */
-  const mayNotKnowOf = (first, caller) => first.metFault || !(first.endedAt < caller.startedAt);
+  /** Whether a run's push may have gone unnoted until `at`. If a person takes it back meanwhile, it seems never to have arrived. */
+  const mayNotKnowOf = ({ pushed: { caller } }, at) => caller.metFault || !(caller.endedAt < at);
 
   return {
     counts,
     released,
+    mayNotKnowOf,
     taken: (run) => taken.unshift(run),
 
     committed(commit, caller) {
@@ -40,7 +41,7 @@ export function watchPushes(sim, { git, watch, sessions }) {
       const parents = git.parentsOf(commit);
       sim.require(!headRead || headRead === parents[0], `rewinds: ${push}, which its job did not start from`);
       sim.require(
-        !run.pushed || (run.pushed.commit === commit && mayNotKnowOf(run.pushed.caller, caller)),
+        !run.pushed || (run.pushed.commit === commit && mayNotKnowOf(run, caller.startedAt)),
         `2: ${push}, a second time for job ${run.order.id}`,
       );
       sim.require(!callersAfterCancel.has(caller), `cancel: ${push}, and was made after the cancel`);
@@ -49,7 +50,6 @@ export function watchPushes(sim, { git, watch, sessions }) {
         counts.releasedPushes++;
       }
       run.pushed = { commit, caller };
-      run.session.lastPushed = Math.max(run.session.lastPushed, run.order.number);
       counts.pushes++;
       if (parents.length > 1) counts.mergePushes++;
     },

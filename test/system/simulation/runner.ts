@@ -63,8 +63,8 @@ export function simulatedRunner(sim, name, { post, agent, leases, wakes, pollMs,
     }
   }
 
-  async function runJob(process, order) {
-    const run = leases.started(order);
+  async function runJob(process, run) {
+    const { order } = run;
     process.running.add(run);
     const finish = agent.begin(run, clones);
     const ms = order.prompt ? sim.between(SECOND, 90 * SECOND) : SECOND;
@@ -98,12 +98,13 @@ export function simulatedRunner(sim, name, { post, agent, leases, wakes, pollMs,
   /** Claims until there is no job to be had, and gives the time until one is due. */
   async function claimAll(process, isPoll) {
     for (;;) {
+      const askedAt = sim.now;
       const holding = [...process.running, ...results].map(({ order }) => order.id);
       const { status, body } = await call(process, () => post('claim', { runner: name, process: process.id, holding }));
       if (status !== 200) return RETRY_MS;
       if (!body.job) return (body.retry_seconds ?? Infinity) * SECOND;
       if (isPoll) wakes.foundByPoll(body.job);
-      sim.spawn(() => runJob(process, body.job));
+      sim.spawn(() => runJob(process, leases.started(body.job, askedAt)));
     }
   }
 

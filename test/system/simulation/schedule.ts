@@ -99,6 +99,12 @@ async function play(sim, product) {
         });
       },
       onSend: secrets.sent,
+      // Jules may be gone for good, so a move goes ahead without its answer, and warns that its session may go on.
+      onJulesFault({ routeKey, body, pathParameters }) {
+        if (!routeKey?.endsWith('/retry') || !JSON.parse(body).agent) return;
+        const task = cloud.table.values('tasks#').find(({ runId, id }) => `${runId}:${id}` === pathParameters.task);
+        watch.movedUnanswered.add(task?.title);
+      },
       onPut(row, before) {
         if (!hasRunner) return;
         secrets.stored(row);

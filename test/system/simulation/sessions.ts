@@ -16,7 +16,7 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
 
   function create({ id, agent, lane, branch, commit, pull, prompt: ref }) {
     const prompt = textOf(id, ref);
-    const session = { id, agent, lane, branch, request: { prompt }, messages: [], lastPushed: 0, archivedAfter: 0 };
+    const session = { id, agent, lane, branch, request: { prompt }, messages: [], archivedAfter: 0 };
     session.number = ++counts.runnerSessions;
     if (lane) Object.assign(session, assignmentOf(github.pulls[pull - 1], prompt), { checkout: commit });
     else [session.task] = prompt.split('\n');
