@@ -14,6 +14,7 @@ const PATH_PARAMETERS: Record<string, string> = {
   task: "`RUN_ID:TASK_ID`, a task id that only one run has, or a pull request's number",
   review: 'A review id',
   finding: "A finding's id, such as `f-3f9a1c2e`",
+  job: "A job's id, from its order",
 };
 
 const ERRORS = {

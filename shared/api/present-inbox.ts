@@ -65,7 +65,8 @@ function sectionOf(task: Task, { next_command, starts_at, reason }: InboxItem): 
   if (letsDependantsStart(task)) return 'merged';
   if (next_command) return 'needs_you';
   const waitsToStart = task.status === 'planned' || (task.status === 'dispatching' && reason);
-  return waitsToStart || starts_at || task.quotaRefusedAt || shownHalt(task) ? 'queued' : 'working';
+  const isDelayed = task.quotaRefusedAt || task.session?.delayed;
+  return waitsToStart || starts_at || isDelayed || shownHalt(task) ? 'queued' : 'working';
 }
 
 export async function inboxSections(services: Services, found: TaskInRun[], quota: Quota) {

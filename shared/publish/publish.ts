@@ -1,9 +1,8 @@
 import { failedWith } from '../base/errors.ts';
 import { digest } from '../base/ids.ts';
 import type { Repository } from '../github/github.ts';
-import type { ReviewResult } from '../review/findings/result.ts';
 import { inlineComments, inlineIdOf, SUMMARY_MARKER } from '../review/format/comment.ts';
-import { type Review, readPinnedChange, readThread, type Thread } from '../review/records.ts';
+import { readPinnedChange, readThread, type Thread } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import { type Doc, retryOnConflict } from '../store/doc.ts';
 import { callOnce } from '../worker/intent.ts';
@@ -36,7 +35,7 @@ export function publishSummary(
       const parts = [
         () => summary.status && github.setStatus(summary.commit, summary.status),
         () => writeSummaryComment(github, thread, summary.body),
-        () => summary.inline && commentInline(services, thread, summary.inline.review, summary.inline.result),
+        () => summary.inline && commentInline(services, thread, summary.inline, summary.authorReacts),
       ];
       for (const part of parts) {
         try {
@@ -94,14 +93,14 @@ async function writeSummaryComment(
 }
 
 /** Jules pushes commits for the review comments of the person who started its session, who usually owns a personal token. */
-const mayCommentInline = async ({ settings }: Services, github: Repository, { task }: Thread) =>
-  settings.inline_comments ?? (!task || (await github.self()).endsWith('[bot]'));
+const mayCommentInline = async ({ settings }: Services, github: Repository, authorReacts?: boolean) =>
+  settings.inline_comments ?? (!authorReacts || (await github.self()).endsWith('[bot]'));
 
 async function commentInline(
   services: Services,
   thread: Doc<Thread>,
-  review: Review,
-  result: ReviewResult,
+  { review, result }: NonNullable<Summary['inline']>,
+  authorReacts?: boolean,
 ): Promise<'unsettled' | undefined> {
   const { number } = thread.value;
   const github = services.github(review.target.repo);
@@ -109,7 +108,7 @@ async function commentInline(
   const wanted = thread.value.intents[cause]?.result
     ? []
     : inlineComments(result, (await readPinnedChange(services, review)).coverage);
-  if (wanted.length === 0 || !(await mayCommentInline(services, github, thread.value))) return;
+  if (wanted.length === 0 || !(await mayCommentInline(services, github, authorReacts))) return;
 
   const missing = async () => {
     const self = await github.self();

@@ -22,6 +22,8 @@ export interface Summary {
   body: string;
   status?: OurCheck;
   inline?: { review: Review; result: ReviewResult };
+  /** The pull request's author is an agent that acts on review comments by itself. */
+  authorReacts?: boolean;
 }
 
 /** Where one commit stands. `review` is of that commit and its base. */

@@ -122,7 +122,7 @@ describe('the API', () => {
   });
 
   test.each(['x', 'v1', 'repos', 'POST/v1/repos', '$default/POST/v1/repos/x'])(
-    'lets only the override policy reach an override, when the names in the path are "%s"',
+    'lets only the override policy reach an override, and none the routes of a runner, when the names in the path are "%s"',
     (value) => {
       const [{ id: api }] = resources('ApiGatewayV2::Api');
       const allowedBy = (output) => {
@@ -135,8 +135,9 @@ describe('the API', () => {
           return patterns.some((p) => p.test(`arn:aws:execute-api:us-east-1:123456789012:${api}/$default/${call}`));
         });
       };
-      expect(allowedBy('OverridePolicyArn')).toEqual(Object.keys(ROUTES));
-      expect(allowedBy('UserPolicyArn')).toEqual(Object.keys(ROUTES).filter((key) => !key.includes('/overrides/')));
+      const forPeople = Object.keys(ROUTES).filter((key) => !key.includes('/v1/runner/'));
+      expect(allowedBy('OverridePolicyArn')).toEqual(forPeople);
+      expect(allowedBy('UserPolicyArn')).toEqual(forPeople.filter((key) => !key.includes('/overrides/')));
       expect(allowedBy('ViewerPolicyArn')).toEqual(Object.keys(ROUTES).filter((key) => key.startsWith('GET ')));
     },
   );

@@ -92,7 +92,7 @@ describe('a task', () => {
         go('start-next'),
       ],
     });
-    const round = ['Poll Jules', 'Wait for Jules', 'Poll Jules', 'Announce', 'Review', 'Announce'];
+    const round = ['Poll the agent', 'Wait for the agent', 'Poll the agent', 'Announce', 'Review', 'Announce'];
     const finish = ['Merge gate', 'Merge', 'Announce', 'Start the next task', 'Done'];
     expect(path.filter((name) => !name.endsWith('?'))).toEqual(
       ['Resume', 'Dispatch', round, 'Send fixes', round, finish].flat(),

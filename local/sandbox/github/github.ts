@@ -102,6 +102,15 @@ export class GitHub {
       requireAppJwt(headers.authorization);
       return ok(found(this.repo(name) && shapes.installation()));
     },
+    'GET /users/[^/]+/installation': ({ headers }) => {
+      requireAppJwt(headers.authorization);
+      return ok(shapes.installation());
+    },
+    'GET /installation/repositories': (request) => {
+      const repositories = this.#reposOf(request);
+      return ok({ total_count: repositories.length, repositories });
+    },
+    'GET /user/repos': (request) => ok(this.#reposOf(request)),
     [`POST /app/installations/${shapes.INSTALLATION_ID}/access_tokens`]: (request) => {
       requireAppJwt(request.headers.authorization);
       const workflows = this.withheld.includes('workflows') ? {} : { workflows: 'write' };
@@ -140,6 +149,17 @@ export class GitHub {
       return found(routeInRepo(request.method, path, { ...request, github: this, repo, login }));
     },
   });
+
+  #reposOf(request: Request): object[] {
+    const login = this.#admit(request);
+    const size = Number(request.query.per_page ?? 30);
+    const from = (Number(request.query.page ?? 1) - 1) * size;
+    return [...new Set(this.repos.values())].slice(from, from + size).map((repo) => {
+      const role = repo.permissions[login] ?? 'read';
+      const permissions = { admin: role === 'admin', push: /admin|maintain|write/.test(role), pull: true };
+      return { ...shapes.repository(repo), permissions };
+    });
+  }
 
   #admit({ method, headers }: Request): string {
     const login = this.tokens.login(headers.authorization);

@@ -10,7 +10,7 @@ const FILES = new RegExp(
     String.raw`.*\.gitlab-ci\.ya?ml`,
     String.raw`action\.ya?ml`,
     String.raw`\.?(azure-pipelines|buildspec|cloudbuild|buildkite|codefresh|bitrise|codemagic)([._-].*)?\.(ya?ml|json)`,
-    String.raw`\.?(bitbucket-pipelines|appveyor|travis|drone|woodpecker|cirrus|taskcluster|zuul|build)\.(ya?ml|star|jsonnet)`,
+    String.raw`\.?(bitbucket-pipelines|appveyor|travis|drone|woodpecker|cirrus|taskcluster|zuul)\.(ya?ml|star|jsonnet)`,
   ].join('|')})$`,
 );
 

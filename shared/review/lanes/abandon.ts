@@ -1,5 +1,6 @@
 import type { Activity } from '../../agents/agent.ts';
-import { failedWith, isPermanent } from '../../base/errors.ts';
+import { failedWith, isPermanent, ServiceError } from '../../base/errors.ts';
+import { DAY, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { findSession } from '../../worker/agent-calls.ts';
@@ -33,6 +34,16 @@ export async function stopAttempt(services: Services, review: Review, doc: Doc<L
   const findings = joinFindings(statementsIn(activities, commitAskedAbout(review, doc.value)));
   if (doc.value.attempt === attempt)
     await endLane(services, review, doc, { outcome: 'FAILED', reason, findings, abandoned: !reason });
+}
+
+/** For a review that has ended. An agent that goes on refusing may be gone for good, so it is not asked for ever. */
+export async function stopOrGiveUp(services: Services, review: Review, doc: Doc<Lane>): Promise<void> {
+  try {
+    await stopAttempt(services, review, doc);
+  } catch (error) {
+    if (!(error instanceof ServiceError) || since(review.changedAt) < DAY) throw error;
+    await endLane(services, review, doc, { outcome: 'FAILED', abandoned: true });
+  }
 }
 
 /** The `lane-abandon` step: fails a lane whose own step keeps crashing. */

@@ -9,7 +9,7 @@ import { listHaltedSpans } from '../../worker/halts.ts';
 import { endIfOutdated } from '../end.ts';
 import { agentOfLanes, type Lane, type Review, reviewSubject } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
-import { stopAttempt } from './abandon.ts';
+import { stopOrGiveUp } from './abandon.ts';
 import { timeWaitedForUs } from './budget.ts';
 import { confirmOpenCalls, listCalls } from './calls.ts';
 import { checkCompliance } from './compliance.ts';
@@ -31,7 +31,7 @@ const fromBase = (agent: string) =>
 
 /** The `lane-poll` step: follows a lane's session to its end. */
 export const pollLane: LaneOperation = async (services, review, doc) => {
-  if (review.status !== 'running') return stopAttempt(services, review, doc);
+  if (review.status !== 'running') return stopOrGiveUp(services, review, doc);
   const { session: id = '', startedAt = 0, startCommit = '', attempt } = doc.value;
   const { lane_minutes } = services.settings;
   const [agent, label] = [laneAgent(services, review), laneLabel(review)];

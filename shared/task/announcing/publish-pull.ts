@@ -8,7 +8,7 @@ import type { Services } from '../../services/services.ts';
 import { listsRepo } from '../../settings/settings.ts';
 import { decideBackoff } from '../../worker/run-step.ts';
 import { listOverrides, methodNoteOf, passOverride } from '../merging/overrides.ts';
-import { authorLabel } from '../record/author.ts';
+import { authorLabel, authorTraits } from '../record/author.ts';
 import { hasPassed, sameRevision, type Task, tasks } from '../record/task.ts';
 import { openQuestion, waitOf } from '../record/waiting.ts';
 
@@ -59,7 +59,10 @@ async function readSummary(services: Services, repo: string, thread: Thread): Pr
   if (!state) return;
   const standalonePass = !task && state.passed?.byPerson ? [passOverride(state.passed.by, state.commit)] : [];
   const overrides = [...standalonePass, ...listOverrides(task, thread)];
-  return summarise(state, { result, overrides, mergeCommit: pull?.mergeCommit, methodNote: methodNoteOf(task) });
+  const details = { result, overrides, mergeCommit: pull?.mergeCommit, methodNote: methodNoteOf(task) };
+  // A deleted task may have been Jules's.
+  const authorReacts = owner ? authorTraits(owner).writesToGitHub : thread.task !== undefined;
+  return { ...summarise(state, details), authorReacts };
 }
 
 /** The task's own record decides, so that the check never says more than the merge gate would. */

@@ -102,6 +102,7 @@ export async function readSession(
     ...conversation,
     state,
     change: session.change,
+    delayed: session.delay && true,
     baseCommit,
     // A job that was stopped will never answer, and no time limit would end the wait for it.
     ...(state === 'PAUSED' && authorTraits(task).keepsOwnTime && { awaited: undefined }),

@@ -26,6 +26,7 @@ export const asArchived = (session: KnownSession): KnownSession => ({
   state: 'PAUSED',
   awaited: undefined,
   change: undefined,
+  delayed: undefined,
 });
 
 export const waitsForApproval = ({ policy }: RunPart) => policy.judge_plans || !policy.auto_plan_approval;

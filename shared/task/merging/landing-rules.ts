@@ -43,7 +43,7 @@ const waitsOnlyToBeMerged = (task: Task) => !task.move && currentWait(task).reme
 /** Whether the task's own record rules it out of a line. A conflict seldom ends in a merge of this pull request. */
 export const givesUpItsPlace = (task: Task) =>
   hasEnded(task.status) ||
-  Boolean(task.halt || task.conflictAsked || task.quotaRefusedAt) ||
+  Boolean(task.halt || task.conflictAsked || task.quotaRefusedAt || task.session?.delayed) ||
   (waitsForPerson(task) && !waitsOnlyToBeMerged(task));
 
 /** An update of this head that GitHub may still be making. */

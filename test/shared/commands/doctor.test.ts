@@ -33,7 +33,7 @@ test('a healthy set-up passes, writes nothing, and is told what to set in Jules'
 
 test('a missing key fails once, and says where to get one', async () => {
   const keys = { jules_api_key: undefined, github_token: undefined };
-  const checks = await examine(await testWorld({ keys, settings: { model: 'openai:gpt-5' } }));
+  const checks = await examine(await testWorld({ keys, settings: { agent: 'jules', model: 'openai:gpt-5' } }));
 
   expect(failing(checks)).toEqual(['Jules key', 'Model', 'GitHub credential']);
   expect(checks['Jules key'].detail).toContain('https://jules.google.com/settings#api');

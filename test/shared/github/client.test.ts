@@ -52,6 +52,7 @@ test.each(['token', 'App'])('every call works against the sandbox, with the %s',
 
   expect(await client.describe()).toEqual({
     name: 'example/shop',
+    cloneUrl: repo.cloneUrl,
     defaultBranch: 'main',
     canWrite: true,
     mergeMethods: ['merge', 'squash', 'rebase'],

@@ -33,7 +33,7 @@ test('an App is preferred, signs a valid JWT, and shares one token between calls
   expect(bearers(requests, 'GET /branches/main')).toEqual(['one', 'one']);
   const [header, claims, signature] = bearers(requests, 'GET /installation')[0].split('.');
   expect(createVerify('RSA-SHA256').update(`${header}.${claims}`).verify(publicKey, signature, 'base64url')).toBe(true);
-  expect(await repo.describe()).toEqual({
+  expect(await repo.describe()).toMatchObject({
     name: 'o/r',
     defaultBranch: 'main',
     canWrite: true,

@@ -2,7 +2,12 @@ import { describe, expect, it } from 'vitest';
 import { draftReply, judgePlan } from '../../../../shared/task/coding/session-questions.ts';
 import { advisorSaying } from '../../../support/model-replies.ts';
 
-const situation = { task: 'Add totals', activities: [{ kind: 'plan', text: 'Edit cart.ts' }], remarks: ['Be brief'] };
+const situation = {
+  agent: 'codex',
+  task: 'Add totals',
+  activities: [{ kind: 'plan', text: 'Edit cart.ts' }],
+  remarks: ['Be brief'],
+};
 
 describe('a waiting session', () => {
   const advice = { suggestion: 'Add a test', explanation: 'None is planned' };
@@ -10,7 +15,7 @@ describe('a waiting session', () => {
   it('has its plan judged only by an explicit boolean', async () => {
     const advisor = advisorSaying({ ...advice, approval_recommended: false });
     expect(await judgePlan(advisor, situation)).toEqual({ ...advice, approve: false });
-    expect(advisor.prompts[0]).toMatch(/Add totals.*\[plan\] Edit cart\.ts.*Be brief/s);
+    expect(advisor.prompts[0]).toMatch(/^codex, .*Add totals.*\[plan\] Edit cart\.ts.*Be brief/s);
     await expect(judgePlan(advisorSaying(advice), situation)).rejects.toThrow('approval_recommended');
     await expect(
       judgePlan(advisorSaying({ suggestion: '', approval_recommended: false }), situation),
@@ -23,7 +28,7 @@ describe('a waiting session', () => {
       { kind: 'progress', text: 'x'.repeat(1e6) },
       { kind: 'agent', text: 'Which port?' },
     ];
-    expect(await draftReply(advisor, { task: 't', activities })).toEqual(advice);
+    expect(await draftReply(advisor, { ...situation, activities })).toEqual(advice);
     expect(advisor.prompts[0]).toContain('Which port?');
     expect(advisor.prompts[0].length).toBeLessThan(300_000);
     await expect(draftReply(advisorSaying({ suggestion: ' ' }), situation)).rejects.toThrow();

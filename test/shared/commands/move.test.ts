@@ -1,0 +1,78 @@
+import { expect, test } from 'vitest';
+import { HOUR } from '../../../shared/base/time.ts';
+import { agentWorld, BUG, writes } from '../../support/agent-world.ts';
+import { never, refusal } from '../../support/scene.ts';
+import { until } from '../../support/world.ts';
+
+const JULES = { agent: 'jules', auto_merge: true };
+const worldOfJules = () => agentWorld({ jules: true, settings: { poll_seconds: 1 } });
+const move = (world, id, agent = 'simulated') => world.request('POST', `/tasks/${id}/retry`, { agent });
+const shutDown = ({ sandbox }) =>
+  sandbox.fault({
+    service: 'jules',
+    path: /./,
+    times: Infinity,
+    status: 403,
+    body: { error: { message: 'Jules has ended.' } },
+  });
+
+test('a fix that Jules left is made on the same pull request, with what it had not been told', async () => {
+  const world = await worldOfJules();
+  world.jules.script = async (session) => {
+    if (session.lane) return session.report({ findings: [BUG] });
+    session.openPull({ 'note.md': 'Bug.\n' });
+    session.complete();
+    await session.nextMessage();
+    await never();
+  };
+  const id = await world.run(JULES);
+  await world.reaches(id, 'needs_fix');
+  await until(() => world.asked('POST', /:sendMessage$/).length > 0);
+  shutDown(world);
+  expect((await world.waitsWith(id, /Jules has ended/)).reason).toMatch(/2026-12-31.*--agent/);
+
+  world.turns(writes({ 'note.md': 'Fine.\n' }));
+  expect((await move(world, id)).body).toMatchObject({ agent: 'simulated', jules: null });
+  const asked = world.sandbox.requests.length;
+  await world.reaches(id, 'merged');
+
+  expect(world.coding()[0].prompt).toMatch(/^Add a note.*A bug/s);
+  expect(world.repo.pulls).toHaveLength(1);
+  expect(world.repo.read('main', 'note.md')).toBe('Fine.\n');
+  expect(world.sandbox.requests.slice(asked).filter(({ service }) => service === 'jules')).toEqual([]);
+});
+
+test('a review that Jules left is done by the new agent, which writes nothing', async () => {
+  const world = await worldOfJules();
+  world.jules.script = (session) => (session.lane ? never() : session.openPull({ 'note.md': 'Fine.\n' }));
+  const id = await world.run(JULES);
+  await until(() => world.laneSessions().length > 0);
+  shutDown(world);
+
+  await move(world, id);
+  await world.reaches(id, 'merged');
+  expect([world.coding().length, world.reviews().length]).toEqual([0, 1]);
+
+  world.skip(25 * HOUR);
+  await world.idle();
+});
+
+test('with no pull request it starts afresh, frees its slot, and takes the rest of its run along', async () => {
+  const world = await agentWorld({ jules: true, settings: { poll_seconds: 1, max_sessions: 1 } });
+  world.jules.script = never;
+  const plan = { strategy: 'sequential_subtasks', tasks: [{ title: 'One' }, { title: 'Two' }] };
+  const id = await world.run(JULES, { plan });
+  await world.reaches(id, ({ jules }) => jules);
+  const waiting = await world.run(JULES);
+  await world.waitsWith(waiting, /free Jules slot/);
+
+  world.turns(writes({ 'one.md': '1\n' }), writes({ 'two.md': '2\n' }));
+  await move(world, id);
+  await world.reaches(id.replace(/1$/, '2'), 'merged');
+  await world.reaches(waiting, ({ jules }) => jules);
+
+  expect(world.codingSessions().map(({ archived }) => archived)).toEqual([true, false]);
+  expect(await move(world, id)).toMatchObject(refusal(409, 'is merged'));
+  expect(await move(world, waiting, 'nobody')).toMatchObject(refusal(400, 'no agent "nobody"'));
+  expect((await world.task(waiting)).agent).toBe('jules');
+});
