@@ -33,6 +33,7 @@ export async function until(ask, describe = () => String(ask)) {
 /**
  * The real handlers and state machines on an embedded host in this process, beside a sandbox with one repository.
  * A second of waiting lasts `secondMs`, but the clock is the real one until `skip` moves it.
+ * `settings` may be a function of the sandbox.
  * CI is green on every commit, and a review has the one lane `correctness`, unless a test says otherwise.
  */
 export async function startWorld({
@@ -57,7 +58,12 @@ export async function startWorld({
     repo,
     jules: sandbox.jules,
     logs,
-    settings: { base_url: sandbox.julesUrl, github_api_url: sandbox.githubUrl, poll_seconds: 1, ...settings },
+    settings: {
+      base_url: sandbox.julesUrl,
+      github_api_url: sandbox.githubUrl,
+      poll_seconds: 1,
+      ...(typeof settings === 'function' ? settings(sandbox) : settings),
+    },
     keys: { ...sandbox.keys, ...keys },
     host: undefined,
 

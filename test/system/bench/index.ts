@@ -9,12 +9,14 @@ import { benchPage } from './page.ts';
 import { benchPlan } from './plan.ts';
 import type { Row } from './rig.ts';
 import { benchRules } from './rules.ts';
+import { benchRunner } from './runner.ts';
 import { benchLive, benchStored } from './scale.ts';
 import { benchWaiting } from './waiting.ts';
 import { benchWeekend } from './weekend/index.ts';
 
 const PARTS: Record<string, () => Promise<Row[]>> = {
   weekend: benchWeekend,
+  runner: benchRunner,
   'start-up': benchStartUp,
   sync: benchSync,
   delays: benchDelays,

@@ -69,7 +69,7 @@ export const withServer = <T>(settings: object, work: (world) => Promise<T>): Pr
       });
       const [, webhookUrl] = await Promise.race([until(() => /Webhooks: (\S+)\n/.exec(said)), server]);
       const residentMb = () => Number(execaSync`ps -o rss= -p ${server.pid}`.stdout) / 1024;
-      return await work({ ...world, webhookUrl, residentMb });
+      return await work({ ...world, webhookUrl, residentMb, pid: server.pid });
     } finally {
       server.kill();
       await server;

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { execaSync } from 'execa';
 import pMap from 'p-map';
 import { Pool } from 'undici';
 import { logPathOf, socketPathOf } from '../../../local/folder.ts';
@@ -15,27 +16,48 @@ export const MOMENTS = {
   approval: { method: 'POST', path: /:approvePlan$/ },
   message: { method: 'POST', path: /:sendMessage$/ },
   comment: { method: 'POST', path: /\/issues\/\d+\/comments$/ },
+  commit: { method: 'POST', path: /\/git\/commits$/ },
+  branch: { method: 'POST', path: /\/git\/refs$/ },
+  pull: { method: 'POST', path: /\/pulls$/ },
+  push: { method: 'PATCH', path: /\/git\/refs\// },
   merge: { method: 'PUT', path: /\/merge$/ },
   read: { method: 'GET', path: /./ },
 };
 
+/** Long enough for a kill to find other jobs at work. */
+const JOB_MS = 500;
 const BUG = 'total = price - quantity';
 const needsFix = (number) => number % 4 === 0;
+const isOnJules = (number) => number % 3 === 0;
 const titleOf = (number) => `Change ${number}.`;
 const fileOf = (title) => `${/Change (\d+)\./.exec(title)[1]}.txt`;
 
 /**
  * Takes `tasks` tasks to their merges, `atOnce` at a time, on the built host. That is killed once for each of `moments`,
- * at even intervals. Every fourth task, the first included, needs a fix. Gives the figures, and each broken promise.
+ * and its runner `runnerKills` times in mid-job, at even intervals. Every third task is Jules's and every fourth needs a fix,
+ * the first included. Gives the figures, and each broken promise.
  */
-export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = () => {} }) {
+export async function chaos({ tasks, atOnce, moments, runnerKills = 0, patienceMs, onProgress = () => {} }) {
   const sandbox = await startSandbox();
   const repo = sandbox.github.createRepo(REPO, { 'README.md': '# Shop\n' });
   repo.ci = () => ({ conclusion: 'success' });
   const passed = new Set();
   sandbox.jules.script = (session) => (session.lane ? review(session, passed) : code(session));
   sandbox.jules.reactiveMode = true;
+  sandbox.agent.script = async (job) => {
+    job.progress('Working');
+    if (!job.lane) codeOnRunner(job);
+    if (figures.runnerKills < runnerKills && isDue(figures.runnerKills + 0.5, runnerKills)) {
+      figures.runnerKills++;
+      process.kill(Number(execaSync`ps -o ppid= -p ${job.pid}`.stdout), 'SIGKILL');
+      onProgress(figures);
+      return job.ended;
+    }
+    await sleep(JOB_MS);
+    if (job.lane) job.report(judge(fileOf(job.prompt), job, passed));
+  };
   const settings = {
+    ...sandbox.agent.settings,
     base_url: sandbox.julesUrl,
     github_api_url: sandbox.githubUrl,
     poll_seconds: 1,
@@ -44,8 +66,22 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
   };
   const user = machine({ settings, keys: sandbox.keys });
   const pool = new Pool('http://localhost', { socketPath: socketPathOf(user.home, 'api') });
-  const figures = { tasks, started: 0, merged: 0, kills: 0, retry: 0, review: 0, send: 0, failedCalls: 0 };
-  const errorsInLog = () => readFileSync(logPathOf(user.home), 'utf8').match(/^.*"level":"error".*/gim) ?? [];
+  const figures = {
+    tasks,
+    started: 0,
+    merged: 0,
+    kills: 0,
+    runnerKills: 0,
+    retry: 0,
+    review: 0,
+    send: 0,
+    failedCalls: 0,
+  };
+  const isDue = (nth, kills) => figures.started > (nth * (tasks - atOnce)) / kills;
+  const errorsInLog = () =>
+    (readFileSync(logPathOf(user.home), 'utf8').match(/^.*"level":"error".*/gim) ?? []).filter(
+      (line) => !/The runner ended.*SIGKILL/.test(line),
+    );
   const stop = new AbortController();
   setMaxListeners(atOnce, stop.signal);
   let host;
@@ -53,7 +89,7 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
   async function keepHostRunning() {
     while (!stop.signal.aborted) {
       const moment = moments[figures.kills];
-      const when = () => figures.started > (figures.kills * (tasks - atOnce)) / moments.length;
+      const when = () => isDue(figures.kills, moments.length);
       const before = async () => {
         await until(() => moment.ready?.(repo) ?? true);
         host.kill('SIGKILL');
@@ -85,7 +121,11 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
   /** Does what the task asks of a person, which only a call that was never made can cause. */
   async function follow(number) {
     figures.started++;
-    const policy = { auto_merge: true, review_lanes: ['correctness'] };
+    const policy = {
+      agent: isOnJules(number) ? 'jules' : 'simulated',
+      auto_merge: true,
+      review_lanes: ['correctness'],
+    };
     const run = await call('POST', '/runs', {
       idempotency_key: `chaos-${number}-run`,
       request: titleOf(number),
@@ -114,7 +154,11 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
     if (figures.merged === tasks) await comeToRest(user, AbortSignal.timeout(patienceMs));
     const { sessions } = sandbox.jules;
     const broken = ends.flatMap((end) => brokenPromises(end, sandbox, repo, passed));
+    const { jobs } = sandbox.agent;
+    if (jobs.some(({ running }) => running)) broken.push('A job is still running.');
     const made = {
+      jobs: jobs.length,
+      jobsNeeded: numbers.reduce((sum, number) => sum + (isOnJules(number) ? 0 : needsFix(number) ? 4 : 2), 0),
       sessions: sessions.length,
       unapproved: sessions.filter(lostItsApproval).length,
       messages: sessions.flatMap(({ messages }) => messages).length,
@@ -123,7 +167,7 @@ export async function chaos({ tasks, atOnce, moments, patienceMs, onProgress = (
     return { figures: { ...figures, ...made }, broken, errors: errorsInLog() };
   } finally {
     stop.abort();
-    host.kill('SIGKILL');
+    host.kill();
     await Promise.allSettled([hosting, pool.destroy()]);
     await sandbox.close();
     user.remove();
@@ -148,28 +192,65 @@ async function code(session) {
 async function review(session, passed) {
   await agreePlan(session);
   const file = fileOf(session.repo.pull(Number(/#(\d+)/.exec(session.title)[1])).title);
-  const buggy = session.repo.read(session.commit, file).includes(BUG);
-  if (!buggy) passed.add(session.commit);
-  session.report({ findings: buggy ? [{ file, line: 1, severity: 'high', title: 'Subtracts', quote: BUG }] : [] });
+  session.report(judge(file, session, passed));
+}
+
+function codeOnRunner(job) {
+  const file = fileOf(job.prompt);
+  const first = needsFix(Number.parseInt(file, 10)) ? BUG : 'total = 0';
+  job.write({ [file]: `${job.prompt.includes('Subtracts') ? 'total = price * quantity' : first}\n` });
+}
+
+function judge(file, { repo, commit }, passed) {
+  const buggy = repo.read(commit, file).includes(BUG);
+  if (!buggy) passed.add(commit);
+  return { findings: buggy ? [{ file, line: 1, severity: 'high', title: 'Subtracts', quote: BUG }] : [] };
 }
 
 /** Such a lane fails and is replaced. The host would not know of a session that it had made twice, and so could not archive it. */
 const lostItsApproval = ({ lane, approvals, archived }) => lane && approvals === 0 && archived;
 
-/** Judged by what Jules and GitHub saw, and not by what the host says. */
-function brokenPromises({ number, task }, { jules, requests }, repo, passed) {
-  const coding = jules.sessions.filter(({ lane, title }) => !lane && title.startsWith(titleOf(number)));
-  const pull = coding[0]?.pull;
-  if (task.status !== 'merged' || !pull?.merge) return [`${titleOf(number)} It is ${task.status}: ${task.reason}`];
-
-  const lanes = jules.sessions.filter(({ lane, branch }) => lane && branch === pull.branch);
-  const merges = requests.filter(({ method, path }) => method === 'PUT' && path.endsWith(`/${pull.number}/merge`));
-  const fixes = needsFix(number) ? 1 : 0;
-  const held = {
+function heldOnJules({ sessions }, number, pull, fixes) {
+  const coding = sessions.filter(({ lane, title }) => !lane && title.startsWith(titleOf(number)));
+  const lanes = sessions.filter(({ lane, branch }) => lane && branch === pull.branch);
+  return {
     'one coding session': coding.length === 1,
     'one message for each fix': coding[0].messages.length === fixes,
     'one review session for each head': lanes.filter((lane) => !lostItsApproval(lane)).length <= 1 + fixes,
     'one approval for each plan': lanes.every(({ approvals }) => approvals <= 1),
+  };
+}
+
+/** A job may run again, but only in the same session, whose folder is its own. */
+function heldOnRunner({ agent, requests }, number, pull, fixes) {
+  const jobs = agent.jobs.filter(({ prompt }) => fileOf(prompt) === `${number}.txt`);
+  const countSessions = (kind) => new Set(jobs.filter((job) => job.kind === kind).map(({ cwd }) => cwd)).size;
+  const namesBranch = ({ path, body }) => `${decodeURIComponent(path)} ${body?.ref}`.includes(pull.branch);
+  const pushes = requests.filter(
+    (call) => /^(POST|PATCH) .*\/git\/refs/.test(`${call.method} ${call.path}`) && namesBranch(call),
+  );
+  return {
+    'one coding session': countSessions('code') === 1,
+    'one push for each change': pushes.filter(({ status }) => status < 300).length === 1 + fixes,
+    'one review session for each head': countSessions('review') === 1 + fixes,
+  };
+}
+
+/** Judged by what the agents and GitHub saw, and not by what the host says. */
+function brokenPromises({ number, task }, sandbox, repo, passed) {
+  const pulls = repo.pulls.filter(({ title }) => title.startsWith(titleOf(number)));
+  const [pull] = pulls;
+  if (task.status !== 'merged' || !pull?.merge) return [`${titleOf(number)} It is ${task.status}: ${task.reason}`];
+
+  const merges = sandbox.requests.filter(
+    ({ method, path }) => method === 'PUT' && path.endsWith(`/${pull.number}/merge`),
+  );
+  const fixes = needsFix(number) ? 1 : 0;
+  const held = {
+    ...(isOnJules(number)
+      ? heldOnJules(sandbox.jules, number, pull, fixes)
+      : heldOnRunner(sandbox, number, pull, fixes)),
+    'one pull request': pulls.length === 1,
     'one summary comment': repo.comments(pull.number).length === 1,
     'one inline comment for each finding': repo.inlineComments(pull.number).length <= fixes,
     'one merge': merges.filter(({ status }) => status === 200).length === 1,

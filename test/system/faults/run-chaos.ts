@@ -3,24 +3,33 @@ import { INTENT_TIMEOUT_MS } from '../../../shared/worker/intent.ts';
 import { chaos, MOMENTS } from './chaos.ts';
 
 const { values } = parseArgs({
-  options: { tasks: { type: 'string', default: '200' }, kills: { type: 'string', default: '20' } },
+  options: {
+    tasks: { type: 'string', default: '200' },
+    kills: { type: 'string', default: '20' },
+    'runner-kills': { type: 'string', default: '10' },
+  },
 });
 const kinds = Object.values(MOMENTS);
 const tasks = Number(values.tasks);
+const runnerKills = Number(values['runner-kills']);
 const moments = Array.from({ length: Number(values.kills) }, (_, at) => kinds[at % kinds.length]);
 
 const { figures, broken, errors } = await chaos({
   tasks,
   atOnce: Math.ceil(tasks / 10),
   moments,
+  runnerKills,
   patienceMs: 5 * INTENT_TIMEOUT_MS,
-  onProgress: ({ kills, merged }) => console.log(`Kill ${kills}, with ${merged} merged.`),
+  onProgress: ({ kills, runnerKills, merged }) =>
+    console.log(`Kills: ${kills} of the host and ${runnerKills} of its runner, with ${merged} merged.`),
 });
-if (figures.kills < moments.length) broken.push(`The tasks ended after only ${figures.kills} kills.`);
+if (figures.kills < moments.length || figures.runnerKills < runnerKills)
+  broken.push('The tasks ended before the last kill.');
 
 console.log(`
-${figures.merged} of ${tasks} tasks merged across ${figures.kills} kills, in ${Math.round(process.uptime())} s, against a simulated Jules and GitHub.
-Made: ${figures.sessions} sessions, ${figures.messages} messages, ${figures.comments} comments.
+${figures.merged} of ${tasks} tasks merged across ${figures.kills} kills of the host and ${figures.runnerKills} of its runner, in ${Math.round(process.uptime())} s, against a simulated agent, Jules and GitHub.
+Made: ${figures.sessions} Jules sessions, ${figures.messages} messages to them, ${figures.comments} comments.
+Jobs: ${figures.jobsNeeded}, and ${figures.jobs - figures.jobsNeeded} runs that a kill cut short.
 Lane sessions that were replaced because their approval never left: ${figures.unapproved}.
 Killed between an intent and its call, and so needed a person: ${figures.retry} retry, ${figures.review} review, ${figures.send} send.
 API calls that got a 5xx and were repeated: ${figures.failedCalls}. Errors in the host's log: ${errors.length}.
