@@ -4,6 +4,7 @@ import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { checkAgent } from '../runner/agent.ts';
+import { checkGit } from '../runner/git/git.ts';
 import { type Runner, startRunner } from '../runner/loop.ts';
 import { conceal, secretsOf } from '../runner/secrets.ts';
 import type { Transport } from '../runner/service.ts';
@@ -51,7 +52,7 @@ async function check(name: string, kind: 'code' | 'review'): Promise<RunnerCheck
   const checks = await checkAgent(machine, folder, agent, kind).catch((error) => [
     { name: 'runner', ok: false, detail: messageOf(error) },
   ]);
-  return checks.map((one) => ({ ...one, detail: withoutKeys(one.detail) }));
+  return [...(await checkGit(machine.env)), ...checks].map((one) => ({ ...one, detail: withoutKeys(one.detail) }));
 }
 
 async function stop(): Promise<void> {

@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { cut } from '../../shared/base/text.ts';
 import { MINUTE } from '../../shared/base/time.ts';
+import type { RunnerCheck } from '../../shared/services/runtime.ts';
 
 export const fromBytes = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
 export const toBytes = (text: string): string => Buffer.from(text).toString('latin1');
@@ -22,8 +23,8 @@ interface Call {
   input?: string;
   env?: NodeJS.ProcessEnv;
   settings?: [string, string][];
-  /** An exit code that is an answer, and no failure. */
-  answers?: number;
+  /** The exit codes that are an answer, and no failure. */
+  answers?: number[];
   minutes?: number;
 }
 
@@ -63,7 +64,7 @@ export function gitIn(gitDir: string, userEnv: NodeJS.ProcessEnv, workTree?: str
       timeout: minutes * MINUTE,
       reject: false,
     });
-    if (!ran.failed || (answers !== undefined && ran.exitCode === answers)) return ran;
+    if (!ran.failed || answers?.includes(ran.exitCode ?? -1)) return ran;
     const cause = ran.timedOut ? `it took over ${minutes} minutes` : fromBytes(ran.stderr ?? '').trim();
     throw new GitFailed(
       `git ${args[0]} failed: ${cut(cause || (ran.originalMessage ?? ran.shortMessage ?? ''), 2000)}`,
@@ -73,6 +74,18 @@ export function gitIn(gitDir: string, userEnv: NodeJS.ProcessEnv, workTree?: str
 }
 
 export type Git = ReturnType<typeof gitIn>;
+
+/** An older git cannot be told to ignore the user's settings. */
+const OLDEST_MINOR = 32;
+
+/** Gives nothing if git will do. */
+export async function checkGit({ PATH }: NodeJS.ProcessEnv): Promise<RunnerCheck[]> {
+  const { stdout = '' } = await execa('git', ['version'], { env: { PATH }, reject: false });
+  const [version, major, minor] = /(\d+)\.(\d+)/.exec(stdout) ?? [];
+  if (Number(major) > 2 || Number(minor) >= OLDEST_MINOR) return [];
+  const detail = `The runner needs git 2.${OLDEST_MINOR} or later, and found ${version ?? 'none'}. Install a newer git.`;
+  return [{ name: 'git', ok: false, detail }];
+}
 
 /** Does what `git init` does, with no template and no process, and adds `files`. */
 export function writeGitDir(gitDir: string, files: Record<string, string | Buffer> = {}): void {

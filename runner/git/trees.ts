@@ -1,8 +1,11 @@
 /** Comparing and merging trees. None of it touches a clone. */
 import { join } from 'node:path';
+import { makeFolder, remove } from '../folders.ts';
 import { type Git, joinWithNul, splitAtNul, writeGitDir } from './git.ts';
 
 export const ABSENT = '000000';
+const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
+const BAD_USAGE = 129;
 
 /** How a path stands on the second side of a comparison. Its mode is `ABSENT` if it is not there. */
 export interface Difference {
@@ -31,7 +34,7 @@ export const commitOf = async (git: Git, tree: string, parents: string[]): Promi
   (await git(['commit-tree', '-m', 'Work', ...[...new Set(parents)].flatMap((parent) => ['-p', parent]), tree])).trim();
 
 export const isAncestor = async (git: Git, older: string, newer: string): Promise<boolean> =>
-  older === newer || !(await git.run(['merge-base', '--is-ancestor', older, newer], { answers: 1 })).failed;
+  older === newer || !(await git.run(['merge-base', '--is-ancestor', older, newer], { answers: [1] })).failed;
 
 /** What a conflict's markers call the two sides. A file may show other markers on purpose, but not these. */
 const OURS = 'this-branch';
@@ -49,8 +52,26 @@ export interface Merged {
 export async function merge(git: Git, ours: string, theirs: string, label: Theirs): Promise<Merged> {
   writeGitDir(git.gitDir, { [`refs/heads/${OURS}`]: ours, [`refs/heads/${label}`]: theirs });
   const flags = ['--write-tree', '-z', '--name-only', '--no-messages', '--allow-unrelated-histories'];
-  const [tree = '', ...conflicts] = splitAtNul(await git(['merge-tree', ...flags, OURS, label], { answers: 1 }));
+  const { stdout, exitCode } = await git.run(['merge-tree', ...flags, OURS, label], { answers: [1, BAD_USAGE] });
+  if (exitCode === BAD_USAGE) return mergeInFolder(git, label);
+  const [tree = '', ...conflicts] = splitAtNul(stdout);
   return { tree, conflicts };
+}
+
+/** Before 2.38, as on Ubuntu 22.04, git merges only in a work tree. */
+async function mergeInFolder(git: Git, label: Theirs): Promise<Merged> {
+  const folder = join(git.gitDir, 'spare');
+  await remove(folder);
+  makeFolder(join(folder, 'files'));
+  const env = { GIT_WORK_TREE: join(folder, 'files'), GIT_INDEX_FILE: join(folder, 'index') };
+  await git(['read-tree', '--reset', '-u', OURS], { env });
+  const bases = (await git(['merge-base', '--all', OURS, label], { answers: [1] })).match(/\w+/g) ?? [EMPTY_TREE];
+  await git(['merge-recursive', ...bases, '--', OURS, label], { env, answers: [1] });
+  const unmerged = splitAtNul(await git(['ls-files', '-z', '--unmerged'], { env }));
+  await git(['add', '--all', '--force'], { env });
+  const tree = (await git(['write-tree'], { env })).trim();
+  await remove(folder);
+  return { tree, conflicts: [...new Set(unmerged.map((line) => line.slice(line.indexOf('\t') + 1)))] };
 }
 
 /** Makes on the tree `onto` the change that leads `from` one tree `to` another. A file where that conflicts stays as it is. */

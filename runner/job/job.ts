@@ -15,7 +15,6 @@ import { instructionsIn, readBaseFiles, setupIn } from './base-files.ts';
 import { packWork } from './change.ts';
 import { checkOut } from './clone.ts';
 import { collect } from './collect.ts';
-import { watchDisk } from './disk.ts';
 import { prepareClone } from './prepare.ts';
 import { describeFaults, listPaths } from './refusal.ts';
 import type { Session, Sessions, Work } from './session.ts';
@@ -51,8 +50,13 @@ export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Wa
     const fetched = await mirrors.fetch(order, { env: machine.env, token });
     if (watch.signal.aborted) return { outcome: 'interrupted' };
     const session = sessions.open(order.session, fetched.mirror, machine.env);
+    const job = { ...workshop, order, agent, fetched, session, watch: shareMinutes(order.minutes, watch) };
     try {
-      return await runWatched({ ...workshop, order, agent, fetched, session }, watch);
+      return await (order.kind === 'review' ? review(job) : author(job));
+    } catch (error) {
+      // Whatever broke this job in the clone would break the next one too.
+      session.discardFiles();
+      throw error;
     } finally {
       if (order.kind === 'review') sessions.remove(order.session);
     }
@@ -66,24 +70,14 @@ export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Wa
   }
 }
 
-/** Holds the job's programs, together, to its minutes and to the room on the disk. */
-async function runWatched(job: Omit<Job, 'watch'>, outer: Omit<Watch, 'minutes'>): Promise<JobResult> {
-  const { order, session } = job;
-  const disk = watchDisk(session.place);
-  const signal = AbortSignal.any([outer.signal, disk.signal]);
+/** The clock starts with a job's first program, and they all share its minutes. */
+function shareMinutes(minutes: number, watch: Omit<Watch, 'minutes'>): () => Watch {
   let firstAt: number | undefined;
-  const watch = () => {
+  return () => {
     const now = performance.now();
     firstAt ??= now;
-    return { ...outer, signal, minutes: Math.max(order.minutes - (now - firstAt) / MINUTE, 0.001) };
+    return { ...watch, minutes: Math.max(minutes - (now - firstAt) / MINUTE, 0) };
   };
-  const run = order.kind === 'review' ? review : author;
-  const [ran] = await Promise.allSettled([run({ ...job, watch })]);
-  await disk.end();
-  if (ran.status === 'fulfilled' && !disk.signal.aborted) return ran.value;
-  // Whatever broke this job in the clone would break the next one too.
-  session.discardFiles();
-  throw disk.signal.aborted || ran.status === 'fulfilled' ? new Error(disk.signal.reason) : ran.reason;
 }
 
 async function review({ machine, order, agent, fetched, session, watch }: Job): Promise<JobResult> {

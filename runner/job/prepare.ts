@@ -4,6 +4,7 @@ import type { JobResult } from '../../shared/agents/protocol.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import { isLockFile } from '../../shared/review/change/file-kinds.ts';
 import { type Machine, runSetup, type SetupJob, type Watch } from '../agent.ts';
+import { isFolder } from '../folders.ts';
 import { fromBytes } from '../git/git.ts';
 import { compareTrees, replay, treeOf } from '../git/trees.ts';
 import { checkOut, renewDotGit, type View } from './clone.ts';
@@ -35,10 +36,14 @@ export interface Preparation {
 type Readiness = { prepared: Prepared; setupFailure?: string } | { ended: JobResult };
 
 /** Runs `setup` on the tree that is checked out, and notes what it did to the clone. */
-async function setUp({ machine, session, watch }: Preparation, job: SetupJob, before: Prepared) {
+async function setUp({ machine, session, watch }: Preparation, job: SetupJob, before: Prepared): Promise<Readiness> {
   const listFolders = () => listNew(session.git, '--directory', '--no-empty-directory');
   const wasThere = new Set(job.on === 'base' ? [] : await listFolders());
   const { result, hosts } = await runSetup(machine, session.place, job, watch());
+  // An agent can mend its own files, but not the base's, nor a lack of time or of room on the disk.
+  const canBeMended = job.on === 'agent-files' && result.outcome === 'failed' && !result.timed_out;
+  if (result.outcome !== 'done' && !(canBeMended && isFolder(session.place.clone))) return { ended: result };
+
   const { tree, faults } = await takeSnapshot(session, 'all');
   const made = (await listFolders()).filter((path) => !wasThere.has(path));
   if (made.length > 0)
@@ -54,7 +59,7 @@ async function setUp({ machine, session, watch }: Preparation, job: SetupJob, be
     bySetup: { from, to: tree },
     leftOut: [...new Set([...before.leftOut, ...made, ...Object.values(faults).flat()])],
   };
-  return { result, prepared };
+  return { prepared, setupFailure: canBeMended ? result.reason : undefined };
 }
 
 const untouched = (tree: string): Prepared => ({
@@ -71,8 +76,7 @@ async function prepareAfresh(preparation: Preparation): Promise<Readiness> {
   if (setup === undefined) return { prepared: untouched(tree) };
   const base = await treeOf(session.git, view.base);
   await checkOut(session, base, { order: { base: view.order.base }, base: view.base, parents: [view.base] });
-  const { result, prepared } = await setUp(preparation, { command: setup, on: 'base', hosts: [] }, untouched(base));
-  return result.outcome === 'done' ? { prepared } : { ended: result };
+  return setUp(preparation, { command: setup, on: 'base', hosts: [] }, untouched(base));
 }
 
 export async function prepareClone(preparation: Preparation): Promise<Readiness> {
@@ -92,12 +96,7 @@ export async function prepareClone(preparation: Preparation): Promise<Readiness>
   )
     return { prepared: current };
 
-  const { result, prepared } = await setUp(
-    preparation,
-    { command: setup, on: 'agent-files', hosts: current.hosts },
-    current,
-  );
-  if (result.outcome !== 'done' && (result.outcome !== 'failed' || result.timed_out)) return { ended: result };
-  await renewDotGit(session, { ...view, leftOut: prepared.leftOut });
-  return { prepared, setupFailure: result.outcome === 'failed' ? result.reason : undefined };
+  const again = await setUp(preparation, { command: setup, on: 'agent-files', hosts: current.hosts }, current);
+  if ('prepared' in again) await renewDotGit(session, { ...view, leftOut: again.prepared.leftOut });
+  return again;
 }

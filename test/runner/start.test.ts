@@ -1,8 +1,10 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import which from 'which';
+import { checkGit } from '../../runner/git/git.ts';
 import { reply, serve } from '../support/loopback.ts';
 import { testSession } from '../support/session.ts';
 
@@ -83,6 +85,32 @@ describe('the tree that a job starts from', () => {
     const moved = repo.commit('work', { late: 'late\n' });
     const { change, files } = await job(...NO_AGENT);
     expect([change.parents, files]).toEqual([[moved, base], { ...resolved.files, late: 'by sha' }]);
+  });
+});
+
+describe('an older git', () => {
+  /** A PATH whose git answers one command with `answer`. */
+  function pathWithGit(command, answer) {
+    const folder = mkdtempSync(join(tmpdir(), 'jules-agent-test-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const script = `#!/bin/sh\n[ "$1" = ${command} ] && { ${answer}; }\nexec ${which.sync('git')} "$@"\n`;
+    writeFileSync(join(folder, 'git'), script, { mode: 0o755 });
+    return `${folder}:${process.env.PATH}`;
+  }
+
+  it('merges although it has no merge-tree', async () => {
+    const { job, repo } = await testSession(FILES, { env: { PATH: pathWithGit('merge-tree', 'exit 129') } });
+    repo.commit('work', { 'a.txt': 'branch\n', 'b.txt': 'branch\n', own: 'own\n' });
+    repo.commit('main', { 'a.txt': 'base\n', 'b.txt': null });
+    const { words, files } = await job('cat - a.txt; echo both > a.txt');
+    expect(words).toMatch(/a\.txt\nb\.txt\n.*<<<<<<< this-branch\nbranch\n/s);
+    expect(files).toEqual({ 'a.txt': 'both\n', 'b.txt': 'by sha', own: 'by sha' });
+  });
+
+  it("is named if it would obey the user's settings", async () => {
+    const [check] = await checkGit({ PATH: pathWithGit('version', 'echo git version 2.30.2; exit') });
+    expect(check).toMatchObject({ ok: false, detail: expect.stringContaining('2.32 or later, and found 2.30') });
+    expect(await checkGit(process.env)).toEqual([]);
   });
 });
 
