@@ -4,9 +4,10 @@ import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { checkAgent } from '../runner/agent.ts';
+import { withoutSecrets } from '../runner/confine/environment.ts';
 import { checkGit } from '../runner/git/git.ts';
 import { type Runner, startRunner } from '../runner/loop.ts';
-import { conceal, secretsOf } from '../runner/secrets.ts';
+import { secretsOf } from '../runner/secrets.ts';
 import type { Transport } from '../runner/service.ts';
 import { messageOf, stackOf } from '../shared/base/errors.ts';
 import { MINUTE, SECOND } from '../shared/base/time.ts';
@@ -21,7 +22,7 @@ let surroundings: Surroundings;
 let runner: Runner | undefined;
 
 const tell = (message: FromRunner) => new Promise((done) => process.send?.(message, done));
-const withoutKeys = (text: string) => conceal(text, secretsOf(surroundings.machine, surroundings.githubToken));
+const withoutKeys = (text: string) => withoutSecrets(text, secretsOf(surroundings.machine, surroundings.githubToken));
 
 const transport: Transport = async (path, body) => {
   const options = { socketPath: surroundings.socketPath, method: 'POST', path, agent: false };

@@ -6,12 +6,13 @@ import { inBatches } from '../shared/base/batches.ts';
 import { stackOf } from '../shared/base/errors.ts';
 import { MINUTE, SECOND } from '../shared/base/time.ts';
 import type { Machine } from './agent.ts';
+import { withoutSecrets } from './confine/environment.ts';
 import { openMirrors } from './git/mirror.ts';
 import { runJob } from './job/job.ts';
 import { openSessions } from './job/session.ts';
 import { holdLease } from './lease.ts';
 import { openResults } from './results.ts';
-import { conceal, concealResult, secretsOf } from './secrets.ts';
+import { cleanResult, secretsOf } from './secrets.ts';
 import { connectService, type Transport } from './service.ts';
 
 export interface RunnerOptions {
@@ -51,7 +52,7 @@ function oneAtATime(work: () => Promise<void>): () => void {
 export function startRunner({ name, folder, transport, surroundings, ...options }: RunnerOptions) {
   const logError = (message: string, error: unknown) => {
     const { machine, githubToken } = surroundings();
-    if (!stopping) options.logError(message, conceal(stackOf(error), secretsOf(machine, githubToken)));
+    if (!stopping) options.logError(message, withoutSecrets(stackOf(error), secretsOf(machine, githubToken)));
   };
   const service = connectService(transport);
   const results = openResults(join(folder, 'results'), service, logError);
@@ -68,7 +69,7 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
     const control = new AbortController();
     let isOver = false;
     const lease = holdLease(service, order, {
-      conceal: (text) => conceal(text, secrets),
+      secrets,
       onOver() {
         isOver = true;
         control.abort();
@@ -79,7 +80,7 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
       const workshop = { machine, mirrors, sessions, secrets, token: order.read_token ?? githubToken };
       const result = await runJob(workshop, order, { signal: control.signal, onProgress: lease.addLine });
       const lastBeat = lease.release();
-      if (!isOver) results.keep({ id: order.id, lease: order.lease, result: concealResult(result, secrets) });
+      if (!isOver) results.keep({ id: order.id, lease: order.lease, result: cleanResult(result, secrets) });
       await lastBeat;
       running.delete(job);
       work();

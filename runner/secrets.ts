@@ -2,6 +2,7 @@
 import type { JobResult } from '../shared/agents/protocol.ts';
 import { cut } from '../shared/base/text.ts';
 import type { Machine } from './agent.ts';
+import { withoutSecrets } from './confine/environment.ts';
 
 const NAMES_A_KEY = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(PAT|AUTH)$/i;
 /** A shorter value, such as `postgres`, is also an everyday word. */
@@ -17,12 +18,9 @@ export function secretsOf({ env, settings }: Machine, ...more: (string | undefin
     .sort((a, b) => b.length - a.length);
 }
 
-export const conceal = (text: string, secrets: string[]): string =>
-  secrets.reduce((safe, secret) => safe.replaceAll(secret, '[redacted]'), text);
-
-export function concealResult(result: JobResult, secrets: string[]): JobResult {
-  const short = (text: string) => cut(conceal(text, secrets), 8000);
+export function cleanResult(result: JobResult, secrets: string[]): JobResult {
+  const short = (text: string) => cut(withoutSecrets(text, secrets), 8000);
   if (result.outcome === 'interrupted') return result;
   if (result.outcome !== 'done') return { ...result, reason: short(result.reason) };
-  return { ...result, words: conceal(result.words, secrets), refusal: result.refusal && short(result.refusal) };
+  return { ...result, words: withoutSecrets(result.words, secrets), refusal: result.refusal && short(result.refusal) };
 }

@@ -10,7 +10,7 @@ import { type AgentSpec, findAgentSpec } from '../../shared/settings/agents.ts';
 import { type Machine, runAgent, type Watch } from '../agent.ts';
 import { type Fetched, FetchFailed, type Mirrors } from '../git/mirror.ts';
 import { treeOf } from '../git/trees.ts';
-import { conceal } from '../secrets.ts';
+
 import { instructionsIn, readBaseFiles, setupIn } from './base-files.ts';
 import { packWork } from './change.ts';
 import { checkOut } from './clone.ts';
@@ -114,7 +114,7 @@ async function author(job: Job): Promise<JobResult> {
 
   const notes = [
     work.conflicts.length > 0 && prompt('job-conflicts', { files: listPaths([...new Set(work.conflicts)], 100) }),
-    setupFailure && prompt('job-setup-failed', { failure: quoted(conceal(setupFailure, secrets), 4000) }),
+    setupFailure && prompt('job-setup-failed', { failure: quoted(setupFailure, 4000) }),
   ];
   const withNotes = (text: string) => [text, ...notes].filter(Boolean).join('\n\n');
   const { result, conversation = session.state.conversation } = await runAgent(
@@ -139,7 +139,7 @@ async function author(job: Job): Promise<JobResult> {
   const done = { ...(session.state.work ?? work), number, conflicts: [] };
   session.save({ work: done });
   // The words and the change share one request.
-  const words = cut(conceal(result.words, secrets), LIMITS.messageChars);
+  const words = cut(result.words, LIMITS.messageChars);
   return { ...result, words, ...(refusal ? { refusal } : await packWork(session.git, done, secrets)) };
 }
 

@@ -1,6 +1,7 @@
 import { statfsSync } from 'node:fs';
-import { lstat, readdir, rm } from 'node:fs/promises';
+import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { remove } from '../folders.ts';
 
 /** What is kept free for the service's own data, on a disk of at least twenty times that. */
 const RESERVE_BYTES = 512 * 1024 * 1024;
@@ -31,12 +32,13 @@ export function watchDisk(folders: string[]) {
   };
   return {
     isFull: () => spare() < 0,
-    /** If it was this job that took most of the room, removes what it wrote, so that other jobs can go on. */
+    /** If it was this job that took most of the room, removes its folders, so that other jobs can go on. */
     async freeIfAtFault(): Promise<boolean> {
       let total = 0;
       for await (const { bytes } of written()) total += bytes;
       if (total < spareAtStart / 2) return false;
-      for await (const { path } of written()) await rm(path, { force: true }).catch(() => {});
+      // A clone that lacked only the files that the job wrote would pass for a change that deletes them.
+      await Promise.all(folders.map(remove));
       return true;
     },
   };

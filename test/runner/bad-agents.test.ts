@@ -32,12 +32,13 @@ describe('an agent that', () => {
 
   it('floods its output leaves a short log, and its work is merged', async () => {
     const flood = 'yes a line of output | head -c 50000000; head -c 50000000 /dev/zero >&2';
-    const world = await shellWorld([`${flood}; ${NOTE}; echo; echo The end.`]);
+    const world = await shellWorld([`${flood}; ${NOTE}`]);
     const id = await world.run(AUTO);
     await world.reaches(id, 'merged');
 
     const log = await world.log(id);
-    expect(log).toContain('The end.');
+    expect(log.filter((line) => line === 'a line of output').length).toBeGreaterThan(400);
+    expect(log.join()).toContain('left out');
     expect(log.length).toBeLessThan(LIMITS.logLinesPerJob);
     expect(world.errors()).toEqual([]);
   });

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import fs, { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { testSession } from '../support/session.ts';
 
 const FILES = { 'a.txt': 'a\n', 'src/b.txt': 'b\n', '.gitignore': 'node_modules\n' };
@@ -77,6 +78,26 @@ describe('what a job hands in', () => {
     expect(gone).toMatchObject({ outcome: 'failed', reason: expect.stringContaining('removed its clone') });
     expect((await job('echo 1 > c.txt')).files).toEqual({ 'c.txt': '1\n' });
     expect(readdirSync(join(folder, 'outside'))).toEqual([]);
+  });
+});
+
+describe('a job that fills the disk', () => {
+  it('loses its own work, and the next job hands in none of that as deleted', async () => {
+    const { job, clone } = await testSession(FILES);
+    await job('echo 1 > one');
+    // The disk has room until the job has written its junk.
+    const statfs = vi.spyOn(fs, 'statfsSync').mockImplementation(() => {
+      const bavail = existsSync(join(clone, 'junk')) ? 0 : 100;
+      return { bavail, blocks: 100, bsize: 1024 };
+    });
+    syncBuiltinESMExports();
+    const filled = await job('echo new > a.txt; head -c 200000 /dev/urandom > tmp; mv tmp junk').finally(() => {
+      statfs.mockRestore();
+      syncBuiltinESMExports();
+    });
+
+    expect(filled).toMatchObject({ outcome: 'failed', reason: expect.stringContaining('filled the disk') });
+    expect((await job('echo 2 > two')).files).toEqual({ one: '1\n', two: '2\n' });
   });
 });
 
