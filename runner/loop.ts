@@ -63,6 +63,8 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
   let stopping = false;
   let nextPoll: NodeJS.Timeout | undefined;
 
+  const runningIds = () => [...running].map(({ order }) => order.id);
+
   function start(order: JobOrder): void {
     const { machine, githubToken } = surroundings();
     const secrets = secretsOf(machine, githubToken, order.read_token);
@@ -93,7 +95,7 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
   /** Claims until there is none, and gives the time until one is due. The service gives no session two jobs at once. */
   async function claimAll(): Promise<number> {
     while (!stopping) {
-      const holding = [...new Set([...[...running].map(({ order }) => order.id), ...results.ids()])];
+      const holding = [...new Set([...runningIds(), ...results.ids()])];
       const { job, retry_seconds = Infinity } = await service('POST /v1/runner/claim', { ...identity, holding });
       if (!job) return retry_seconds * SECOND;
       if (stopping) interrupt(job);
@@ -106,7 +108,8 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
     clearTimeout(nextPoll);
     if (stopping) return;
     const waits = [surroundings().machine.settings.poll_seconds * SECOND];
-    if (!(await results.handIn())) waits.push(RETRY_MS);
+    // A job's last lines go first, since its result ends the lease.
+    if (!(await results.handIn((id) => !runningIds().includes(id)))) waits.push(RETRY_MS);
     try {
       waits.push(await claimAll());
     } catch (error) {

@@ -51,8 +51,9 @@ export function openResults(folder: string, service: Service, logError: (message
     keep,
     ids: () => [...waiting.keys()],
     /** Says whether none is left. One that cannot be handed in now stays, and holds up no other. */
-    async handIn(): Promise<boolean> {
+    async handIn(isReady: (id: string) => boolean): Promise<boolean> {
       for (const finished of waiting.values()) {
+        if (!isReady(finished.id)) continue;
         try {
           await send(finished);
           if (waiting.get(finished.id) !== finished) continue;
