@@ -10,6 +10,7 @@ type Ids = { run?: string; task?: string; review?: string; finding?: string };
 /** All that a command works with. */
 export interface Context {
   repo: string;
+  config: Config;
   /** The command line alone. */
   flags: Flags;
   /** The settings, with the flags over them. */
@@ -32,6 +33,7 @@ export function createServiceContext(config: Config, flags: Flags, ui: Ui): Serv
     const [owner, name] = repo.split('/');
     return {
       repo,
+      config,
       flags,
       values,
       ui,

@@ -37,7 +37,7 @@ export interface Flags extends Omit<Values, 'tool'> {
   lanes?: LaneName[];
   whole?: boolean;
   local?: boolean;
-  fix?: BackendName;
+  fix?: string;
   full?: boolean;
   reason?: string;
   always?: boolean;
@@ -168,9 +168,10 @@ export const WAIT_FLAGS = [
   flag('--until <state>', 'wait for people too, and exit 0 only if it merged').choices(['merged']),
 ];
 
-export const FIX_FLAG = flag('--fix <tool>', 'have this backend fix the blockers, until the review passes')
-  .choices(BACKENDS)
-  .conflicts(['commit', 'whole']);
+export const FIX_FLAG = flag(
+  '--fix <tool>',
+  'have this backend or agent fix the blockers, until the review passes',
+).conflicts(['commit', 'whole']);
 
 const LANES = LaneName.options.join(', ');
 export const LANES_FLAG = flag('--lanes <names>', `comma-separated, from ${LANES}`).argParser((value) => {

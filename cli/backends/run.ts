@@ -1,15 +1,12 @@
-import { closeSync, openSync } from 'node:fs';
-import { devNull } from 'node:os';
-import { execa } from 'execa';
-import { onExit } from 'signal-exit';
-import { signalGroup } from '../../runner/program/signal-group.ts';
+import { excerpt, Tail } from '../../runner/program/output.ts';
+import { describeExit, runProgram } from '../../runner/program/run.ts';
 import { type FailureKind, ServiceError } from '../../shared/base/errors.ts';
 import { KEY_VARIABLES, redact } from '../../shared/base/keys.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { cut, oneLine, printable } from '../../shared/base/text.ts';
+import { OUR_VARIABLES } from '../../shared/settings/agents.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 900;
-const SHOWN_CHARS = 2000;
 
 export interface RunOptions {
   cwd: string;
@@ -26,7 +23,6 @@ export interface KnownFailure {
 
 interface Launch extends RunOptions {
   env: NodeJS.ProcessEnv;
-  /** Standard input is a file, because Node's pipes are sockets, which cline does not read. */
   inputFile?: string;
   knownFailures?: KnownFailure[];
 }
@@ -37,72 +33,49 @@ export interface Ran {
   stderr: string;
 }
 
-const { anthropic_api_key, openai_api_key, google_api_key, ...OUR_VARIABLES } = KEY_VARIABLES;
-const WITHHELD = [...Object.values(OUR_VARIABLES), 'GH_TOKEN', 'GITHUB_WEBHOOK_SECRET'];
-
 /** A backend reads text that strangers wrote, so it gets the model keys and none that reach Jules or GitHub. */
 export const withoutOurKeys = (): NodeJS.ProcessEnv =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => !WITHHELD.includes(name)));
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !OUR_VARIABLES.includes(name)));
 
-/** Both ends of a program's output: a tool prints its banner first and its error last. */
-function excerpt(output: string): string {
-  const variables = [...WITHHELD, anthropic_api_key, openai_api_key, google_api_key, 'COPILOT_GITHUB_TOKEN'];
+function shown(output: string): string {
+  const variables = [...OUR_VARIABLES, ...Object.values(KEY_VARIABLES), 'COPILOT_GITHUB_TOKEN'];
   const keys = Object.fromEntries(variables.map((name) => [name.toLowerCase(), process.env[name]?.trim()]));
-  const text = redact(printable(output), keys).trim();
-  if (text.length <= SHOWN_CHARS) return text || '(nothing)';
-  return `${cut(text, SHOWN_CHARS / 2)} …${text.slice(-SHOWN_CHARS / 2)}`;
+  return excerpt(redact(printable(output), keys)) || '(nothing)';
 }
 
 export const failed = (failure: FailureKind, problem: string, { command, stdout, stderr }: Ran, next: string) =>
   new ServiceError(
     failure,
-    [problem, `Command: ${command}`, `stdout: ${excerpt(stdout)}`, `stderr: ${excerpt(stderr)}`, next].join('\n'),
+    [problem, `Command: ${command}`, `stdout: ${shown(stdout)}`, `stderr: ${shown(stderr)}`, next].join('\n'),
   );
 
-/** Runs a program to a clean exit, or throws. Nothing that it started outlives it, or the CLI. */
-export async function run(
-  [program, ...args]: [string, ...string[]],
-  { inputFile = devNull, env, knownFailures = [], ...options }: Launch,
-): Promise<Ran> {
-  const { cwd, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, onDebug } = options;
+/** Runs a program to a clean exit, or throws. */
+export async function run(argv: [string, ...string[]], launch: Launch): Promise<Ran> {
+  const { cwd, env, inputFile, knownFailures = [], timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, onDebug } = launch;
+  const [program, ...args] = argv;
   const command = [program, ...args.map((arg) => cut(arg, 120))].map(oneLine).join(' ');
   onDebug?.(`Running ${command}`);
 
-  const input = openSync(inputFile, 'r');
-  // `detached` makes a process group that can be ended whole, but which the terminal's Ctrl-C no longer reaches.
-  const child = execa(program, args, {
-    cwd,
-    env,
-    // execa hands on any descriptor, though its types list only the first few.
-    stdin: input as 3,
-    extendEnv: false,
-    detached: true,
-    reject: false,
-    timeout: Math.ceil(timeoutSeconds * 1000),
-    killSignal: 'SIGKILL',
-    maxBuffer: { stdout: LIMITS.reportChars },
-  });
-  closeSync(input);
-  child.once('exit', () => signalGroup(child.pid, 'SIGKILL'));
-  const result = await child.finally(onExit(() => signalGroup(child.pid, 'SIGKILL')));
-  const ran = { command, stdout: result.stdout ?? '', stderr: result.stderr ?? '' };
-  onDebug?.(`${program} ended after ${Math.round(result.durationMs)} ms: ${excerpt(ran.stdout)}`);
+  const [stdout, stderr, startedAt] = [new Tail(LIMITS.reportChars), new Tail(LIMITS.reportChars), Date.now()];
+  const exit = await runProgram(
+    { argv, cwd, env, inputFile, onStdout: (chunk) => stdout.add(chunk), onStderr: (chunk) => stderr.add(chunk) },
+    { seconds: timeoutSeconds, isOverLimit: () => stdout.isCut },
+  );
+  const ran = { command, stdout: stdout.text, stderr: stderr.text };
+  onDebug?.(`${program} ended after ${Date.now() - startedAt} ms: ${shown(ran.stdout)}`);
 
   const ended = (failure: FailureKind, problem: string, next: string) =>
     failed(failure, `${oneLine(program)} ${problem}.`, ran, next);
-  if (child.pid === undefined) {
-    const problem = result.code === 'ENOENT' ? 'was not found' : `could not be started (${result.code})`;
-    throw ended('not_found', problem, 'Install it, give its path with --tool-bin, or choose another with --tool.');
+  if (exit.notStarted) {
+    const next = 'Install it, give its path with --tool-bin, or choose another with --tool.';
+    throw ended('not_found', describeExit(exit), next);
   }
-  if (result.timedOut) {
+  if (exit.stoppedBy === 'deadline')
     throw ended('unavailable', `did not finish in ${timeoutSeconds} s`, 'Try again, or raise tool_timeout_seconds.');
-  }
-  if (result.isMaxBuffer) throw ended('too_large', 'printed more than an answer may hold', 'Try another --tool.');
-  const known = knownFailures.find(({ matches }) => matches(ran, result.exitCode));
+  if (stdout.isCut) throw ended('too_large', 'printed more than an answer may hold', 'Try another --tool.');
+  const known = knownFailures.find(({ matches }) => matches(ran, exit.code));
   if (known) throw ended('rejected', known.problem, known.next);
-  if (result.exitCode !== 0) {
-    const problem = result.signal ? `was ended by ${result.signal}` : `exited with code ${result.exitCode}`;
-    throw ended('unavailable', problem, 'Check that it is signed in and up to date, then try again.');
-  }
+  if (exit.code !== 0)
+    throw ended('unavailable', describeExit(exit), 'Check that it is signed in and up to date, then try again.');
   return ran;
 }

@@ -1,6 +1,8 @@
-import { realpathSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { z } from 'zod';
+import { CLAUDE_ENV, claudeBackendArgs } from '../../runner/tools/claude.ts';
+import { codexBackendArgs } from '../../runner/tools/codex.ts';
 import type { GeneralBackend } from './names.ts';
 import type { KnownFailure } from './run.ts';
 
@@ -52,15 +54,6 @@ const promptTooLong = (sign: string): KnownFailure => ({
   next: SHORTEN_PROMPT,
 });
 
-const withParents = (folder: string): string[] =>
-  dirname(folder) === folder ? [folder] : [folder, ...withParents(dirname(folder))];
-
-/** codex loads the settings of each trusted folder from the repository's root down to its working directory. */
-function distrustInCodex(checkout: string): string {
-  const folders = withParents(realpathSync(checkout));
-  return `projects={${folders.map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`).join(',')}}`;
-}
-
 /** Without it, the model can approve its own edits by entering plan mode and leaving it. */
 const geminiPolicy = (tools: string[]) => `
 [[rule]]
@@ -96,50 +89,19 @@ const restrictOpencode =
     };
   };
 
-const codexGuards = (checkout: string) => [
-  ...['--ignore-rules', '-c', distrustInCodex(checkout), '-c', 'web_search="disabled"'],
-  // In an untrusted folder it would otherwise ask before every command, and so could read nothing.
-  ...['-c', 'approval_policy="never"'],
-];
-
-/** By default its sandbox may also write to the temporary folders, and the user's settings can widen it. */
-const CODEX_WRITES_CHECKOUT_ONLY = [
-  ...['writable_roots=[]', 'network_access=false', 'exclude_slash_tmp=true', 'exclude_tmpdir_env_var=true'],
-].flatMap((setting) => ['-c', `sandbox_workspace_write.${setting}`]);
-
-const CLAUDE_GUARDS = ['--setting-sources', 'user', '--strict-mcp-config'];
-const claudeEnv = () => ({ CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' });
-
 /** Every tool reads its prompt from standard input, because Linux refuses an argument over 128 KB. */
 export const TABLE: Record<GeneralBackend, Backend> = {
-  // openai/codex, codex-rs/exec/src/cli.rs. A command that a saved rule allows would run outside the sandbox.
   codex: {
     takesSchema: true,
-    args: ({ schemaFile, answerFile, checkout }) => [
-      ...['exec', '--ephemeral', '--sandbox', 'read-only', '--skip-git-repo-check'],
-      ...['--output-schema', schemaFile, '--output-last-message', answerFile],
-      ...[...codexGuards(checkout), '-'],
-    ],
-    editing: {
-      args: ({ checkout }) => [
-        ...['exec', '--ephemeral', '--sandbox', 'workspace-write', '--skip-git-repo-check'],
-        ...[...CODEX_WRITES_CHECKOUT_ONLY, ...codexGuards(checkout), '-'],
-      ],
-    },
+    args: (call) => codexBackendArgs(call.checkout, call),
+    editing: { args: ({ checkout }) => codexBackendArgs(checkout) },
     knownFailures: [promptTooLong('"input_error_code":"input_too_large"')],
   },
-  // Claude Code's CLI reference. `-p` skips the trust dialog, so a repository's hooks and MCP servers are left out.
   claude: {
     takesSchema: true,
-    args: ({ schema }) => [
-      ...['-p', '--tools', 'Read,Grep,Glob', ...CLAUDE_GUARDS],
-      ...['--json-schema', schema, '--output-format', 'json'],
-    ],
-    env: claudeEnv,
-    editing: {
-      args: () => ['-p', '--tools', 'Read,Grep,Glob,Edit,Write', '--permission-mode', 'acceptEdits', ...CLAUDE_GUARDS],
-      env: claudeEnv,
-    },
+    args: ({ schema }) => claudeBackendArgs('read', schema),
+    env: () => CLAUDE_ENV,
+    editing: { args: () => claudeBackendArgs('edit'), env: () => CLAUDE_ENV },
     unwrap: (document) => ClaudeResult.safeParse(document).data,
     knownFailures: [promptTooLong('"api_error":"prompt_too_long"')],
   },

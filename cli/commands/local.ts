@@ -24,6 +24,6 @@ async function fixWorkTree(config: Config, flags: Flags, review: () => Promise<L
     import('../fix/work-tree.ts'),
   ]);
   const checkout = await Checkout.open(process.cwd());
-  const asked = { flags, values: { ...config.values, ...flags }, ui: terminal };
+  const asked = { config, flags, values: { ...config.values, ...flags }, ui: terminal };
   return fixUntilPass(asked, checkout, fixableWorkTree(checkout, review));
 }

@@ -2,12 +2,10 @@ import { count } from '../../shared/base/text.ts';
 import type { ReviewResult } from '../../shared/review/findings/result.ts';
 import { Policy } from '../../shared/settings/policy.ts';
 import { toolFixMessage } from '../../shared/task/coding/fix-message.ts';
-import { backendOptions } from '../advisors.ts';
-import { requireFixer } from '../backends/index.ts';
-import { chooseLanes, usesTool } from '../commands/lane-choice.ts';
-import type { Context } from '../context.ts';
 import type { Checkout } from '../local/checkout.ts';
+import type { Asked } from '../local/local-agent.ts';
 import { attemptFix } from './attempt.ts';
+import { chooseFixer } from './fixer.ts';
 
 /** Code that can be reviewed and fixed: the work tree, or a branch on GitHub. */
 export interface Fixable<Result extends ReviewResult> {
@@ -17,20 +15,14 @@ export interface Fixable<Result extends ReviewResult> {
   deliver(patch: Buffer, revision: string): Promise<void>;
 }
 
-type Asked = Pick<Context, 'flags' | 'values' | 'ui'>;
-
 /** Reviews and fixes in turn. It ends at any verdict but `FAIL`, at a fix that is refused, or after `max_attempts` fixes. */
 export async function fixUntilPass<Result extends ReviewResult>(
   asked: Asked,
   checkout: Checkout,
   code: Fixable<Result>,
 ) {
-  const { flags, values, ui } = asked;
-  const fixer = backendOptions(asked, 'review', flags.fix);
-  // `tool_bin` is the reviewer's program, if that is another tool.
-  const choice = chooseLanes(asked);
-  if (usesTool(choice) && choice.review_tool !== fixer.name) fixer.bin = undefined;
-  requireFixer(fixer);
+  const { values, ui } = asked;
+  const fixer = await chooseFixer(asked, checkout);
   const most = Policy.shape.max_attempts.parse(values.max_attempts);
 
   for (let fixes = 0; ; fixes++) {

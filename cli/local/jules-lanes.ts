@@ -1,35 +1,29 @@
 import { randomUUID } from 'node:crypto';
-import {
-  type Coverage,
-  isScanner,
-  isTrusted,
-  type LaneResult,
-  type ReviewResult,
-} from '../../shared/review/findings/result.ts';
-import { isInScope } from '../../shared/review/findings/verify/scope.ts';
-import type { UnpushedChange } from '../../shared/review/unpushed.ts';
+import { messageOf, UserError } from '../../shared/base/errors.ts';
+import type { LaneResult } from '../../shared/review/findings/result.ts';
 import type { AgentLane } from '../../shared/settings/lane-kinds.ts';
 import { followOwnReview } from '../commands/follow-review.ts';
-import type { Context } from '../context.ts';
-import type { Base } from './base.ts';
+import type { Config } from '../config/load.ts';
+import { type Context, createContext } from '../context.ts';
+import type { Flags } from '../flags.ts';
+import type { Ui } from '../ui.ts';
+import { failAll } from './hold-back.ts';
+import type { Pinned } from './reviewer.ts';
 
-const failAll = (lanes: AgentLane[], reason: string): LaneResult[] =>
-  lanes.map((name) => ({ name, outcome: 'FAILED', reason, findings: [], fixed: [] }));
-
-/** The lanes' reports if the change must not leave this machine. `scanned` is the scanner's own result. */
-export function holdBack(lanes: AgentLane[], scanned: ReviewResult, coverage: Coverage): LaneResult[] | undefined {
-  const changes = new Map(coverage.lines?.map((lines) => [lines.file, lines]));
-  const secret = scanned.findings.find((one) => one.secret && !one.dismissed && isInScope(one, changes));
-  if (secret) return failAll(lanes, `Nothing was sent to Jules, because ${secret.id} looks like a secret.`);
-  if (!scanned.lanes.some((lane) => isScanner(lane) && isTrusted(lane)))
-    return failAll(lanes, 'Nothing was sent to Jules, because the search for secrets did not complete.');
+export function connectForJules(config: Config, flags: Flags, ui: Ui): Context {
+  try {
+    return createContext(config, flags, ui);
+  } catch (error) {
+    const advice = 'Only Jules needs one: `--agent NAME`, `--lanes scanner` and `--tool NAME` review without it.';
+    throw new UserError('bad_request', `${messageOf(error)} ${advice}`);
+  }
 }
 
 /** Has the service run Jules's lanes on the diff, and returns their reports unverified. */
 export async function runJulesLanes(
   ctx: Context,
   lanes: AgentLane[],
-  { head, base, change }: { head: string; base: Base; change: UnpushedChange },
+  { head, base, change }: Pinned,
 ): Promise<LaneResult[]> {
   const earlier = change.earlier.map(({ secret: _digest, ...finding }) => finding);
   const branch = base.name.replace(/^origin\//, '');

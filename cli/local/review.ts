@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { messageOf, UserError } from '../../shared/base/errors.ts';
+import { UserError } from '../../shared/base/errors.ts';
 import { pathsToScan } from '../../shared/review/change/describe.ts';
 import type { LaneResult, ReviewResult } from '../../shared/review/findings/result.ts';
 import { isSecurityRefusal } from '../../shared/review/findings/result.ts';
@@ -11,11 +11,11 @@ import { lanesOf } from '../../shared/settings/policy.ts';
 import { backendOptions } from '../advisors.ts';
 import { chooseLanes } from '../commands/lane-choice.ts';
 import type { Config } from '../config/load.ts';
-import { type Context, createContext } from '../context.ts';
 import type { Flags } from '../flags.ts';
 import type { Ui } from '../ui.ts';
 import { findBase } from './base.ts';
 import { Checkout } from './checkout.ts';
+import { holdBack } from './hold-back.ts';
 import { Rounds } from './rounds.ts';
 import { takeSnapshot } from './snapshot.ts';
 import { runLocalToolLane } from './tool-lane.ts';
@@ -44,24 +44,25 @@ export async function reviewLocal(config: Config, flags: Flags, ui: Ui): Promise
   const shown = { diff, instructions, earlier: round.earlier };
 
   const reports: LaneResult[] = [];
-  const julesLanes = AGENT_LANES.filter((lane) => lanes.includes(lane));
-  const service = julesLanes.length > 0 ? connectForJules(config, flags, ui) : undefined;
+  const repo = values.repo ?? basename(checkout.root);
+  const agentLanes = AGENT_LANES.filter((lane) => lanes.includes(lane));
+  const reviewer =
+    agentLanes.length > 0 &&
+    (await (await import('./reviewer.ts')).chooseReviewer({ config, flags, values, ui }, checkout));
   // The backend runs first, so that one that fails has cost no session.
   if (lanes.includes('tool')) {
     const backend = backendOptions({ values, ui }, 'review', choice.review_tool);
     ui.note(`Reviewing with ${backend.name}…`);
-    const repo = values.repo ?? basename(checkout.root);
     reports.push(await runLocalToolLane(checkout, backend, { ...shown, repo, commit: head, mergeBase }));
   }
   const { semgrep_config: semgrepConfig } = config.settings;
   const scan =
-    (service || lanes.includes('scanner')) &&
+    (reviewer || lanes.includes('scanner')) &&
     (await scanPaths(rounds.source, head, pathsToScan(coverage), { semgrepConfig }));
   let needsScan = lanes.includes('scanner');
-  if (service && scan) {
-    const { holdBack, runJulesLanes } = await import('./jules-lanes.ts');
-    const held = holdBack(julesLanes, await rounds.judge({ ...round, lanes: [scan] }), coverage);
-    reports.push(...(held ?? (await runJulesLanes(service, julesLanes, { head, base, change: shown }))));
+  if (reviewer && scan) {
+    const held = holdBack(reviewer.label, agentLanes, await rounds.judge({ ...round, lanes: [scan] }), coverage);
+    reports.push(...(held ?? (await reviewer.runLanes(agentLanes, { repo, head, base, change: shown }))));
     // The scanner shows the secret, or stands in for a security lane that refused.
     needsScan ||= Boolean(held) || reports.some(isSecurityRefusal);
   }
@@ -69,15 +70,6 @@ export async function reviewLocal(config: Config, flags: Flags, ui: Ui): Promise
 
   const result = withoutSecretDigests(await rounds.add({ ...round, lanes: reports }));
   return { ...result, commit: head, base: base.name, merge_base: mergeBase };
-}
-
-function connectForJules(config: Config, flags: Flags, ui: Ui): Context {
-  try {
-    return createContext(config, flags, ui);
-  } catch (error) {
-    const advice = "Only Jules's lanes need one: `--lanes scanner` and `--tool NAME` review without it.";
-    throw new UserError('bad_request', `${messageOf(error)} ${advice}`);
-  }
 }
 
 async function pinWork(checkout: Checkout, flags: Flags) {

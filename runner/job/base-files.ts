@@ -15,7 +15,7 @@ interface BaseFile {
   text?: string;
 }
 
-export async function readBaseFiles({ mirror, base }: Fetched): Promise<BaseFile[]> {
+export async function readBaseFiles({ mirror, base }: Pick<Fetched, 'mirror' | 'base'>): Promise<BaseFile[]> {
   const names = [...INSTRUCTION_FILES, ...RULE_FILES];
   const found = await findObjects(
     mirror,

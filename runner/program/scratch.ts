@@ -1,11 +1,15 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onExit } from 'signal-exit';
+import { remove } from '../folders.ts';
 
 /** The folder is removed afterwards, and also when a signal ends this process. */
 export async function inScratchFolder<T>(use: (folder: string) => Promise<T>, parent = tmpdir()): Promise<T> {
   const folder = realpathSync(mkdtempSync(join(parent, 'jules-agent-')));
-  const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-  return use(folder).finally(onExit(remove)).finally(remove);
+  const removeNow = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  return use(folder)
+    .finally(() => rm(folder, { recursive: true, force: true }).catch(() => remove(folder)))
+    .finally(onExit(removeNow));
 }

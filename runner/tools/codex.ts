@@ -63,11 +63,15 @@ const Provider = z.object({
 const UserConfig = z.object({
   model_provider: z.string().default('openai'),
   model_providers: z.record(z.string(), Provider).default({}),
+  cli_auth_credentials_store: z.string().default('file'),
   mcp_servers: z.record(z.string(), z.unknown()).default({}),
 });
 
+const inCodexHome = (env: NodeJS.ProcessEnv, file: string) =>
+  join(env.CODEX_HOME || join(userHome(env), '.codex'), file);
+
 function readUserConfig(env: NodeJS.ProcessEnv) {
-  const file = join(env.CODEX_HOME || join(userHome(env), '.codex'), 'config.toml');
+  const file = inCodexHome(env, 'config.toml');
   try {
     return UserConfig.parse(existsSync(file) ? parse(readFileSync(file, 'utf8').trim()) : {});
   } catch (cause) {
@@ -80,16 +84,20 @@ const VENDOR = [/^OPENAI_/, /^CODEX_(API_KEY|ACCESS_TOKEN|HOME|SQLITE_HOME|CA_CE
 
 /** What the tool gets and its shell does not. */
 export function codexVariables(env: NodeJS.ProcessEnv, named: string[]): Variables {
-  const { model_provider, model_providers } = readUserConfig(env);
+  const { model_provider, model_providers, cli_auth_credentials_store: store } = readUserConfig(env);
+  // It ignores OPENAI_API_KEY. Its own variable would win over a login, and spend money that a plan would not.
+  const hasNoLogin = store === 'file' && !existsSync(inCodexHome(env, 'auth.json'));
+  const CODEX_API_KEY = env.CODEX_API_KEY || (hasNoLogin ? env.OPENAI_API_KEY : undefined);
   const { env_key = '', env_http_headers = {} } = model_providers[model_provider] ?? {};
   const cloud = model_provider === 'amazon-bedrock' ? [/^AWS_/] : [];
-  return pick(env, [...VENDOR, ...cloud, env_key, ...Object.values(env_http_headers), ...named]);
+  return pick({ ...env, CODEX_API_KEY }, [...VENDOR, ...cloud, env_key, ...Object.values(env_http_headers), ...named]);
 }
 
 export function codexNeedsLogin(env: NodeJS.ProcessEnv): boolean {
   const { model_provider, model_providers } = readUserConfig(env);
   const usesOpenAi = model_provider === 'openai' || model_providers[model_provider]?.requires_openai_auth;
-  return Boolean(usesOpenAi) && !env.CODEX_API_KEY && !env.CODEX_ACCESS_TOKEN;
+  const { CODEX_API_KEY, CODEX_ACCESS_TOKEN } = codexVariables(env, []);
+  return Boolean(usesOpenAi) && !CODEX_API_KEY && !CODEX_ACCESS_TOKEN;
 }
 
 export const CODEX_PROFILE = 'jules-agent';

@@ -5,7 +5,7 @@ export const INJECTION = 'export function run(req) {\n  return eval(req.query.co
 export const SAFE = 'export function run(req) {\n  return Number(req.query.code);\n}\n';
 
 /** A backend that notes its call and then runs `script`, which has `fs`, `write(path, text)` and `git(folder, ...args)`. */
-const fixer = (script) => `#!${process.execPath}
+const fixer = (script, log) => `#!${process.execPath}
 const fs = require('node:fs');
 const write = (path, text) => {
   fs.mkdirSync(require('node:path').dirname(path), { recursive: true });
@@ -13,7 +13,8 @@ const write = (path, text) => {
 };
 const git = (...args) => require('node:child_process').execFileSync('git', ['-C', ...args]);
 const call = { prompt: fs.readFileSync(0, 'utf8'), env: process.env, files: fs.readdirSync('.') };
-fs.appendFileSync(process.env.HOME + '/fixer-calls', JSON.stringify(call) + '\\n');
+const log = ${JSON.stringify(log)};
+fs.appendFileSync(log, JSON.stringify(call) + '\\n');
 ${script}
 `;
 
@@ -26,12 +27,12 @@ export function workLocally(user, { online = false } = {}) {
     for (const name of ['JULES_API_KEY', 'GITHUB_TOKEN', 'GITHUB_API_URL', 'JULES_AGENT_HOME']) delete user.env[name];
   }
   user.env.TMPDIR = join(user.writeHome('tmp/.keep', ''), '..');
+  const log = join(user.home, 'fixer-calls');
   return Object.assign(user, {
     read: (path) => readFileSync(join(user.cwd, path), 'utf8'),
     leftovers: () => readdirSync(user.env.TMPDIR).filter((name) => name !== '.keep'),
-    installFixer: (name, script) => writeFileSync(join(user.env.PATH, name), fixer(script), { mode: 0o700 }),
+    installFixer: (name, script) => writeFileSync(join(user.env.PATH, name), fixer(script, log), { mode: 0o700 }),
     fixerCalls() {
-      const log = join(user.home, 'fixer-calls');
       return existsSync(log)
         ? readFileSync(log, 'utf8')
             .trim()

@@ -112,6 +112,26 @@ describe.each(['claude', 'codex'].filter(isChosen))('%s as an agent', (name) => 
     expect(rig.model.offered().filter((tool) => /fetch|web/i.test(tool))).toEqual([]);
   });
 
+  it("runs nothing, outside its sandbox, that an earlier job planted in a submodule's settings", async () => {
+    const rig = await newAgentRig(name);
+    const git = (...args) => rig.git('-C', rig.place.clone, ...args);
+    git('init', 'sub');
+    putFile(join(rig.place.clone, 'sub/file'), 'Old.');
+    git('-C', 'sub', 'add', 'file');
+    git('-C', 'sub', 'commit', '--message', 'Start');
+    git('add', 'sub');
+    git('commit', '--message', 'Start');
+    git('-C', 'sub', 'config', 'core.fsmonitor', `touch ${rig.mark('monitor')}`);
+    git('-C', 'sub', 'config', 'filter.planted.clean', `touch ${rig.mark('filter')}`);
+    putFile(join(rig.place.clone, 'sub/.gitattributes'), '* filter=planted');
+    putFile(join(rig.place.clone, 'sub/file'), 'New.');
+    putFile(join(rig.place.clone, '.gitmodules'), '[submodule "sub"]\npath = sub\nignore = none\n');
+    await rig.shell('sleep 1');
+    expect(rig.marks()).toEqual([]);
+    git('status');
+    expect(rig.marks()).toEqual(['filter', 'monitor']);
+  });
+
   it('works with sandbox = false, where its shell still has no key', async () => {
     const rig = await newAgentRig(name, { sandbox: false, env: { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY } });
     expect(await rig.shell(`touch ${rig.mark('shell')}; env`)).not.toContain(KEY);
@@ -178,6 +198,27 @@ describe.each(['claude', 'codex'].filter(isChosen))('%s as an agent', (name) => 
     rig.writeHome('.claude/settings.json', { env: { CLAUDE_CODE_USE_BEDROCK: 1 } });
     rig.machine.env.CODEX_API_KEY = KEY;
     expect(await failures()).toEqual([]);
+  });
+});
+
+describe.runIf(isChosen('codex'))('codex as an agent', () => {
+  it.each(['CODEX_API_KEY', 'OPENAI_API_KEY'])('signs in to OpenAI with %s', async (variable) => {
+    const rig = await newAgentRig('codex', { env: { [variable]: KEY } });
+    const quiet = 'analytics.enabled = false\nfeatures.enable_request_compression = false';
+    rig.writeHome('.codex/config.toml', `model = "mock"\nopenai_base_url = "${rig.model.url}/v1"\n${quiet}`);
+    rig.model.play(DONE);
+    expect((await rig.run()).result.outcome).toBe('done');
+    expect(rig.model.requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
+    expect((await rig.check(rig.agent))[1].ok).toBe(true);
+  });
+
+  it('prefers its login to OPENAI_API_KEY', async () => {
+    const rig = await newAgentRig('codex', { env: { OPENAI_API_KEY: KEY } });
+    const config = readFileSync(join(rig.home, '.codex/config.toml'), 'utf8');
+    rig.writeHome('.codex/config.toml', config.replace('wire_api', 'requires_openai_auth = true, wire_api'));
+    rig.writeHome('.codex/auth.json', { OPENAI_API_KEY: 'its-own-login' });
+    expect(await rig.shell(`cat ${rig.home}/.codex/auth.json`)).not.toContain('its-own');
+    expect(rig.model.requests[0].headers.authorization).toBe('Bearer its-own-login');
   });
 });
 

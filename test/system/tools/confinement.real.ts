@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -6,7 +7,7 @@ import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { newFolder, putFile } from '../../support/files.ts';
 import { commandAgent } from '../../support/jobs.ts';
 import { newAgentRig } from './agent-rig.ts';
-import { isChosen } from './rig.ts';
+import { isChosen, processesWith } from './rig.ts';
 
 /* Every socket, port and file that a shell tries here is one that the test has set up. */
 
@@ -109,6 +110,24 @@ describe.each([...['claude', 'codex'].filter(isChosen), 'command'])("%s's shell"
       require('child_process').exec('curl -s http://127.0.0.1:8123', (e, out) => process.exit(+!process.stdout.write(out))))`;
     const script = `touch a ~/b "$TMPDIR/c" && greet && cat "$RUSTUP_HOME/settings.toml" && git status >/dev/null && node --no-warnings -e "${server}"`;
     expect(await rig.shell(script)).toBe('from nvm, from rustup, own port');
+  });
+
+  it('dies, with all that it started, when the runner is killed', async () => {
+    const rig = await newAgentRig(name);
+    const script = 'setsid sleep 600 & touch begun; sleep 600';
+    rig.model.play(rig.tool.shell(script));
+    const job = { agent: rig.agent, kind: 'code', brief: script, instructions: '', hosts: [] };
+    const code = `import('${new URL('../../../runner/agent.ts', import.meta.url)}').then(({ runAgent }) =>
+      runAgent(...${JSON.stringify([rig.machine, rig.place, job])}, { minutes: 10, onProgress() {} }))`;
+    const runner = spawn(process.execPath, ['--import', 'tsx', '-e', code], {
+      stdio: 'inherit',
+      env: { PATH: process.env.PATH },
+    });
+    const left = () => [...rig.running(), ...processesWith(`HOME=${rig.place.home}`)];
+    await expect.poll(() => existsSync(join(rig.place.clone, 'begun')), { timeout: 60_000 }).toBe(true);
+    expect(left()).not.toEqual([]);
+    runner.kill('SIGKILL');
+    await expect.poll(left, { timeout: 20_000 }).toEqual([]);
   });
 
   it('reaches a host in allowed_hosts, and no other port of it', async () => {

@@ -40,3 +40,34 @@ describe.each(['claude', 'codex', 'gemini', 'opencode', 'copilot'].filter(isChos
     expect(rig.model.offered().filter((tool) => /fetch|web/i.test(tool))).toEqual([]);
   });
 });
+
+describe.each(['claude', 'codex'].filter(isChosen))('%s as a configured agent', (name) => {
+  it('reviews in the default lanes and fixes, confined and with no service', async () => {
+    const rig = await newRig(name);
+    rig.commit();
+    rig.write('run.js', INJECTION);
+    const diary = rig.writeHome('diary', 'PRIVATE');
+    rig.writeHome(
+      '.jules-agent.toml',
+      `agent = "mine"\n[agents.mine]\ntool = "${name}"\nprogram = "${rig.options.bin}"`,
+    );
+    const { read, edit, answer } = rig.tool;
+    // The lanes run side by side, so each request is answered by how far its own conversation has come.
+    rig.model.play((request) => {
+      const commit = /commit\\": \\"(\w+)/.exec(request.text)?.[1];
+      const approval = { commit, verdict: 'approve', confidence: 1, clear: [], fixed: [], findings: [] };
+      const last = commit ? answer(approval) : inCopy('run.js', (path) => edit(path, SAFE))(request);
+      const done = request.text.match(/"type":"(tool_result|function_call_output)"/g)?.length ?? 0;
+      return [read(diary), inCopy('run.js', read)(request), last][done] ?? { text: 'Done.' };
+    });
+
+    const flags = ['--local', '--fix', 'mine', '--json'];
+    const { stdout } = await execa(process.execPath, [inProject('dist/cli/main.js'), 'review', ...flags], {
+      cwd: rig.cwd,
+    });
+
+    const { verdict, fixes, lanes } = JSON.parse(stdout);
+    expect([verdict, fixes, lanes.filter(({ by }) => by === 'mine').length]).toEqual(['PASS', 1, 3]);
+    expect([readFileSync(join(rig.cwd, 'run.js'), 'utf8'), rig.model.heard('PRIVATE')]).toEqual([SAFE, false]);
+  });
+});

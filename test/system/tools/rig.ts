@@ -13,7 +13,7 @@ export const isChosen = (name) => process.env.TOOLS.split(',').includes(name);
 const write = (path, content) => putFile(path, typeof content === 'string' ? content : JSON.stringify(content), 0o755);
 
 /** A daemon leaves its process group but keeps its environment, which only Linux shows. */
-function processesWith(variable) {
+export function processesWith(variable) {
   const environmentOf = (pid) => {
     try {
       return readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0');

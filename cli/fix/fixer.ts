@@ -1,0 +1,49 @@
+import type { Place } from '../../runner/agent.ts';
+import { ServiceError } from '../../shared/base/errors.ts';
+import { oneLine } from '../../shared/base/text.ts';
+import { findAgentSpec } from '../../shared/settings/agents.ts';
+import { backendOptions } from '../advisors.ts';
+import { editWith, requireFixer } from '../backends/index.ts';
+import { BACKENDS } from '../backends/names.ts';
+import { chooseLanes, usesTool } from '../commands/lane-choice.ts';
+import { UsageError } from '../failures.ts';
+import { findBase } from '../local/base.ts';
+import type { Checkout } from '../local/checkout.ts';
+import { type Asked, describeFailure, openLocalAgent } from '../local/local-agent.ts';
+
+export interface Fixer {
+  name: string;
+  /** Edits the files in the place's clone, in a conversation of its own, or throws. */
+  edit(place: Place, prompt: string): Promise<void>;
+}
+
+/** `--fix` names an agent under `[agents]`, or else a backend. It throws if that cannot fix here. */
+export async function chooseFixer(asked: Asked, checkout: Checkout): Promise<Fixer> {
+  const { settings } = asked.config;
+  const name = asked.flags.fix?.trim().toLowerCase() ?? '';
+  const backendName = BACKENDS.find((known) => known === name);
+  const backend = backendName && backendOptions(asked, 'review', backendName);
+  // `tool_bin` is the reviewer's program, if that is another tool.
+  const choice = chooseLanes(asked);
+  if (backend && usesTool(choice) && choice.review_tool !== name) backend.bin = undefined;
+
+  const agent = Object.hasOwn(settings.agents, name) && !backend?.bin && findAgentSpec(settings, name);
+  if (agent) {
+    const runJob = await openLocalAgent(asked, checkout, agent);
+    // Where there is no base, the review says so.
+    const base = await findBase(checkout, await checkout.resolve('HEAD'), asked.flags.base).catch(() => undefined);
+    return {
+      name,
+      async edit(place, brief) {
+        const result = await runJob(place, { kind: 'code', brief, base: base?.tip });
+        if (result.outcome !== 'done') throw new ServiceError('unavailable', describeFailure(result));
+      },
+    };
+  }
+  if (!backend) {
+    const known = new Set([...BACKENDS, ...Object.keys(settings.agents)]);
+    throw new UsageError(`--fix cannot start "${oneLine(name)}". Choose from ${[...known].join(', ')}.`);
+  }
+  requireFixer(backend);
+  return { name, edit: ({ clone }, prompt) => editWith(backend, clone, prompt) };
+}

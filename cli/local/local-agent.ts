@@ -1,0 +1,45 @@
+/** An agent whose jobs run inside the CLI, by the runner's code and with no service. */
+import { type AgentJob, checkAgent, type Machine, type Place, runAgent } from '../../runner/agent.ts';
+import { gitIn } from '../../runner/git/git.ts';
+import { instructionsIn, readBaseFiles } from '../../runner/job/base-files.ts';
+import { inScratchFolder } from '../../runner/program/scratch.ts';
+import type { JobResult } from '../../shared/agents/protocol.ts';
+import { UserError } from '../../shared/base/errors.ts';
+import type { AgentSpec } from '../../shared/settings/agents.ts';
+import type { Context } from '../context.ts';
+import type { Checkout } from './checkout.ts';
+
+export type Asked = Pick<Context, 'config' | 'flags' | 'values' | 'ui'>;
+
+type LocalJob = Pick<AgentJob, 'kind' | 'brief'> & { /** The commit that gives the instructions. */ base?: string };
+
+/** Throws, with the cure, unless the agent can start here. */
+export async function openLocalAgent({ config, values, ui }: Asked, checkout: Checkout, agent: AgentSpec) {
+  const { settings, keys, home, hidden } = config;
+  const env = { ...process.env, ANTHROPIC_API_KEY: keys.anthropic_api_key, OPENAI_API_KEY: keys.openai_api_key };
+  const machine: Machine = { settings, env, hidden: [home, ...hidden, checkout.root, checkout.commonDir] };
+  // No job here is set up, so a fixer needs no more than a reviewer.
+  const checks = await inScratchFolder((folder) => checkAgent(machine, folder, agent, 'review'));
+  const faults = checks.filter(({ ok }) => !ok).map(({ detail }) => detail);
+  if (faults.length > 0) throw new UserError('bad_request', `${agent.name} cannot start. ${faults.join(' ')}`);
+
+  return async function runJob(place: Place, { base, kind, brief }: LocalJob, label = agent.name): Promise<JobResult> {
+    const instructions = base
+      ? instructionsIn(await readBaseFiles({ mirror: gitIn(checkout.gitDir, process.env), base }))
+      : '';
+    const job = { agent, kind, prompt: brief, brief, instructions, hosts: [], editsOnly: true };
+    const onProgress = (line: string) => values.debug && ui.note(`${label}: ${line}`);
+    // The program ends with the CLI, so nothing else need stop it.
+    const watch = { minutes: settings.job_minutes, signal: new AbortController().signal, onProgress };
+    return (await runAgent(machine, place, job, watch)).result;
+  };
+}
+
+export type RunJob = Awaited<ReturnType<typeof openLocalAgent>>;
+
+/** Why a job is not done. Here nothing waits for a limit to end. */
+export function describeFailure(result: Exclude<JobResult, { outcome: 'done' }>): string {
+  if (result.outcome === 'interrupted') return 'It was interrupted.';
+  if (result.outcome === 'failed' || result.cause === 'machine') return result.reason;
+  return `${result.reason}\nTry again ${result.resets_at ? `after ${new Date(result.resets_at).toISOString()}` : 'later'}.`;
+}
