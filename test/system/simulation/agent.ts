@@ -4,8 +4,8 @@ import { doubtfulMessage, reportMessages } from './reviewer.ts';
 import { SECRETS } from './secrets.ts';
 
 /** What becomes of a job on a runner: the clone that it starts from, the agent's turn, and the result. */
-export function simulatedAgent(sim, world, isStormy) {
-  const { git, code, watch } = world;
+export function simulatedAgent(sim, world) {
+  const { git, code, watch, isStormy } = world;
   const counts = { limits: 0, outages: 0, failedJobs: 0, plans: 0, noChange: 0, secrets: 0, followedBranch: 0 };
 
   /** Now and then, the agent gives a secret away. */
@@ -106,7 +106,8 @@ export function simulatedAgent(sim, world, isStormy) {
       const start = kind === 'code' && findStart(run.order, clones.get(session));
       return () => {
         const blocks = isStormy() ? { limit: 1, outage: 0.5, machine: 0.3 } : {};
-        const turn = sim.choose({ done: 20, failed: 0.8, ...blocks });
+        const turn =
+          code.isContested && run.order.merges_base ? 'failed' : sim.choose({ done: 20, failed: 0.8, ...blocks });
         if (turn !== 'done') return breakDown(turn);
         if (kind === 'code') return write(run, start, clones);
         if (kind === 'review') return review(run);

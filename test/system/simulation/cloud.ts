@@ -6,7 +6,7 @@ import { runExecution } from './states.ts';
 
 const WRITES =
   /^(put|delete|start|endWait|enqueue|notify|create|send|approve|archive|merge|edit|set|update|mark|close|advance|open)/;
-/** Their lost replies are counted one by one. */
+/** These lose more replies than the rest, and each one's are counted. */
 const PUBLISHING = ['createBlob', 'createTree', 'createCommit', 'createBranch', 'advanceBranch', 'openPull'];
 
 function memoryTable(onPut) {
@@ -90,8 +90,9 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
       async (...args) => {
         const writes = WRITES.test(method);
         const fault =
-          sim.chance(faultRate() * (writes ? 3 : 1) * (isAws ? 1 : 4) * (method in lostReplies ? 2 : 1)) &&
-          sim.choose({ crash: 2, error: 2, lostReply: writes ? 3 : 0, stall: 2 });
+          (method in lostReplies && faultRate() > 0 && sim.chance(0.08) && 'lostReply') ||
+          (sim.chance(faultRate() * (writes ? 3 : 1) * (isAws ? 1 : 4)) &&
+            sim.choose({ crash: 2, error: 2, lostReply: writes ? 3 : 0, stall: 2 }));
         if (fault) faults[fault]++;
         caller.metFault ||= fault;
         if (fault && fault !== 'stall' && method in outside.jules) outside.onJulesFault?.(event);
@@ -123,7 +124,7 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
         return result;
       };
     const wrap = (api, isAws) =>
-      Object.fromEntries(Object.entries(api).map(([method, call]) => [method, faulty(method, call, isAws)]));
+      new Proxy({}, { get: (own, method) => own[method] ?? (api[method] && faulty(method, api[method], isAws)) });
 
     const clients = new Map();
     function connectGitHub(repo) {
@@ -139,8 +140,9 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
       settings,
       embedded: false,
       table: wrap(table, true),
-      workflows: { ...wrap(aws.workflows, true), consoleUrl: () => '' },
-      ...wrap({ enqueue: aws.enqueue, notify() {} }, true),
+      workflows: Object.assign(wrap(aws.workflows, true), { consoleUrl: () => '' }),
+      enqueue: faulty('enqueue', aws.enqueue, true),
+      notify: faulty('notify', () => {}, true),
       jules: wrap(outside.jules),
       github: (repo) => clients.get(repo) ?? connectGitHub(repo),
       runner: outside.runner,

@@ -12,6 +12,8 @@ export function simulatedCode(sim, git) {
   const defects = [deletion];
   const deletedOn = new Set();
   let written = 0;
+  /** In these schedules every pull request conflicts, and no agent resolves that. */
+  const isContested = sim.chance(0.04);
 
   /** A flawed line may have a `sequel`: another defect, or a worse reading of this one, for after its dismissal. */
   function writeLine(file, kind) {
@@ -65,10 +67,11 @@ export function simulatedCode(sim, git) {
   return {
     defectsOf,
     isIn,
+    isContested,
     edit,
     /** What takes more than one call to push: a release, a blob for an empty file, or two trees where a file becomes a folder. */
     addOddities(tree, name) {
-      if (sim.chance(tree[CI_FILE] ? 0.4 : 0.08)) tree[CI_FILE] = `name: build${++written}`;
+      if (sim.chance(tree[CI_FILE] ? 0.6 : 0.1)) tree[CI_FILE] = `name: build${++written}`;
       if (sim.chance(0.2)) tree[`src/${name}-empty.js`] = '';
       if (HELPERS in tree && sim.chance(0.1)) {
         tree[`${HELPERS}/index.js`] = tree[HELPERS];
@@ -84,7 +87,7 @@ export function simulatedCode(sim, git) {
     /** A later one, which may be empty, mend only some of what is wrong, bring more of it, or merge the base. */
     revise(branch, base, { mends }) {
       const merged = git.mergeTrees(branch, base);
-      const merges = sim.chance(merged.conflicts.length > 0 ? 0.7 : 0.1);
+      const merges = !isContested && sim.chance(merged.conflicts.length > 0 ? 0.7 : 0.1);
       const tree = { ...(merges ? merged.tree : git.treeOf(branch)) };
       if (sim.chance(0.7)) edit(tree, branch, mends ? defectsOf(base, branch) : []);
       git.commit(branch, merges ? [branch, base] : [branch], tree);

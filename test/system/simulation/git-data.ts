@@ -3,7 +3,7 @@ import { ServiceError } from '../../../shared/base/errors.ts';
 const rejected = (why) => new ServiceError('rejected', why);
 
 /** GitHub's Git Data calls, for one invocation. Like GitHub, it takes any fast-forward, even one past a rewind. */
-export function simulatedGitData(sim, { git, pushes }, { pulls, addPull, announceHead }, caller) {
+export function simulatedGitData(sim, { git, pushes, isStormy }, { pulls, addPull, announceHead, rewind }, caller) {
   const pullsOf = (branch) => pulls.filter(({ headBranch }) => headBranch === branch);
   /** What this caller last read of each branch. */
   const read = new Map();
@@ -17,6 +17,7 @@ export function simulatedGitData(sim, { git, pushes }, { pulls, addPull, announc
     // The pull request follows its branch some moments later.
     sim.spawn(async () => {
       await sim.sleep(sim.pick([0, 0, sim.between(0, 8000)]));
+      if (isStormy() && sim.chance(0.08)) rewind(pull);
       if (pull.state === 'open' && pull.head !== git.branches.get(branch)) announceHead(pull);
     });
   }

@@ -80,7 +80,7 @@ export function simulatedGitHub(sim, world, emit) {
     pulls.push(pull);
     announceHead(pull);
     // The base moves while a pull request is open, and may write to the very file that it adds.
-    const deed = sim.choose({ nothing: 5, pushToBase: 3, conflict: 1.5 });
+    const deed = code.isContested ? 'conflict' : sim.choose({ nothing: 5, pushToBase: 3, conflict: 1.5 });
     const added = git.compare(pull.baseBranch, pull.head).files.find(({ path }) => /(jules|work)-\d+\.js/.test(path));
     if (deed !== 'nothing') code.advance(pull.baseBranch, deed === 'conflict' && added?.path);
     return pull;
@@ -107,7 +107,7 @@ export function simulatedGitHub(sim, world, emit) {
   /** One invocation's client. `seen` is the base that it last read. */
   const api = (caller, seen = {}) => ({
     ...landing.api,
-    ...simulatedGitData(sim, world, { pulls, addPull, announceHead }, caller),
+    ...simulatedGitData(sim, world, { pulls, addPull, announceHead, rewind }, caller),
     describe: () => ({
       name: REPO,
       cloneUrl: `https://github.com/${REPO}.git`,

@@ -9,8 +9,8 @@ const WORKING = ['QUEUED', 'PLANNING', 'IN_PROGRESS'];
 const LISTING_LAG_MS = 40_000;
 
 /** A Jules whose sessions take every turn that the real one has been seen to take. */
-export function simulatedJules(sim, world, github, isStormy) {
-  const { git, watch } = world;
+export function simulatedJules(sim, world) {
+  const { git, watch, github, isStormy } = world;
   const sessions = [];
   const byId = (id) => sessions[Number(id) - 1];
   const lag = () => sim.now + (sim.chance(0.3) ? sim.between(0, LISTING_LAG_MS) : 0);

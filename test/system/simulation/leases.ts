@@ -43,6 +43,10 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
         !pushed || order.pushed === pushed.order.number || pushes.mayNotKnowOf(pushed, claimedAt),
         `2: ${job} on work that is pushed`,
       );
+      sim.require(
+        order.prompt || pushed?.order.number !== order.number - 1 || session.pull?.wasRewound,
+        `2: ${job} to merge a change with its own push`,
+      );
       sim.require(order.commit === session.commit, `1: ${job} at another commit than its prompt names`);
       for (const run of earlier) run.isReplaced = true;
       counts[lost.length > 0 ? 'reruns' : 'jobs']++;

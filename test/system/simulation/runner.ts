@@ -8,7 +8,7 @@ const RETRY_MS = 2 * SECOND;
  * One machine's runner, as a client of the real API. Its results and its sessions' work are on disk, and outlive its process.
  * `isRough` says whether it may now die, stop, sleep, lose a reply or repeat a call.
  */
-export function simulatedRunner(sim, name, { post, agent, leases, wakes, pollMs, isRough, onJob }) {
+export function simulatedRunner(sim, name, { post, agent, leases, wakes, sessions, pollMs, isRough, onJob }) {
   const counts = { deaths: 0, stops: 0, sleeps: 0, lostClaims: 0, doubleHandIns: 0, savedResults: 0, stoppedJobs: 0 };
   const results = new Set();
   const clones = new Map();
@@ -108,6 +108,11 @@ export function simulatedRunner(sim, name, { post, agent, leases, wakes, pollMs,
     }
   }
 
+  async function tidy(process) {
+    const { body } = await call(process, () => post('sessions', { sessions: [...clones.keys()] }));
+    for (const id of body?.ended ?? []) if (clones.delete(id)) sessions.tidied(id);
+  }
+
   function boot() {
     const process = { id: `${name}-${++starts}`, runner: name, running: new Set(), results, calls: 0 };
     current = process;
@@ -130,8 +135,9 @@ export function simulatedRunner(sim, name, { post, agent, leases, wakes, pollMs,
     isBusy: () => current.running.size + results.size > 0,
     wake(news) {
       const process = current;
-      if (news === 'job') nudge(process);
-      else for (const run of process.running) sim.spawn(() => beat(process, run));
+      if (news === 'job') return nudge(process);
+      for (const run of process.running) sim.spawn(() => beat(process, run));
+      if (clones.size > 0 && sim.chance(0.3)) sim.spawn(() => tidy(process));
     },
   };
 }

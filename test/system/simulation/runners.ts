@@ -5,13 +5,13 @@ import { watchSessions } from './sessions.ts';
 import { watchWakes } from './wakes.ts';
 
 /** A schedule's runners, if it has any, and what people do while their jobs run. */
-export function simulatedRunners(sim, world, cloud, { count, pollMs, isStormy, byWakesAlone, buttIn }) {
-  const { github } = world;
+export function simulatedRunners(sim, world, cloud, { count, pollMs, byWakesAlone, buttIn }) {
+  const { github, isStormy } = world;
   const counts = { pushesInJob: 0, rewindsInJob: 0, cancelsInJob: 0, deletesInJob: 0, movesInJob: 0 };
   const wakes = watchWakes(sim, byWakesAlone, cloud.table.values);
   const leases = watchLeases(sim, { ...world, wakes }, count);
   const sessions = watchSessions(sim, { ...world, leases }, cloud.table);
-  const agent = simulatedAgent(sim, world, isStormy);
+  const agent = simulatedAgent(sim, world);
 
   async function post(path, body, job) {
     const reply = await cloud.invoke('api', {
@@ -32,13 +32,13 @@ export function simulatedRunners(sim, world, cloud, { count, pollMs, isStormy, b
     return answer;
   }
 
-  /** Half of it falls in the moments after the job, while its result is stored and pushed. */
+  /** Half of this falls in the moments after the job, while its result is stored and pushed. */
   async function interfere({ order, session }, ms) {
     const pull = session.pull ?? session.reviewed;
     const onBranch = !pull ? {} : session.lane ? { push: 1, nothing: 3 } : { push: 6, rewind: 6 };
     const deed = sim.choose({ none: 40, send: 1, cancel: 0.7, delete: 0.5, move: 1, pass: 0.5, ...onBranch });
     if (deed === 'none') return;
-    await sim.sleep(sim.pick([sim.between(0, ms), ms + sim.between(0, 1500)]));
+    await sim.sleep(sim.pick([sim.between(0, ms), ms + sim.between(0, 600)]));
     if (deed === 'nothing') return github.pushNothing(pull);
     if (deed === 'push') github.pushAsPerson(pull);
     else if (deed === 'rewind' && !github.rewind(pull)) return;
@@ -49,7 +49,7 @@ export function simulatedRunners(sim, world, cloud, { count, pollMs, isStormy, b
 
   const runners = ['laptop', 'desktop'].slice(0, count).map((name) =>
     simulatedRunner(sim, name, {
-      ...{ post, agent, leases, wakes, pollMs },
+      ...{ post, agent, leases, wakes, sessions, pollMs },
       isRough: () => isStormy() && !byWakesAlone,
       onJob: (run, ms) => isStormy() && sim.spawn(() => interfere(run, ms)),
     }),

@@ -44,14 +44,14 @@ async function play(sim, product) {
   // Nothing breaks in these, and polls are rare, so a missing wake shows as a delay.
   const byWakesAlone = agents.cast === 'runner' && sim.chance(0.15);
   const severity = byWakesAlone ? 0 : sim.pick([0.001, 0.004, 0.012]);
-  const pollSeconds = byWakesAlone ? 300 : 45;
+  const pollSeconds = byWakesAlone ? 300 : { runner: 120, mixed: 60, jules: 45 }[agents.cast];
   const hasWebhooks = byWakesAlone || sim.chance(0.6);
 
   const git = simulatedGit();
   const code = simulatedCode(sim, git);
   const watch = watchPromises(sim, { git, code }, () => cloud.table.values('tasks#'));
   const halts = simulatedHalts(sim);
-  const world = { git, code, watch, halts, agents, sessions: [], accepted: new Set() };
+  const world = { git, code, watch, halts, agents, isStormy, sessions: [], accepted: new Set() };
   world.pushes = watchPushes(sim, world);
   world.github = simulatedGitHub(sim, world, (number) => {
     for (let copies = hasWebhooks ? sim.between(0, 3) : 0; copies > 0; copies--)
@@ -59,7 +59,7 @@ async function play(sim, product) {
   });
   world.plans = simulatedPlans(sim, world);
   const { github, plans, pushes } = world;
-  const jules = simulatedJules(sim, world, github, isStormy);
+  const jules = simulatedJules(sim, world);
   const quota = simulatedQuota(sim, watch);
   const secrets = watchSecrets(sim);
   const { created } = watch;
@@ -114,9 +114,9 @@ async function play(sim, product) {
   });
   const users = simulatedUsers(sim, world, cloud);
   const runners = simulatedRunners(sim, world, cloud, {
-    ...{ isStormy, byWakesAlone },
+    byWakesAlone,
     count: hasRunner ? sim.pick([1, 1, 2]) : 0,
-    pollMs: Math.max(pollSeconds * SECOND, 2 * MINUTE),
+    pollMs: Math.max(pollSeconds * SECOND, 3 * MINUTE),
     buttIn: (turn, butting) => users.act('first', turn, butting),
   });
 

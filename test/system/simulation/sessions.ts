@@ -7,7 +7,7 @@ import { assignmentOf } from './reviewer.ts';
  * as the simulated Jules shows its own.
  */
 export function watchSessions(sim, { git, watch, sessions, leases, github }, table) {
-  const counts = { runnerSessions: 0, takenOver: 0 };
+  const counts = { runnerSessions: 0, takenOver: 0, clonesRemoved: 0 };
   const byId = (id) => sessions.find((session) => session.id === id);
   const rowsOf = (id, prefix) => table.query({ pk: `session#${id}`, from: prefix, to: `${prefix}~` });
   const jobsOf = (id) => rowsOf(id, 'job#').map(({ data }) => JSON.parse(data));
@@ -48,6 +48,10 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
       const open = stored && jobsOf(id).find((job) => isOpen(stored, job));
       if (!open?.end || ownerOf(id)?.status !== 'awaiting_release') return `the queue still holds ${id}`;
     }
+    for (const { pull, task } of sessions.filter(({ id }) => tasks.some(({ session }) => session?.id === id))) {
+      if (pull?.author === 'operator' && watch.taskFor(task).pull?.number !== pull.number)
+        return `${task} does not know of its pull request`;
+    }
     for (const { id, lane, lastRun, archivedAfter } of sessions) {
       const task = !lane && lastRun && ownerOf(id);
       if (!task || lastRun.order.kind !== 'code' || lastRun.order.number <= archivedAfter) continue;
@@ -62,6 +66,12 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
   return {
     counts,
     findUnrest,
+    tidied(id) {
+      const { task, wasArchived } = byId(id);
+      const isOver = wasArchived || [undefined, 'merged'].includes(watch.taskFor(task)?.status);
+      sim.require(isOver, `3: the clone of ${id} was removed while its work goes on`);
+      counts.clonesRemoved++;
+    },
     stored({ pk, sk, data }, before) {
       if (!pk.startsWith('session#') || sk.startsWith('text#')) return;
       const [value, session] = [JSON.parse(data), byId(pk.slice('session#'.length))];
@@ -69,7 +79,7 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
       // A first job is written before its session.
       if (!session) return;
       if (sk === 'session' && value.archivedAfter !== undefined)
-        Object.assign(session, { archivedAfter: value.archivedAfter, archived: true });
+        Object.assign(session, { archivedAfter: value.archivedAfter, archived: true, wasArchived: true });
       else if (sk !== 'session' && before) leases.stored(session, value, JSON.parse(before.data));
       else if (sk !== 'session') addJob(session, value);
     },

@@ -14,6 +14,8 @@ const { totals, failures, lines } = await simulate(
 );
 for (const line of lines) console.log(line);
 console.log(totals);
+const unreached = Object.keys(totals).filter((name) => totals[name] === 0);
+if (unreached.length > 0 && !values.seed) console.log(`Never reached: ${unreached.join(', ')}`);
 for (const { seed, broken } of failures) console.log(`Seed ${seed} broke ${broken}`);
 if (failures.length > 0) {
   console.log('Replay one, step by step, with: npm run soak -- --seed SEED');

@@ -63,8 +63,7 @@ export function simulatedUsers(sim, { watch, github, halts, plans, pushes, agent
   /** The tree is one that they have read, and the agent may have made another since. */
   async function release(user, params, { title, held }) {
     if (!held) return;
-    if (!firstHeld.has(title)) firstHeld.set(title, held.tree);
-    const tree = sim.pick([held.tree, held.tree, firstHeld.get(title)]);
+    const tree = sim.pick([held.tree, firstHeld.get(title)]);
     pushes.released.add(tree);
     const status = await call(user, 'POST overrides /tasks/{task}/release', params, { tree });
     if (status === 200) counts.releases++;
@@ -80,10 +79,11 @@ export function simulatedUsers(sim, { watch, github, halts, plans, pushes, agent
   function act(user, turn, butting) {
     const task = butting ? watch.taskFor(butting.title) : sim.pick(cloud.table.values('tasks#'));
     if (!task) return;
+    if (task.held && !firstHeld.has(task.title)) firstHeld.set(task.title, task.held.tree);
     const fitting = {
       awaiting_plan_approval: 'approve',
       awaiting_user_feedback: 'send',
-      awaiting_release: sim.pick(['release', 'release', 'release', 'send']),
+      awaiting_release: sim.pick(['release', 'release', 'send']),
       review_passed: 'merge',
       failed: 'retry',
       paused: 'retry',

@@ -1,0 +1,76 @@
+const CLAIM = 'shared/commands/jobs/claim.ts';
+const LEASE = 'shared/commands/jobs/lease.ts';
+const PUSH = 'shared/task/coding/push/push.ts';
+const HOLD = 'shared/task/coding/push/hold.ts';
+const WRITE = 'shared/task/coding/push/write-commit.ts';
+const AGENT = 'shared/agents/runner-agent.ts';
+
+/** Each takes one safeguard out of the source, to show that the simulation notices. */
+export const SABOTAGE = {
+  'the SHA guard': [
+    'shared/task/merging/call-merge.ts',
+    /\.merge\(pull\.number, pull\.head,/,
+    '.merge(pull.number, undefined,',
+  ],
+  'the intent marker': ['shared/worker/intent.ts', /call\(intent\.marker\)/, "call('')"],
+  'the generation check': ['shared/worker/run-step.ts', /=> workerName\(stored\) === worker;/, '=> true;'],
+  'the wake check': ['shared/worker/run-step.ts', / && stored\.wakeSeq === wakeSeq/, ''],
+  'the stated verdict': ['shared/review/lanes/statements.ts', /=> approvesCommit\)/, '=> true)'],
+  'the earlier messages': ['shared/review/lanes/statements.ts', /new Map\(said\./, 'new Map(said.slice(-1).'],
+  'the need for a change': ['shared/review/findings/rounds/rounds.ts', /if \(!changed\) return 'open';/, ''],
+  "a cancelled review's findings": ['shared/review/inherit.ts', /\[\.\.\.unjudged, review\]/, '[review]'],
+  "a dismissal's severity": ['shared/review/findings/rounds/ids.ts', /bySeverity\(finding, dismissed\) >= 0/, 'true'],
+  "the fingerprint's new blob": ['shared/review/change/fingerprint.ts', /now\?\.mode, now\?\.sha\)/, 'now?.mode)'],
+  'the limit on a follow-up': ['shared/review/basis.ts', /, review\.followUpLines\)/, ', 1000)'],
+  'the wait for a workflow': ['shared/task/merging/merge-rules.ts', /inState\(checks, 'pending'\)/, '[]'],
+  'the reserved review': ['shared/task/record/need.ts', /sessions: 1 \+ review,/, 'sessions: 1, spare: 0,'],
+  'the count before a grant': ['shared/worker/admission.ts', /await countWait\(services\)/, 'undefined'],
+  'the wait for an update': ['shared/task/merging/gate-decision.ts', / \?\? unfinishedUpdate\(task, facts\)/, ''],
+  'the limit of one restart': ['shared/task/merging/landing-rules.ts', /if \(restart\) return/, 'if (false) return'],
+  'the wait for dependencies': ['shared/task/record/graph.ts', /unmetDependencies\(task, all\)\.length === 0/, 'true'],
+  "an edit's revision": ['shared/commands/edit-plan.ts', /now\.revision !== revision/, 'false'],
+  'the halt check': ['shared/worker/halts.ts', /if \(halt\) throw new Halted/, 'if (false) throw new Halted'],
+  'the base check': ['shared/task/merging/merge-rules.ts', /pull\.baseBranch === base\b/, 'true'],
+
+  'the lease check': [LEASE, /doc\.value\.lease\?\.id === lease/, 'doc.value.lease !== undefined'],
+  'the limit on deaths': [CLAIM, /deaths > 1/, 'false'],
+  'the lease of a lost claim': [CLAIM, /job\.lease && !ownLease/, 'job.lease'],
+  "the lease's time": [CLAIM, /lease\.runner !== claimant\.runner && lease\.until/, 'false'],
+  'the wait for a reset': [CLAIM, /: blocked\?\.until/, ': false'],
+  'the halt check of a claim': [CLAIM, /end \|\| at <= /, 'end || false && '],
+  "the removal of a queue's entry": [CLAIM, /await entry\.remove\(\)/, ''],
+  'the stop of a job that nobody follows': [CLAIM, /await isFollowed\(services, session\)/, 'true'],
+  'the search for a repeated message': [
+    AGENT,
+    /for \(let all = await readJobs\(id\); /,
+    'for (let all = await readJobs(id), first = true; first ? !(first = false) : ',
+  ],
+  'the stored commit': [WRITE, /if \(job\.value\.commit\) return job\.value\.commit;/, ''],
+  "the comparison with the job's start": [WRITE, /head && head !== parent/, 'false'],
+  'the note of a push': [PUSH, /!job\.value\.onBranch && /, ''],
+  'the write before a push': [
+    PUSH,
+    /await doc\.save\(\{ \.\.\.doc\.value, pushed \}\)/,
+    'await doc.update((task) => ({ ...task, pushed }))',
+  ],
+  'the search for an opened pull request': [
+    'shared/task/coding/push/open-pull.ts',
+    /if \(pull \|\| !session \|\|/,
+    'if (true ||',
+  ],
+  "the hold on CI's files": [HOLD, /ciFiles\.length === 0/, 'true'],
+  'the tree of a release': [HOLD, /task\.released === tree/, 'task.released'],
+  'the tree that a person saw': ['shared/commands/release.ts', /if \(tree && /, 'if (false && '],
+  'the refusal of a secret': [LEASE, /if \(refusal\) return/, 'if (false) return'],
+  'the masking of last words': [LEASE, /maskCredentials\(result\.words, keys\)/, 'result.words'],
+  'the masking of a log': ['shared/commands/jobs/log.ts', /withoutSecretLines\(lines\.join/, 'String(lines.join'],
+  "the check of a job's kind": [LEASE, /job\.kind === 'code' && /, ''],
+  'the wake after a result': [LEASE, /await wakeOwners\(services, session\);/, ''],
+  "the runner's wake": [AGENT, /wakeRunner\('job'\);/, ''],
+  "the runner's freedom from Jules's quota": [
+    'shared/worker/admission.ts',
+    /!isCounted\(request\) \|\| !daily/,
+    '!daily',
+  ],
+  'the end of the wait for a stopped job': ['shared/task/coding/poll.ts', /state === 'PAUSED' && /, 'false && '],
+};
