@@ -124,7 +124,9 @@ async function play(sim, product) {
     sim.spawn(async () => {
       for (let turn = 0; await sim.sleep(pause()).then(goOn); turn++) await deed(turn);
     });
-  for (const user of ['first', 'second', 'third'].slice(0, sim.pick([1, 1, 2, 2, 3]))) {
+  // A task on a runner makes more calls, so those schedules have fewer.
+  const userCount = sim.pick(agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
+  for (const user of ['first', 'second', 'third'].slice(0, userCount)) {
     sim.spawn(() => users.startRun(user));
     every(
       () => sim.between(0, 4 * MINUTE),
