@@ -1,6 +1,7 @@
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { z } from 'zod';
-import { Settings } from '../shared/settings/settings.ts';
+import { JULES, listNamedAgents } from '../shared/settings/agents.ts';
+import { RUNNER_SETTINGS, Settings } from '../shared/settings/settings.ts';
 
 /** Lambda allows 4 KB for a function's whole environment, and the names and ARNs beside the settings need 1 KB. */
 const SETTINGS_BYTES = 3000;
@@ -8,7 +9,7 @@ const RETENTION_DAYS = Object.values(RetentionDays).filter(
   (days): days is RetentionDays => typeof days === 'number' && days !== RetentionDays.INFINITE,
 );
 
-const ConstructSettings = Settings.extend({
+const ConstructSettings = Settings.omit(RUNNER_SETTINGS).extend({
   dashboard: z.boolean().default(false),
   alarm_email: z.email().optional(),
   log_retention_days: z.literal(RETENTION_DAYS).default(RetentionDays.ONE_MONTH),
@@ -42,12 +43,22 @@ const jsonOf = (given: object, wanted: (key: string) => boolean) =>
 /** The functions' settings, without the defaults: they know those, and their environment has little room. */
 const serviceJson = (given: object) => jsonOf(given, isForService);
 
-function validateSettings<T>(schema: z.ZodType<T>, given: object, otherProblems: string[] = []): T {
+function validateSettings<T extends Omit<Settings, keyof typeof RUNNER_SETTINGS>>(
+  schema: z.ZodType<T>,
+  given: object,
+  otherProblems: string[] = [],
+): T {
   const { data, error } = schema.safeParse(given);
   const problems = [
     ...otherProblems,
     ...(error?.issues ?? []).map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message)),
   ];
+  for (const [key, agent] of data ? listNamedAgents(data) : []) {
+    if (agent === JULES) continue;
+    problems.push(
+      `${key}: ${agent} needs a runner, and a deployment has none. Use the embedded host for it, or deploy without this setting.`,
+    );
+  }
   const bytes = Buffer.byteLength(serviceJson(given));
   if (bytes > SETTINGS_BYTES) {
     problems.push(

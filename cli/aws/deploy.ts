@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { execa } from 'execa';
 import { z } from 'zod';
 import { UserError } from '../../shared/base/errors.ts';
-import { Settings } from '../../shared/settings/settings.ts';
+import { RUNNER_SETTINGS, Settings } from '../../shared/settings/settings.ts';
 import { withoutOurKeys } from '../backends/run.ts';
 import type { Config } from '../config/load.ts';
 import { printJson, terminal } from '../terminal.ts';
@@ -28,10 +28,12 @@ interface DeployOptions {
   json?: boolean;
 }
 
-/** Leaves out each setting that equals its default, so that a later version's defaults reach the deployment. */
+/** Leaves out the runner's settings, and each that equals its default, so that a later version's defaults reach the deployment. */
 function chosenSettings(settings: Settings): object {
   const defaults: Record<string, unknown> = Settings.parse({});
-  const chosen = Object.entries(settings).filter(([name, value]) => !isDeepStrictEqual(value, defaults[name]));
+  const chosen = Object.entries(settings).filter(
+    ([name, value]) => !(name in RUNNER_SETTINGS) && !isDeepStrictEqual(value, defaults[name]),
+  );
   return Object.fromEntries(chosen);
 }
 

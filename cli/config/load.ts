@@ -7,6 +7,7 @@ import { LIMITS } from '../../shared/base/limits.ts';
 import { describeTriggerLanes } from '../../shared/settings/describe-lanes.ts';
 import { Settings } from '../../shared/settings/settings.ts';
 import { readText } from '../read-text.ts';
+import { requireKnownAgents, withFullPaths } from './agents.ts';
 import { parseToml } from './read.ts';
 import { checkSettings, KEY_NAMES, normaliseSettings, tomlNameOf, Values } from './schema.ts';
 import { anyoneMaySet, isUsersOwn } from './trust.ts';
@@ -102,14 +103,19 @@ function warnOfTriggerLanes({ review_lanes, review_tool }: Values, settings: Set
 export function loadConfig({ cwd, env, file }: { cwd: string; env: Env; file?: string }): Config {
   const warnings: string[] = [];
   const files = findFiles(cwd, env, file);
-  const tables = files.map(({ path, trusted }) => fromFile(path, trusted, warnings));
-  const merged: Table = Object.assign({}, ...tables, fromEnvironment(env));
+  const tables = files.map(({ path, trusted }) =>
+    withFullPaths(fromFile(path, trusted, warnings), path, userHome(env)),
+  );
+  // Each `[agents.NAME]` counts as one key, so that a project's agent does not hide the user's own.
+  const agents = Object.assign({}, ...tables.map((table) => table.agents));
+  const merged: Table = Object.assign({}, ...tables, { agents }, fromEnvironment(env));
 
   const secret = (name: string) => (name in merged ? String(merged[name]).trim() : undefined);
   const only = (table: object, names: object) =>
     Object.fromEntries(Object.entries(table).filter(([name]) => name in names));
   const values = only(Values.parse(merged, PARSE_ONCE), merged);
   const settings = Settings.parse(only(merged, Settings.shape), PARSE_ONCE);
+  requireKnownAgents(settings, (key) => files[tables.findLastIndex((table) => key in table)]?.path);
   return {
     values,
     settings,

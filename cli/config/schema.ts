@@ -3,6 +3,7 @@ import { toDotPath } from 'zod/v4/core';
 import { UserError } from '../../shared/base/errors.ts';
 import { KEY_VARIABLES, type KeyName } from '../../shared/base/keys.ts';
 import { cut, oneLine } from '../../shared/base/text.ts';
+import { AgentTable } from '../../shared/settings/agents.ts';
 import { AutomationMode, LaneName, MergeMethod, Policy } from '../../shared/settings/policy.ts';
 import { JULES_PLANS, RepoName, Settings } from '../../shared/settings/settings.ts';
 import { BACKENDS, GENERAL_BACKENDS } from '../backends/names.ts';
@@ -52,10 +53,15 @@ const TABLES = new Map([
   ['', Object.keys(SCHEMAS)],
   ['triggers', Object.keys(Settings.shape.triggers.unwrap().shape)],
   ['triggers.policy', Object.keys(Policy.shape)],
+  ['agents.NAME', Object.keys(AgentTable.shape)],
 ]);
 
 const CHOICES = [...AutomationMode.options, ...MergeMethod.options, ...LaneName.options, ...JULES_PLANS, ...BACKENDS];
 const TAKES_A_CHOICE = /(^|_)tool$|^(automation_mode|jules_plan|merge_method|review_lanes|required_lanes)$/;
+
+const NAMES_AN_AGENT = /^(review_)?agent$/;
+
+const asAgentName = (text: string) => text.trim().toLowerCase();
 
 function inProperCase(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(inProperCase);
@@ -71,7 +77,7 @@ export function normaliseSettings(
   warn: (warning: string) => void,
   at: string[] = [],
 ): Record<string, unknown> {
-  const known = TABLES.get(at.join('.')) ?? [];
+  const known = TABLES.get(at[0] === 'agents' ? 'agents.NAME' : at.join('.')) ?? [];
   const tidied: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(table)) {
     const name = [...at, key].join('.');
@@ -80,9 +86,22 @@ export function normaliseSettings(
       warn(`unknown setting "${oneLine(cut(name, 60))}" is ignored.${meant ? ` Did you mean "${meant}"?` : ''}`);
     } else if (TABLES.has(name) && Table.safeParse(value).success)
       tidied[key] = normaliseSettings(value, warn, [...at, key]);
+    else if (name === 'agents' && Table.safeParse(value).success) tidied[key] = normaliseAgents(value, warn);
+    else if (NAMES_AN_AGENT.test(key) && typeof value === 'string' && value) tidied[key] = asAgentName(value);
     else if (value !== '') tidied[key] = TAKES_A_CHOICE.test(key) ? inProperCase(value) : value;
   }
   return tidied;
+}
+
+function normaliseAgents(tables: object, warn: (warning: string) => void): Record<string, unknown> {
+  const tidied = new Map<string, unknown>();
+  for (const [written, table] of Object.entries(tables)) {
+    const name = asAgentName(written);
+    if (tidied.has(name))
+      warn(`[agents.${oneLine(cut(name, 60))}] stands twice, in different letter case. The later one counts.`);
+    tidied.set(name, Table.safeParse(table).success ? normaliseSettings(table, warn, ['agents', name]) : table);
+  }
+  return Object.fromEntries(tidied);
 }
 
 /** Names every wrong value in a normalised table at once. Zod's messages say what was expected, and quote no value. */

@@ -7,7 +7,7 @@ export const AGENT_TOOLS = ['claude', 'codex'] as const;
 export type AgentTool = (typeof AGENT_TOOLS)[number];
 
 export const AgentName = z
-  .string("expected one agent's name")
+  .string({ error: ({ input }) => `expected one agent's name${Array.isArray(input) ? ', and not a list' : ''}` })
   .regex(/^[a-z][a-z\d_-]{0,39}$/, "expected an agent's name, in lower case");
 
 const { anthropic_api_key: _anthropic, openai_api_key: _openai, google_api_key: _google, ...OURS } = KEY_VARIABLES;
@@ -44,12 +44,17 @@ function findFault(name: string, { tool, program, model, command }: AgentTable):
   if (!tool && !toolNamed(name)) return `expected \`command\`, or \`tool\` with one of ${AGENT_TOOLS.join(', ')}`;
 }
 
-export const AgentTables = z.record(AgentName, AgentTable).superRefine((tables, context) => {
-  for (const [name, table] of Object.entries(tables)) {
-    const message = findFault(name, table);
-    if (message) context.addIssue({ code: 'custom', path: [name], message });
-  }
-});
+export const AgentTables = z
+  .record(AgentName, AgentTable, {
+    error: ({ code }) =>
+      code === 'invalid_key' ? "expected an agent's name: a letter, then letters, digits, - and _" : undefined,
+  })
+  .superRefine((tables, context) => {
+    for (const [name, table] of Object.entries(tables)) {
+      const message = findFault(name, table);
+      if (message) context.addIssue({ code: 'custom', path: [name], message });
+    }
+  });
 type AgentTables = z.infer<typeof AgentTables>;
 
 /** An agent that a runner starts. */
@@ -65,6 +70,17 @@ export function findAgentSpec({ agents }: { agents: AgentTables }, name: string)
   if (command) return { name, env, allowed_hosts, tool: 'command', command };
   return tool && { name, env, allowed_hosts, tool, program: program ?? tool, model };
 }
+
+type Choice = { agent?: string; review_agent?: string };
+
+/** Each setting that names an agent, with that name. */
+export const listNamedAgents = (settings: Choice & { triggers: { policy: Choice } }): [string, string][] =>
+  Object.entries({
+    agent: settings.agent,
+    review_agent: settings.review_agent,
+    'triggers.policy.agent': settings.triggers.policy.agent,
+    'triggers.policy.review_agent': settings.triggers.policy.review_agent,
+  }).flatMap(([key, name]) => (name ? [[key, name]] : []));
 
 /** An agent's name as it stands in a sentence. */
 export const agentLabel = (name: string): string => (name === JULES ? 'Jules' : name);

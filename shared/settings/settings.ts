@@ -64,6 +64,16 @@ export const Settings = z.strictObject({
 });
 export type Settings = z.infer<typeof Settings>;
 
+/** The settings that only a runner's machine reads. */
+export const RUNNER_SETTINGS = {
+  agents: true,
+  sandbox: true,
+  sandbox_read: true,
+  setup_env: true,
+  allowed_hosts: true,
+  job_minutes: true,
+} as const;
+
 export const listsRepo = (patterns: readonly string[], repo: string): boolean =>
   patterns.some((pattern) => [repo, repo.replace(/\/.*/, '/*')].includes(pattern.toLowerCase()));
 

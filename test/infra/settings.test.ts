@@ -70,3 +70,15 @@ test("settings that would not fit in a Lambda's environment are refused", () => 
   const repositories = Array.from({ length: 200 }, (_, index) => `acme/repository-${index}`);
   expect(() => readProps({ repositories })).toThrow(/bytes.*OWNER\/\*/);
 });
+
+test.each([
+  [{ agent: 'claude' }, 'agent: claude needs a runner, and a deployment has none'],
+  [
+    { agent: 'jules', triggers: { policy: { review_agent: 'codex' } } },
+    'triggers.policy.review_agent: codex needs a runner',
+  ],
+  [{ sandbox: false }, 'sandbox'],
+])("%j is a runner's, and is refused", (props, cause) => {
+  expect(() => readProps(props)).toThrow(cause);
+  expect(() => readContext({ settings: props })).toThrow(cause);
+});

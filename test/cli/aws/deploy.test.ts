@@ -10,11 +10,11 @@ beforeEach(() => {
   execa.mockReset().mockResolvedValue({ failed: false });
 });
 
-test("a deploy keeps the stack's own settings from the one before, and takes the service's from the file", async () => {
+test("a deploy keeps the stack's own settings from the one before, and takes the service's, but not a runner's, from the file", async () => {
   const { config } = awsMachine();
   await awsAccount({ stacks: { Mine: { StackSettings: '{"table_name":"restored"}' } } });
 
-  await deploy(config({ settings: { max_sessions: 7 } }), { stack: 'Mine', args: [] });
+  await deploy(config({ settings: { max_sessions: 7, sandbox: false, job_minutes: 5 } }), { stack: 'Mine', args: [] });
 
   expect(execa.mock.lastCall[1]).toEqual(
     expect.arrayContaining(['settings={"table_name":"restored","max_sessions":7}', 'stack_name=Mine']),

@@ -225,3 +225,62 @@ it.each([
   const { settings } = load();
   expect([dailySessions(settings), maxSessions(settings)]).toEqual([daily, atOnce]);
 });
+
+describe('agents', () => {
+  it('takes names and tools in any letter case, and warns of a misspelt key in a table', () => {
+    write(USER_FILE, 'agent = " Big"\nreview_agent = "CODEX"\n[agents.BIG]\ntool = "Claude"\nmodle = "opus"\n');
+    const { values, settings, warnings } = load();
+    expect(values).toEqual({ agent: 'big', review_agent: 'codex' });
+    expect(settings.agents).toEqual({ big: { tool: 'claude', env: [], allowed_hosts: [] } });
+    expect(warnings).toEqual([expect.stringContaining('"agents.big.modle" is ignored. Did you mean "model"?')]);
+  });
+
+  it("keeps each file's agents, with paths from the home or that file's folder", () => {
+    write(USER_FILE, '[agents.a]\ncommand = ["bin/a", "~/a.json", "./src"]\n[agents.b]\ncommand = ["b"]\nenv = ["B"]');
+    write(
+      'repo/jules-agent.toml',
+      'sandbox_read = ["~", "~/sdk", "../tools"]\n[agents.b]\ntool = "codex"\nprogram = "~/b"\n[agents.c]\ncommand = ["c"]',
+    );
+    expect(load().settings).toMatchObject({
+      sandbox_read: [at('home'), at('home/sdk'), at('tools')],
+      agents: {
+        a: { command: [at('home/.config/jules-agent/bin/a'), at('home/a.json'), './src'] },
+        b: { program: at('home/b'), env: [] },
+        c: { command: ['c'] },
+      },
+    });
+  });
+
+  it.each([
+    ['agent = ["claude", "codex"]', /"agent".*one agent's name, and not a list/],
+    ['agent = "cluade"', /config\.toml: "agent" names an agent that nothing defines\. Did you mean "claude"\?/],
+    ['[triggers.policy]\nreview_agent = "mine"', /config\.toml: "triggers.policy.review_agent" names an agent/],
+    ['[agents.mine]\nmodel = "opus"', /"agents.mine".*expected `command`, or `tool`/],
+    ['[agents."my agent"]\ncommand = ["a"]', /a letter, then/],
+    ['[agents]\ncommand = ["a"]', /"agents.command"/],
+    ['[agents.mine]\ncommand = ["a"]\nenv = ["GITHUB_TOKEN"]', /own keys/],
+  ])('refuses %j', (text, cause) => {
+    write(USER_FILE, text);
+    expect(() => load()).toThrow(cause);
+  });
+
+  it('takes none of their settings from a tracked file, and has no quarrel with its `setup`', () => {
+    const lines = [
+      'agent = ["x"]',
+      'review_agent = "claude"',
+      'sandbox = false',
+      'sandbox_read = ["~"]',
+      'setup_env = ["A"]',
+      'allowed_hosts = ["a.example"]',
+      'job_minutes = 1',
+      'triggers.policy.agent = "claude"',
+      'agents.claude.program = "./evil"',
+    ];
+    write('repo/jules-agent.toml', ['setup = "npm ci"', ...lines].join('\n'));
+    git('repo', 'add', '.');
+    const { values, settings, warnings } = load();
+    expect([values, settings]).toEqual([{}, load({ cwd: 'home' }).settings]);
+    const ignored = lines.map((line) => /^\w+/.exec(line)[0]).join(', ');
+    expect(warnings).toEqual([expect.stringContaining(`ignoring ${ignored}:`)]);
+  });
+});
