@@ -3,6 +3,7 @@ import wrapAnsi from 'wrap-ansi';
 import { oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
 import { type Finding, isTrusted, type ReviewResult } from '../../shared/review/findings/result.ts';
 import {
+  answerLead,
   countBySeverity,
   describeEarlierAnswer,
   describeEffect,
@@ -56,7 +57,7 @@ export function showResult(result: ReviewResult, { color, width }: { color: bool
       ...numberLines(finding).map(([number, code]) => hang(`  ${number} │ `, code, undefined, 'dim')),
       ...explanation(finding),
       ...otherAccounts(finding).flatMap((other) => [hang('  ', oneLine(other.heading), 'dim'), ...explanation(other)]),
-      finding.answer && hang('  Jules answered: ', finding.answer),
+      finding.answer && hang(`  ${answerLead(finding)}`, finding.answer),
     ]
       .filter(Boolean)
       .join('\n');
@@ -79,7 +80,7 @@ export function showResult(result: ReviewResult, { color, width }: { color: bool
         ),
       ),
     ),
-    result.answer && hang('Jules answered: ', result.answer),
+    result.answer && hang(answerLead(result), result.answer),
     block('Lanes', lanes),
     ...listLeftOut(result).map(({ heading, files }) =>
       block(

@@ -86,10 +86,11 @@ async function readAnswers(
     Object.fromEntries(earlier.flatMap(({ id, answer }) => (answer ? [[id, answer] as const] : [])));
   const after =
     nextResult && next?.target.pull === pull
-      ? { general: next?.authorSaid, byFinding: answersIn(nextResult) }
+      ? { general: next?.authorSaid, byFinding: answersIn(nextResult), agent: next?.saidBy }
       : (await readThread(services, repo, pull ?? 0)).value.answers;
   const before = answersIn(result);
   return {
+    agent: after?.agent,
     general: after?.general === review.authorSaid ? undefined : after?.general,
     byFinding: Object.fromEntries(Object.entries(after?.byFinding ?? {}).filter(([id, text]) => before[id] !== text)),
   };

@@ -69,6 +69,8 @@ const Review = z.object({
   followUpLines: z.int().optional(),
   /** The implementer's last words about the fix. */
   authorSaid: maybeText,
+  /** The agent whose answers the lanes are shown, unless it is Jules. */
+  saidBy: maybeText,
   /** A person asked for every lane afresh. */
   full: z.boolean().optional(),
   /** The id of the pull request's last such review. It is part of `laneKey`, so that no lane from before it is used again. */

@@ -22,7 +22,7 @@ import {
 import type { UnpushedChange } from './unpushed.ts';
 
 export interface ReviewRequest
-  extends Pick<Review, 'owner' | 'task' | 'sessionBase' | 'renewKey' | 'full' | 'authorSaid'> {
+  extends Pick<Review, 'owner' | 'task' | 'sessionBase' | 'renewKey' | 'full' | 'authorSaid' | 'saidBy'> {
   target: Target;
   policy: ReviewPolicy;
   goal: string;

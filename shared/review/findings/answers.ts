@@ -13,11 +13,16 @@ const ID = /\bf-[0-9a-f]{8}\b/gi;
 const LABEL = /^[\s\d.)#>*_`[-]*(findings? )?(f-[0-9a-f]{8}([\s*_`\],]|and\b)*)+[:.–—-]?[*_]*\s*/i;
 
 /** `general` is of the latest fix round. An answer to a finding stands until a newer one replaces it. */
-export const Answers = z.object({ general: z.string().optional(), byFinding: z.record(z.string(), z.string()) });
+export const Answers = z.object({
+  general: z.string().optional(),
+  byFinding: z.record(z.string(), z.string()),
+  /** Whose they all are, unless Jules's. */
+  agent: z.string().optional(),
+});
 export type Answers = z.infer<typeof Answers>;
 
 /** An answer runs from the line that names a finding to the end of its paragraph. All other text is the general answer. */
-export function addAnswers(known: Answers | undefined, words: string): Answers {
+export function addAnswers(known: Answers | undefined, words: string, agent?: string): Answers {
   const general: string[] = [];
   const sections: { ids: string[]; lines: string[] }[] = [];
   let open: string[] | undefined;
@@ -33,22 +38,24 @@ export function addAnswers(known: Answers | undefined, words: string): Answers {
   const fresh = new Map<string, string>();
   for (const { ids, lines } of sections)
     for (const id of new Set(ids)) fresh.set(id, cut([fresh.get(id), ...lines].join('\n').trim(), ANSWER_CHARS));
-  const older = Object.entries(known?.byFinding ?? {}).filter(([id]) => !fresh.has(id));
+  const older = Object.entries(known?.byFinding ?? {}).filter(([id]) => known?.agent === agent && !fresh.has(id));
   return {
+    agent,
     general: cut(general.join('\n').trim(), GENERAL_CHARS) || undefined,
     byFinding: Object.fromEntries([...older, ...fresh].filter(([, answer]) => answer).slice(-MOST_ANSWERS)),
   };
 }
 
-export const withAnswer = <T extends Finding>(finding: T, answers: Answers | undefined): T => ({
-  ...finding,
-  answer: answers?.byFinding[finding.id] ?? finding.answer,
-});
+export const withAnswer = <T extends Finding>(finding: T, answers: Answers | undefined): T => {
+  const answer = answers?.byFinding[finding.id];
+  return answer === undefined ? finding : { ...finding, answer, answered_by: answers?.agent };
+};
 
 /** An answer comes after the verdict that it is about, so it is added when that is shown. */
 export const withAnswers = (result: ReviewResult, answers: Answers | undefined): ReviewResult => ({
   ...result,
   answer: answers?.general,
+  answered_by: answers?.general && answers.agent,
   findings: result.findings.map((one) => withAnswer(one, answers)),
   earlier: result.earlier.map((one) => withAnswer(one, answers)),
 });

@@ -75,8 +75,10 @@ export const Finding = Claim.extend({
   /** The lines as they stand in the commit. */
   code: z.string().optional(),
   dismissed: Dismissal.optional(),
-  /** What Jules answered when it was asked to fix this. */
+  /** What the agent answered when it was asked to fix this. */
   answer: z.string().optional(),
+  /** That agent, unless it is Jules. */
+  answered_by: z.string().optional(),
   /** Jev's probabilities that the defect is real, and that it is serious. */
   scores: z.object({ real: z.number(), serious: z.number() }).optional(),
 });
@@ -178,8 +180,10 @@ export const ReviewResult = z.object({
   skipped: LeftOut,
   /** The Jev model that scored the findings, or why it could not. */
   evaluator: z.string().optional(),
-  /** What Jules said in its latest fix round, apart from its answers to single findings. */
+  /** What the agent said in its latest fix round, apart from its answers to single findings. */
   answer: z.string().optional(),
+  /** That agent, unless it is Jules. */
+  answered_by: z.string().optional(),
 });
 export type ReviewResult = z.infer<typeof ReviewResult>;
 

@@ -80,7 +80,11 @@ export function numberLines({ code, line }: Finding): [string, string][] {
   return lines.map((text, n) => [String(line + n).padStart(width), text]);
 }
 
-export const describeAnswer = ({ answer }: { answer?: string }) => answer && `Jules answered: ${answer}`;
+export type Answered = Pick<Finding, 'answer' | 'answered_by'>;
+
+export const answerLead = ({ answered_by = 'Jules' }: Answered) => `${answered_by} answered: `;
+
+export const describeAnswer = (about: Answered) => about.answer && answerLead(about) + about.answer;
 
 /** An earlier finding's answer, unless it was raised again and the answer is shown there. */
 export const describeEarlierAnswer = (old: Finding, { findings }: ReviewResult): string =>

@@ -71,6 +71,7 @@ export async function reviewRequestFor(
   pull: PullRequest,
   { full, ...choice }: TaskReviewChoice = {},
 ): Promise<ReviewRequest> {
+  const { answers } = (await readThread(services, task.repo, pull.number)).value;
   return {
     target: pullTarget(task.repo, pull, task.pull?.mergeBase ?? ''),
     policy: withChoice(task.policy, choice),
@@ -78,7 +79,8 @@ export async function reviewRequestFor(
     goal: (await briefOf(services, task)).prompt,
     task: fullId(task),
     sessionBase: task.session?.baseCommit,
-    authorSaid: (await readThread(services, task.repo, pull.number)).value.answers?.general,
+    authorSaid: answers?.general,
+    saidBy: answers?.agent,
     full,
   };
 }
