@@ -17,5 +17,6 @@ export async function remove(path: string): Promise<void> {
   if (!isFolder(path)) return rmSync(path, { force: true });
   if (!(await execa('rm', ['-rf', path], { reject: false, stdio: 'ignore' })).failed) return;
   await execa('chmod', ['-R', 'u+rwX', path], { reject: false, stdio: 'ignore' });
-  await execa('rm', ['-rf', path]);
+  // PATH may hold neither program.
+  rmSync(path, { recursive: true, force: true });
 }
