@@ -15,6 +15,8 @@ export interface Flags extends Omit<Values, 'tool'> {
   format?: Parameters<typeof formatResult>[1];
   all?: boolean;
   watch?: boolean;
+  follow?: boolean;
+  tree?: string;
   wait?: boolean;
   timeout?: number;
   until?: 'merged';
@@ -154,8 +156,14 @@ export const REVIEWED_COMMIT_FLAG = flag(
   '--commit <rev>',
   'review this commit: a pushed one, or any with --local',
 ).argParser(parseCommit);
+const shaOf = (owner: string) => (value: string) =>
+  /^[0-9a-f]{7,64}$/i.test(value) ? value : refuse(`${owner}'s SHA, of 7 digits or more`);
+
 export const SEEN_COMMIT_FLAG = flag('--commit <sha>', "refuse unless the head holds this commit's change").argParser(
-  (value) => (/^[0-9a-f]{7,64}$/i.test(value) ? value : refuse("a commit's SHA, of 7 digits or more")),
+  shaOf('a commit'),
+);
+export const SEEN_TREE_FLAG = flag('--tree <sha>', 'ask nothing, and refuse unless this is the held change').argParser(
+  shaOf('a tree'),
 );
 export const SHOWN_COMMIT_FLAG = flag('--commit <rev>', 'show the work behind this head or merge commit').argParser(
   parseCommit,

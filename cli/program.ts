@@ -17,7 +17,7 @@ A TASK is RUN_ID:TASK_ID, a task id that only one run has, or a pull request's n
 Leave it out on a terminal to pick one. With no command, a terminal gets the dashboard.
 
 Examples:
-  jules-agent "Add a --verbose flag"     plan a request and hand it to Jules
+  jules-agent "Add a --verbose flag"     plan a request and hand it to an agent
   jules-agent status --watch             follow the work
   jules-agent review --pr 42 --wait      review any pull request
   jules-agent help run                   the flags of one command`;
@@ -25,7 +25,7 @@ Examples:
 /** The program with all its commands, and a way to see the settings if a command has loaded them. */
 export function createProgram(version: string): { program: Command; loadedConfig(): Config | undefined } {
   const program = new Command('jules-agent')
-    .description('Hands a coding request to Jules, reviews the pull request, and merges the commit that passed.')
+    .description('Hands a coding request to an agent, reviews the pull request, and merges the commit that passed.')
     .version(version)
     .addHelpText('after', HELP)
     .configureOutput({ outputError: () => {} })

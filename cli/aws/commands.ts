@@ -3,7 +3,7 @@ import type { KeyName } from '../../shared/base/keys.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import type { Config } from '../config/load.ts';
 import { Cancelled } from '../failures.ts';
-import { examples, JSON_FLAG } from '../flags.ts';
+import { agentFlag, examples, JSON_FLAG } from '../flags.ts';
 import { printJson, terminal } from '../terminal.ts';
 
 const STACK = ['--stack <name>', "the CloudFormation stack's name (default: JulesAgent)"] as const;
@@ -59,11 +59,12 @@ export function registerAwsCommands(
   program
     .command('doctor')
     .description('try each credential, permission and connection, and say how to fix what fails')
+    .addOption(agentFlag('the agent to check'))
     .option('--json', 'print the checks as JSON')
-    .addHelpText('after', examples('doctor', 'doctor --repo acme/shop --json'))
-    .action(async ({ json }: { json?: boolean }) => {
+    .addHelpText('after', examples('doctor', 'doctor --agent codex --repo acme/shop --json'))
+    .action(async ({ agent, json }: { agent?: string; json?: boolean }) => {
       const { doctor } = await import('./doctor.ts');
-      const checks = await doctor(getConfig(), { repo: repoIfAny() });
+      const checks = await doctor(getConfig(), { repo: repoIfAny(), agent });
       if (json) printJson({ checks });
       else
         for (const { name, ok, detail, advice = [] } of checks) {

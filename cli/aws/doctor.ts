@@ -1,6 +1,7 @@
 import manifest from '../../package.json' with { type: 'json' };
 import type { Checkup } from '../../shared/api/views.ts';
 import { messageOf } from '../../shared/base/errors.ts';
+import { hasDefaultBackend } from '../advisors.ts';
 import { isInstalled } from '../backends/index.ts';
 import { DEFAULT_BACKEND } from '../backends/names.ts';
 import type { Config } from '../config/load.ts';
@@ -10,6 +11,12 @@ import { hostStatus } from '../service/serve.ts';
 import { ApiError } from '../service/transport.ts';
 import { terminal } from '../terminal.ts';
 
+interface Asked {
+  repo?: string;
+  /** In place of the setting. */
+  agent?: string;
+}
+
 const failure = (name: string, error: unknown): Checkup => ({ name, ok: false, detail: messageOf(error) });
 
 function checkGit(): Checkup {
@@ -17,13 +24,13 @@ function checkGit(): Checkup {
   return { name: 'git', ok, detail: ok ? out : 'git did not run. Install it, and put it on PATH.' };
 }
 
-function checkBackends({ values }: Config): Checkup[] {
+function checkBackends(values: Config['values']): Checkup[] {
   const { tool, plan_tool, approve_tool, feedback_tool, review_tool, tool_bin } = values;
   const named = new Set(
     [tool, plan_tool, approve_tool, feedback_tool, review_tool].filter((name) => name !== undefined),
   );
-  if (named.size === 0 && !tool_bin && !isInstalled(DEFAULT_BACKEND)) {
-    const detail = "None is named, and codex is not on PATH. The service's model plans a request, or it is one task.";
+  if (named.size === 0 && !tool_bin && !hasDefaultBackend(values)) {
+    const detail = `None is named${isInstalled(DEFAULT_BACKEND) ? '' : ', and codex is not on PATH'}. The service's model plans a request, or it is one task.`;
     return [{ name: 'Backend tool', ok: true, detail }];
   }
   if (named.size === 0) named.add(DEFAULT_BACKEND);
@@ -55,7 +62,7 @@ async function checkListener(config: Config): Promise<Checkup[]> {
 }
 
 /** Each check needs the one before it, so the first failure ends the list. */
-async function checkService(config: Config, repo: string | undefined): Promise<Checkup[]> {
+async function checkService(config: Config, asked: Asked): Promise<Checkup[]> {
   const { url } = config.values;
   const passed: Checkup[] = [];
   let name = 'Service';
@@ -76,13 +83,14 @@ async function checkService(config: Config, repo: string | undefined): Promise<C
       { name: 'Versions', ok: true, detail: versions },
     );
     name = "The service's own checks";
-    const { checks } = await client.call('GET /v1/service/checks', {}, { repo });
+    const { checks } = await client.call('GET /v1/service/checks', {}, asked);
     return [...passed, ...checks, ...(await checkListener(config))];
   } catch (error) {
     return [...passed, failure(name, error)];
   }
 }
 
-export async function doctor(config: Config, { repo }: { repo?: string }): Promise<Checkup[]> {
-  return [checkGit(), ...checkSettings(config, repo), ...checkBackends(config), ...(await checkService(config, repo))];
+export async function doctor(config: Config, asked: Asked): Promise<Checkup[]> {
+  const backends = checkBackends({ ...config.values, agent: asked.agent ?? config.values.agent });
+  return [checkGit(), ...checkSettings(config, asked.repo), ...backends, ...(await checkService(config, asked))];
 }

@@ -2,6 +2,8 @@ import { GetSecretValueCommand, PutSecretValueCommand, SecretsManagerClient } fr
 import { z } from 'zod';
 import { messageOf, UserError } from '../../shared/base/errors.ts';
 import { KEY_VARIABLES, type KeyName, type Keys } from '../../shared/base/keys.ts';
+import { JULES } from '../../shared/settings/agents.ts';
+import { authorOf } from '../../shared/settings/policy.ts';
 import { RepoName } from '../../shared/settings/settings.ts';
 import type { Config } from '../config/load.ts';
 import { saveSetting } from '../config/save.ts';
@@ -25,8 +27,8 @@ interface SetupOptions {
   ask?(name: KeyName): Promise<string>;
 }
 
-const missingFrom = (keys: Record<string, unknown>): KeyName[] => [
-  ...(keys.jules_api_key ? [] : (['jules_api_key'] as const)),
+const missingFrom = (keys: Record<string, unknown>, agent: string): KeyName[] => [
+  ...(keys.jules_api_key || agent !== JULES ? [] : (['jules_api_key'] as const)),
   ...(keys.github_token || (keys.github_app_id && keys.github_app_private_key) ? [] : (['github_token'] as const)),
 ];
 
@@ -64,7 +66,10 @@ export async function setup(config: Config, { stack = DEFAULT_STACK, repos, ask,
 
   const stored = parseKeys(await read(outputs.KeysSecretArn), outputs.KeysSecretArn);
   const keys: Keys = { ...config.keys };
-  for (const name of missingFrom({ ...stored, ...keys })) {
+  const agent = authorOf(config.values);
+  if (agent !== JULES)
+    terminal.note(`warning: A deployment has no runner, so it refuses ${agent}'s work for as long as \`url\` is set.`);
+  for (const name of missingFrom({ ...stored, ...keys }, agent)) {
     const answer = (await ask?.(name))?.trim();
     if (answer) keys[name] = answer;
     else

@@ -1,10 +1,9 @@
 import type { Advisor } from '../../shared/advisor/advisor.ts';
 import type { TaskDetail, TaskView } from '../../shared/api/views.ts';
-import { agentLabel } from '../../shared/settings/agents.ts';
 import { draftReply, judgePlan } from '../../shared/task/coding/session-questions.ts';
 import { advisorFor } from '../advisors.ts';
 import type { Context } from '../context.ts';
-import { indent, refOf, taskLabel } from '../describe/work.ts';
+import { agentOf, indent, refOf, taskLabel } from '../describe/work.ts';
 import { readActivities, readTask } from '../reads.ts';
 import { report } from '../terminal.ts';
 import { pickTask } from './pick.ts';
@@ -24,7 +23,7 @@ export const phaseOf = (task: TaskDetail) => (task.plan ? 'approve' : 'feedback'
 export async function getAdvice(ctx: Context, advisor: Advisor, task: TaskDetail, remarks: string[] = []) {
   ctx.ui.note(`Asking ${advisor.name} about ${refOf(task)}…`);
   const session = {
-    agent: agentLabel(task.agent),
+    agent: agentOf(task),
     task: task.prompt,
     activities: await readActivities(ctx, refOf(task)),
     remarks,
@@ -56,7 +55,7 @@ export async function askPerson(ctx: Context, task: TaskDetail): Promise<Answer 
     const about = [waiting, opinion].filter(Boolean).join('\n\n');
     const choice = await ui.choose({
       about,
-      message: task.plan ? 'Jules waits on this plan.' : 'Reply to Jules?',
+      message: task.plan ? `${agentOf(task)} waits on this plan.` : `Reply to ${agentOf(task)}?`,
       choices: {
         ...(draft && { y: 'send', e: 'edit' }),
         ...(task.plan && { [draft ? 'a' : 'y']: 'approve' }),

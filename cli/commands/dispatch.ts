@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunView, TaskView } from '../../shared/api/views.ts';
 import { asCliCommand, listRunsAction } from '../../shared/base/next-actions.ts';
-import { agentLabel } from '../../shared/settings/agents.ts';
 import { hasEnded, hasFailed } from '../../shared/task/record/status.ts';
 import type { Context } from '../context.ts';
-import { brief, refOf, whyLines } from '../describe/work.ts';
+import { agentOf, brief, refOf, sessionOf, taskSummary, whyLines } from '../describe/work.ts';
 import { readRun } from '../reads.ts';
 import { report } from '../terminal.ts';
 import { pickRun, pickTask } from './pick.ts';
@@ -21,33 +20,41 @@ export async function next(ctx: Context, named?: string): Promise<void> {
   await reportDispatch(ctx, task.run_id, [task.id]);
 }
 
+export const mayRetry = ({ status }: Pick<TaskView, 'status'>) => hasFailed(status) || status === 'paused';
+const mayMove = ({ status }: TaskView) => status !== 'merged' && status !== 'cancelled';
+
 export async function retry(ctx: Context, named?: string): Promise<void> {
-  const ref = named ?? (await pickTask(ctx, 'to retry', ({ status }) => hasFailed(status) || status === 'paused'));
+  // Only the flag moves a task. The setting is for new work.
   const { automation_mode, agent } = ctx.flags;
+  const ref = named ?? (await (agent ? pickTask(ctx, 'to move', mayMove) : pickTask(ctx, 'to retry', mayRetry)));
   const input = { automation_mode, agent, review_agent: agent && ctx.values.review_agent };
   const task = await ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/retry', { task: ref }, input);
-  await reportDispatch(ctx, task.run_id, [task.id]);
+  if (!agent || task.status === 'dispatching') return reportDispatch(ctx, task.run_id, [task.id]);
+  const kept = task.pull_request ? ` It keeps ${task.pull_request.url}` : '';
+  const text = `Moved ${refOf(task)} to ${agentOf(task)}.${kept}\n${taskSummary(task)}`;
+  report(ctx, { run: await readRun(ctx, task.run_id) }, text);
 }
 
-const sessionOf = (task: TaskView) => (task.status === 'dispatching' ? null : task.session);
+const newSessionOf = (task: TaskView) => (task.status === 'dispatching' ? null : sessionOf(task));
 
 /** Reports the dispatch of the run's tasks with these ids. */
 export async function reportDispatch(ctx: Context, run: string, ids: string[]): Promise<void> {
   const view = await awaitDispatch(ctx, run, ids);
   const tasks = view.tasks.filter(({ id }) => ids.includes(id));
-  report(ctx, { run: view }, [`Jules dispatch result(s): ${tasks.length}`, ...tasks.flatMap(dispatchLines)].join('\n'));
+  const heading = `${agentOf(tasks[0] ?? view.tasks[0] ?? {})} dispatch result(s): ${tasks.length}`;
+  report(ctx, { run: view }, [heading, ...tasks.flatMap(dispatchLines)].join('\n'));
   if (tasks.some(failedToStart)) process.exitCode = 1;
 }
 
-const failedToStart = (task: TaskView) => task.status === 'failed' || (hasEnded(task.status) && !sessionOf(task));
+const failedToStart = (task: TaskView) => task.status === 'failed' || (hasEnded(task.status) && !newSessionOf(task));
 
 function dispatchLines(task: TaskView, at: number): string[] {
-  const session = sessionOf(task);
+  const session = newSessionOf(task);
   const outcome = failedToStart(task) ? 'failure' : session ? 'success' : 'queued';
   const detail =
     outcome === 'success'
-      ? (session?.url ?? `${agentLabel(task.agent)} is at work.`)
-      : (task.reason ?? 'Jules has not answered yet.');
+      ? (session?.url ?? `To follow it: jules-agent logs ${refOf(task)} --follow`)
+      : (task.reason ?? `${agentOf(task)} has not answered yet.`);
   return [
     `${at + 1}. [${outcome}] ${session ? `[${session.id}] ` : ''}${brief(task.title, 200)}`,
     ...whyLines({ reason: `${refOf(task)}: ${detail}`, next_command: task.next_command }).map((line) => `   ${line}`),
@@ -64,7 +71,7 @@ async function awaitDispatch(ctx: Context, run: string, ids: string[]): Promise<
       throw new Error(
         `The task was deleted from ${run} before it started. See ${asCliCommand(listRunsAction(ctx.repo))}`,
       );
-    const waiting = tasks.filter((task) => !sessionOf(task) && !hasEnded(task.status));
+    const waiting = tasks.filter((task) => !newSessionOf(task) && !hasEnded(task.status));
     if (waiting.some((task) => task.status !== 'dispatching' || !task.reason)) lastMoving = Date.now();
     const queued = Date.now() - lastMoving >= QUEUED_AFTER_MS;
     if (waiting.length === 0 || queued || Date.now() >= deadline) return view;

@@ -10,6 +10,10 @@ import { report } from '../terminal.ts';
 
 type ContextFor = (repo?: string) => Context;
 
+/** Jules wrote what is imported, so `--agent` can only name its reviewer. */
+const policyOf = ({ flags, values }: Context) =>
+  policyIn({ ...values, review_agent: flags.agent ?? values.review_agent });
+
 export async function importWork(contextFor: ContextFor, session?: string, stateFile?: string): Promise<void> {
   if (session && !stateFile) return importSession(contextFor(), session);
   if (stateFile && !session) return importState(contextFor, stateFile);
@@ -22,7 +26,7 @@ async function importSession(ctx: Context, session: string): Promise<void> {
   const { run, created, warning } = await ctx.call(
     `POST /v1/${scopeOf(ctx)}/{owner}/{name}/imports`,
     {},
-    { session, policy: policyIn(ctx.values) },
+    { session, policy: policyOf(ctx) },
   );
   if (warning) ctx.ui.note(`warning: ${warning}`);
   const outcome = created ? `Imported as ${run.id}.` : `Already imported, in ${run.id}.`;
@@ -32,7 +36,7 @@ async function importSession(ctx: Context, session: string): Promise<void> {
 async function importState(contextFor: ContextFor, path: string): Promise<void> {
   const { repo, runs } = readStateFile(path);
   const ctx = contextFor(repo);
-  const shared = { base: ctx.flags.base ?? checkedOutBranch(repo), policy: policyIn(ctx.values) };
+  const shared = { base: ctx.flags.base ?? checkedOutBranch(repo), policy: policyOf(ctx) };
   let added = 0;
   for (const run of runs) {
     try {

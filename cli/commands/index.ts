@@ -20,6 +20,7 @@ import {
   REVIEWED_COMMIT_FLAG,
   repeatable,
   SEEN_COMMIT_FLAG,
+  SEEN_TREE_FLAG,
   SHOWN_COMMIT_FLAG,
   SKIP_REVIEW_FLAGS,
   toggle,
@@ -44,9 +45,8 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
 
   const base = flag('--base <branch>', 'the branch to start from and merge into (default: the one checked out)');
   const policy = [
-    agentFlag('who does the work'),
     ...AUTOMATION_FLAGS,
-    ...toggle('judge-plans', 'have Jules wait, and an advisor approve its plan or object'),
+    ...toggle('judge-plans', 'have the agent wait, and an advisor approve its plan or object'),
     MODE_FLAG,
   ];
   const advancing = [...AUTOMATION_FLAGS, flag('-a, --all', "act on everyone's runs"), JSON_FLAG];
@@ -54,7 +54,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   program.commandsGroup('Start work:');
   define(
     'run [request]',
-    'plan a request and hand it to Jules',
+    'plan a request and hand it to an agent',
     [
       flag('--file <file>', 'read the request from a file; a request of "-" reads standard input'),
       base,
@@ -70,10 +70,11 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
       ]),
       ...ISSUE_FLAGS,
       PRIORITY_FLAG,
+      agentFlag('who does the work'),
       ...policy,
       JSON_FLAG,
     ],
-    '"Add a --verbose flag"',
+    '--agent claude "Add a --verbose flag"',
     '--no-confirm --auto --auto-merge --file request.md',
     '--dry-run "Add coupons" > plan.toml',
     '--plan plan.toml',
@@ -86,7 +87,13 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   define(
     'import [session]',
     "adopt a Jules session, or the Python tool's state file",
-    [flag('--state <file>', 'import every run of a state file'), base, ...policy, JSON_FLAG],
+    [
+      flag('--state <file>', 'import every run of a state file'),
+      base,
+      agentFlag('who reviews it'),
+      ...policy,
+      JSON_FLAG,
+    ],
     'https://jules.google.com/session/1234567890',
     '--state .jules-agent/state.json',
   ).action(async (session) => (await import('./import.ts')).importWork(context, session, flags.state));
@@ -107,6 +114,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     'give a failed, paused or closed task a fresh session, or move any unfinished one to another agent',
     [agentFlag('who takes the task over'), MODE_FLAG, JSON_FLAG],
     'TASK-002',
+    'TASK-002 --agent claude',
   ).action(async (task) => (await import('./dispatch.ts')).retry(context(), task));
 
   program.commandsGroup('Follow it:');
@@ -138,6 +146,12 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     '--commit 3f9a1c2',
   ).action(async (named) => (await import('./show.ts')).show(context(), named));
   define(
+    'logs [task]',
+    "print what a task's agents have been doing",
+    [flag('-f, --follow', 'keep printing until the task ends; with --json, one object a line'), JSON_FLAG],
+    'TASK-001 --follow',
+  ).action(async (task) => (await import('./logs.ts')).logs(context(), task));
+  define(
     'wait [task|run]',
     'wait until a task or a run ends or needs a person',
     [...WAIT_FLAGS, JSON_FLAG],
@@ -147,7 +161,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   define('quota', "show what is used and left of Jules's daily sessions", [JSON_FLAG], '', '--json').action(async () =>
     (await import('./quota.ts')).quota(getConfig(), flags),
   );
-  define('sync', 'refresh from Jules and GitHub now', [JSON_FLAG], '').action(async () =>
+  define('sync', 'refresh from the agents and GitHub now', [JSON_FLAG], '').action(async () =>
     (await import('./sync.ts')).sync(context()),
   );
   define('dashboard', 'follow and steer every task, full screen', [], '').action(async () =>
@@ -182,15 +196,22 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     '',
     '--repo acme/web',
   ).action(async () => (await import('./pause.ts')).resume(getConfig(), flags));
-  define('approve [task]', "approve Jules's plan", [JSON_FLAG], 'TASK-001').action(async (task) =>
+  define('approve [task]', "approve the agent's plan", [JSON_FLAG], 'TASK-001').action(async (task) =>
     (await import('./steer.ts')).approve(context(), task),
   );
-  define('send [task] [message]', 'message the Jules session', [JSON_FLAG], 'TASK-001 "Keep the old flag too"')
+  define('send [task] [message]', "message the task's agent", [JSON_FLAG], 'TASK-001 "Keep the old flag too"')
     .usage('[task] <message>')
     .action(async (first, second) => (await import('./steer.ts')).send(context(), first, second));
   define('feedback [task]', 'draft a reply with the backend, then send it', [JSON_FLAG], 'TASK-001').action(
     async (task) => (await import('./answer.ts')).feedback(context(), task),
   );
+  define(
+    'release [task]',
+    "let a change to CI's files be pushed",
+    [SEEN_TREE_FLAG, JSON_FLAG],
+    'TASK-001',
+    'TASK-001 --tree 3f9a1c2',
+  ).action(async (task) => (await import('./release.ts')).release(context(), task));
   define('cancel [task]', 'stop a task, and those that depend on it', [JSON_FLAG], 'TASK-001').action(async (task) =>
     (await import('./steer.ts')).cancel(context(), task),
   );
@@ -219,7 +240,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
       flag('--whole', 'review the whole tree instead of a diff'),
       flag('--full', 'run every lane afresh, and carry nothing from the last review'),
       LANES_FLAG,
-      agentFlag("who the agents' lanes go to"),
+      agentFlag('who reviews'),
       FIX_FLAG,
       flag('--wait', 'wait for the verdict: exit 0 for PASS, 3 for FAIL, 4 for INCONCLUSIVE'),
       JSON_FLAG,
@@ -301,7 +322,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     '',
     '--lanes scanner',
   ).action(async () => (await import('../mcp/server.ts')).serveMcp(getConfig(), flags));
-  define('demo', 'take a request to two merges, against a simulated Jules and GitHub', [], '').action(async () =>
+  define('demo', 'take a request to two merges, against a simulated agent and GitHub', [], '').action(async () =>
     (await import('../demo/run.ts')).runDemo(),
   );
   define(

@@ -20,7 +20,7 @@ export async function runIssues(ctx: Context, request?: string): Promise<void> {
     base: flags.base ?? checkedOutBranch(ctx.repo),
     policy: policyIn(ctx.values),
   };
-  await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base: input.base });
+  await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base: input.base, agent: ctx.values.agent });
 
   const pages = await allPages(async (cursor) => {
     const page = await ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/issues`, {}, { ...input, cursor });

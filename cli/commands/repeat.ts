@@ -15,9 +15,9 @@ export async function readUntil<T>(
   }
 }
 
-/** The loop behind `--watch`. A failure in the first round ends it, because that is probably a wrong set-up. Later ones only warn. */
-export async function repeat({ ui }: Context, everyMs: number, round: () => Promise<void>): Promise<void> {
-  await round();
+/** The loop behind `--watch` and `--follow`. A failure in the first round ends it, because that is probably a wrong set-up. Later ones only warn, and a round that gives `done` is the last. */
+export async function repeat({ ui }: Context, everyMs: number, round: () => Promise<unknown>): Promise<void> {
+  if ((await round()) === 'done') return;
   // Once a pipe's reader has gone, nobody is watching.
   let watched = true;
   process.stdout.once('error', () => {
@@ -26,7 +26,12 @@ export async function repeat({ ui }: Context, everyMs: number, round: () => Prom
   let lastProblem = '';
   while (watched) {
     await sleep(everyMs);
-    const problem = await round().then(() => '', messageOf);
+    let problem = '';
+    try {
+      if ((await round()) === 'done') return;
+    } catch (error) {
+      problem = messageOf(error);
+    }
     if (problem && problem !== lastProblem) ui.note(`warning: ${problem}`);
     lastProblem = problem;
   }

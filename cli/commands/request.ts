@@ -11,7 +11,7 @@ const MOST_READ = 3 * LIMITS.requestChars;
 export async function readRequest(argument = '-', file?: string): Promise<string> {
   const text = argument === '-' ? await readFileOrInput(file) : argument;
   const request = text.replaceAll('\r\n', '\n').trim();
-  if (!request) throw new UsageError('The request is empty. Say what Jules should do.');
+  if (!request) throw new UsageError('The request is empty. Say what the agent should do.');
   if (text.length > MOST_READ || [...request].length > LIMITS.requestChars) {
     throw new Error(`The request is over ${LIMITS.requestChars} characters. Commit the detail, and name that file.`);
   }

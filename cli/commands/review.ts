@@ -4,7 +4,7 @@ import { count, oneLine } from '../../shared/base/text.ts';
 import type { Estimate } from '../../shared/review/estimate.ts';
 import { VERDICT_EXIT_CODES } from '../../shared/review/findings/result.ts';
 import type { Context } from '../context.ts';
-import { reviewSummary } from '../describe/work.ts';
+import { agentOf, reviewSummary } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { printResult } from '../print-result.ts';
@@ -48,7 +48,7 @@ export async function review(ctx: Context, task?: string): Promise<void> {
 
 /** A named backend runs first, so that one that fails leaves the task as it was. */
 export async function startForTask(ctx: Context, task: string): Promise<ReviewView> {
-  const choice = { ...chooseLanes(ctx), full: ctx.flags.full };
+  const choice = { ...chooseLanes(ctx), review_agent: ctx.flags.agent, full: ctx.flags.full };
   await sayCost(ctx, ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/review-estimate', { task }, choice));
   const preview = () => ctx.call('POST /v1/repos/{owner}/{name}/tasks/{task}/review-preview', { task }, choice);
   const brief = usesTool(choice) ? (await preview()).brief : null;
@@ -65,7 +65,8 @@ export async function startStandalone(ctx: Context): Promise<ReviewView> {
   const { pr, commit, base, whole, review_ignore, follow_up_lines } = ctx.values;
   const branch = ctx.flags.branch ?? (pr || commit ? undefined : checkedOutBranch(ctx.repo));
   if (!pr && !commit && !branch) throw new UsageError('Name what to review: --pr, --branch or --commit.');
-  const policy = { ...chooseLanes(ctx), review_ignore, follow_up_lines };
+  // The settings' agents go as the call's defaults, so that a task's pull request keeps the task's reviewer.
+  const policy = { ...chooseLanes(ctx), review_agent: ctx.flags.agent, review_ignore, follow_up_lines };
   const asked = { pull_request: pr, branch, commit, base, whole, full: ctx.flags.full, policy };
   await sayCost(ctx, ctx.call('POST /v1/repos/{owner}/{name}/review-estimate', {}, asked));
   return ctx.call('POST /v1/repos/{owner}/{name}/reviews', {}, { idempotency_key: randomUUID(), ...asked });
@@ -76,6 +77,7 @@ async function sayCost({ ui }: Context, estimating: Promise<Estimate>): Promise<
   const estimate = await estimating.catch(() => undefined);
   if (!estimate) return;
   const { sessions, saving = '', obstacles } = estimate;
-  ui.note(`This review starts ${count(sessions, 'Jules session')}. ${saving}`.trim());
+  const noun = sessions > 0 || saving ? `${agentOf(estimate)} session` : 'session';
+  ui.note(`This review starts ${count(sessions, noun)}. ${saving}`.trim());
   for (const obstacle of obstacles) ui.note(`warning: It cannot pass as it is. ${oneLine(obstacle)}`);
 }

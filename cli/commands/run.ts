@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { count } from '../../shared/base/text.ts';
-import { policyIn } from '../../shared/settings/policy.ts';
+import { authorOf, policyIn, reviewerOf } from '../../shared/settings/policy.ts';
 import { titleOf } from '../../shared/task/run/brief.ts';
 import { type Plan, planOf } from '../../shared/task/run/plan.ts';
 import { type Context, scopeOf } from '../context.ts';
+import { agentOf } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { writePlanFile } from '../plans/editor.ts';
@@ -68,9 +69,12 @@ async function readWork({ flags }: Context, argument?: string): Promise<{ reques
 /** Prints a file that `--plan` takes. */
 async function printPlan(ctx: Context, request: string, proposed?: Plan | 'model'): Promise<void> {
   const input = { request, plan: proposed, policy: policyIn(ctx.values) };
-  const { plan, sessions } = await ctx.call('POST /v1/repos/{owner}/{name}/plan-preview', {}, input);
+  const preview = await ctx.call('POST /v1/repos/{owner}/{name}/plan-preview', {}, input);
+  const { plan, sessions } = preview;
   if (ctx.flags.json) return printJson({ request, tasks: plan.tasks, sessions });
-  const cost = `${count(sessions, 'Jules session')} for ${count(plan.tasks.length, 'task')}, first reviews included. Reviews of fixes take more.`;
+  const isReviewedApart = reviewerOf({ ...ctx.values, agent: preview.agent }) !== authorOf(preview);
+  const sessionNoun = isReviewedApart ? 'session' : `${agentOf(preview)} session`;
+  const cost = `${count(sessions, sessionNoun)} for ${count(plan.tasks.length, 'task')}, first reviews included. Reviews of fixes take more.`;
   print(
     planText({ request, tasks: plan.tasks }, [
       `Cost: ${cost}`,

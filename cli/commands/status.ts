@@ -6,7 +6,7 @@ import type { ActivityView, RunView, TaskView } from '../../shared/api/views.ts'
 import { messageOf } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import type { Context } from '../context.ts';
-import { activityLine, brief, colorOf, pauseLines, refOf, runLine, whyLines } from '../describe/work.ts';
+import { activityLine, brief, colorOf, pauseLines, refOf, runLine, sessionOf, whyLines } from '../describe/work.ts';
 import { gitRoot } from '../git.ts';
 import { listRuns, readActivities, readRun } from '../reads.ts';
 import { answeredWith } from '../service/transport.ts';
@@ -28,7 +28,7 @@ export async function status(ctx: Context): Promise<void> {
 
 function watch(ctx: Context): Promise<void> {
   let shown = '';
-  // Activities are read from Jules, so they are asked for less often.
+  // Activities may cost a call to Jules, so they are asked for less often.
   return repeat(ctx, ctx.flags.show_activities ? 30_000 : ctx.pollMs * 5, async () => {
     const text = await render(ctx, await readRuns(ctx));
     if (text !== shown) print(process.stdout.isTTY ? CLEAR_SCREEN + text : `${text}\n\n`);
@@ -42,7 +42,7 @@ async function readRuns(ctx: Context): Promise<Run[]> {
   const { default: pMap } = await import('p-map');
   const addActivities = async (task: Task) => {
     try {
-      task.activities = task.jules ? await readActivities(ctx, refOf(task)) : [];
+      task.activities = sessionOf(task) ? await readActivities(ctx, refOf(task)) : [];
     } catch (error) {
       ctx.ui.note(`warning: ${refOf(task)}: ${messageOf(error)}`);
     }

@@ -4,9 +4,10 @@ import { shortSha } from '../../shared/base/text.ts';
 import { hasEnded, hasFailed } from '../../shared/task/record/status.ts';
 import { feedback } from '../commands/answer.ts';
 import { remove } from '../commands/delete.ts';
-import { next, retry } from '../commands/dispatch.ts';
+import { mayRetry, next, retry } from '../commands/dispatch.ts';
 import { followReview } from '../commands/follow-review.ts';
 import { merge } from '../commands/merge.ts';
+import { release } from '../commands/release.ts';
 import { startForTask } from '../commands/review.ts';
 import { approve, reviewPass, send } from '../commands/steer.ts';
 import type { Context } from '../context.ts';
@@ -57,13 +58,14 @@ const review: Action = async (ctx, task) => {
 
 type Offer = (task: InboxItem, ctx: Pick<Context, 'values'>) => boolean;
 
-const hasSession: Offer = ({ session_url, status }) => session_url !== null && !hasEnded(status);
+const hasSession: Offer = ({ status }) => status !== 'planned' && status !== 'dispatching' && !hasEnded(status);
 const hasOpenPull: Offer = ({ pull_request, status }) => pull_request !== null && !hasEnded(status);
 const mayPass: Offer = (task, ctx) => hasOpenPull(task, ctx) && task.status !== 'review_passed';
 const mayMerge: Offer = (task, ctx) =>
   task.status === 'review_passed' ||
   task.next_actions.some(({ action, skip_review }) => action === 'merge' && !skip_review) ||
   (ctx.values.skip_review === true && hasOpenPull(task, ctx));
+const mayRelease: Offer = ({ status }) => status === 'awaiting_release';
 const mayStartNext: Offer = ({ status, run_size }) => status === 'planned' || (run_size > 1 && hasFailed(status));
 
 /** What each key does to the selected task, and when it is offered. The list can be behind, so the service has the last word. */
@@ -75,13 +77,7 @@ export const TASK_KEYS = new Map<string, { label: string; act: Action; isOffered
   ['P', { label: 'pass', act: onHead('Pass', reviewPass), isOffered: mayPass }],
   ['m', { label: 'merge', act: onHead('Merge', merge), isOffered: mayMerge }],
   ['n', { label: 'next', act: (ctx, task) => next(ctx, task.run_id), isOffered: mayStartNext }],
-  [
-    't',
-    {
-      label: 'retry',
-      act: (ctx, task) => retry(ctx, task.id),
-      isOffered: ({ status }) => hasFailed(status) || status === 'paused',
-    },
-  ],
+  ['t', { label: 'retry', act: (ctx, task) => retry(ctx, task.id), isOffered: mayRetry }],
+  ['R', { label: 'release', act: (ctx, task) => release(ctx, task.id), isOffered: mayRelease }],
   ['d', { label: 'delete', act: (ctx, task) => remove(ctx, 'task', task.id), isOffered: () => true }],
 ]);

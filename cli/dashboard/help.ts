@@ -13,13 +13,14 @@ export const VIEW_KEYS: Record<View, string> = {
 export const HELP_TEXT = `The selected task                        Anywhere
   a  Approve its plan                      ↑ ↓    Select, or scroll
   f  Draft a reply with the backend        Enter  Open the task
-  e  Send Jules a message                  Esc    Go back, or clear the filter
+  e  Send its agent a message              Esc    Go back, or clear the filter
   v  Have its head reviewed                /      Filter the list
-  P  Pass its head yourself                s      Read Jules and GitHub now
+  P  Pass its head yourself                s      Read agents and GitHub now
   m  Merge it                              r      Read the list again
   n  Start the next task of its run        l      The whole log
   t  Retry with a fresh session            ,      Change the backends
-  d  Delete it                             q      Quit
+  R  Release its change to CI's files      q      Quit
+  d  Delete it
 
 The line under the log offers the keys that can work on the selected task.
-a, P, m and d ask first. PgUp, PgDn, Home and End move further.`;
+a, P, m, R and d ask first. PgUp, PgDn, Home and End move further.`;

@@ -3,7 +3,7 @@ import type { InboxItem, InboxView } from '../../shared/api/inbox-view.ts';
 import type { QuotaView } from '../../shared/api/quota-view.ts';
 import { count, oneLine } from '../../shared/base/text.ts';
 import { isoMinuteAfter } from '../../shared/base/time.ts';
-import { brief, indent, pauseLines } from './work.ts';
+import { agentOf, brief, indent, pauseLines } from './work.ts';
 
 /** The inbox as printable text, for the command and the dashboard alike. */
 
@@ -24,6 +24,9 @@ export function headingOf(section: Section, size: number, { since }: InboxView):
 export const describeStart = ({ starts_at }: InboxItem) =>
   starts_at && `Starts in about ${describeSpan(Date.parse(starts_at) - Date.now())}.`;
 
+/** An older service does not say, and has only Jules. */
+export const hasQuota = ({ uses_jules }: QuotaView): boolean => uses_jules !== false;
+
 export const describeQuota = ({ limit, used, reserved, left }: QuotaView): string =>
   limit === null
     ? `${count(used, 'session')} in the last 24 hours`
@@ -34,7 +37,7 @@ function itemLines(item: InboxItem, section: Section): string[] {
   if (section === 'merged') return [line];
   const below = [
     [describeStart(item), item.reason && brief(item.reason, 400)].filter(Boolean).join(' '),
-    item.asked && `Jules wrote: ${brief(item.asked.text, 200)}`,
+    item.asked && `${agentOf(item)} wrote: ${brief(item.asked.text, 200)}`,
     item.next_command && `Next: ${oneLine(item.next_command)}`,
   ];
   return [line, ...below.flatMap((text) => (text ? [indent(text, ' '.repeat(6))] : []))];
@@ -48,9 +51,10 @@ export function inboxText(inbox: InboxView): string {
     return [headingOf(section, items.length, inbox), ...items.flatMap((item) => itemLines(item, section))].join('\n');
   });
   const nextFree = quota.limit !== null && quota.next_free_at;
+  const comesBack = nextFree ? ` The next comes back at ${isoMinuteAfter(Date.parse(nextFree))}.` : '';
   return [
     ...inbox.pauses.map((pause) => pauseLines(pause).join('\n')),
     ...sections,
-    `Quota: ${describeQuota(quota)}.${nextFree ? ` The next comes back at ${isoMinuteAfter(Date.parse(nextFree))}.` : ''}`,
+    ...(hasQuota(quota) ? [`Quota: ${describeQuota(quota)}.${comesBack}`] : []),
   ].join('\n\n');
 }

@@ -3,12 +3,20 @@ import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '..
 import { cut, oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
 import { isoMinute } from '../../shared/base/time.ts';
 import type { Finding, ReviewResult } from '../../shared/review/findings/result.ts';
-import { describeAnswer, describeEarlierAnswer } from '../../shared/review/format/wording.ts';
+import { type Answered, describeAnswer, describeEarlierAnswer } from '../../shared/review/format/wording.ts';
+import { agentLabel } from '../../shared/settings/agents.ts';
+import { authorOf, reviewerOf } from '../../shared/settings/policy.ts';
 import type { TaskStatus } from '../../shared/task/record/status.ts';
 
 /** Runs, tasks and reviews as printable text, for the commands and the dashboard alike. */
 
 export const refOf = (task: Pick<TaskView, 'run_id' | 'id'>): string => `${task.run_id}:${task.id}`;
+
+/** An older service names no agent, and has only Jules. */
+export const agentOf = (work: { agent?: string }): string => agentLabel(authorOf(work));
+
+export const sessionOf = ({ session, jules }: TaskView): TaskView['session'] =>
+  session ?? (jules && { id: jules.session_id, url: jules.session_url });
 
 export function brief(text: string, most = 100): string {
   const characters = [...oneLine(text.slice(0, most * 20))];
@@ -64,7 +72,7 @@ function findingLine(finding: Finding): string {
   return oneLine(`[${severity}] ${placeOf(finding)} ${title} (${id}, ${dismissed ? 'dismissed' : verification})`);
 }
 
-const answerLines = (about: { answer?: string }) => (about.answer ? [oneLine(describeAnswer(about) ?? '')] : []);
+const answerLines = (about: Answered) => (about.answer ? [oneLine(describeAnswer(about) ?? '')] : []);
 
 /** An earlier finding is listed only for its answer. */
 function findingLines(result: ReviewResult): string[] {
@@ -86,12 +94,16 @@ export function reviewSummary(review: ReviewView): string {
   return [reviewLine(review), ...lines.map((line) => indent(line))].join('\n');
 }
 
+export const heldChangeText = ({ tree, diff }: NonNullable<TaskDetail['held_change']>): string =>
+  `Held change to CI's files (tree ${shortSha(tree)}):\n${printable(diff).trimEnd().replace(/^/gm, '  │ ')}`;
+
 export function taskDetail(task: TaskDetail): string {
   const field = (name: string, value?: string | null) => (value ? [`${name}: ${oneLine(value)}`] : []);
   const section = (name: string, text?: string) => (text ? ['', `${name}:`, indent(text)] : []);
   const { passed_head_sha, passed_by } = task.review ?? {};
   // An older service sends neither.
   const { next_actions = [], overrides = [] } = task;
+  const reviewer = agentLabel(reviewerOf(task.policy));
   const choices = next_actions.filter(({ action }) => action !== 'show');
   return [
     taskSummary(next_actions.length > 1 ? { ...task, next_command: null } : task),
@@ -101,6 +113,7 @@ export function taskDetail(task: TaskDetail): string {
           .slice(1)
           .map((line) => indent(line))
       : []),
+    ...field('Agent', `${agentOf(task)}${reviewer === agentOf(task) ? '' : `, reviewed by ${reviewer}`}`),
     ...field('Session', task.jules?.session_url),
     ...field('Pull request', task.pull_request?.url),
     ...field('Base', task.base),
@@ -110,6 +123,7 @@ export function taskDetail(task: TaskDetail): string {
     ...field('Execution', task.execution_url),
     ...section('Plan', task.plan?.text),
     ...section('Question', task.question?.text),
+    ...(task.held_change ? ['', heldChangeText(task.held_change)] : []),
     ...(task.latest_review ? ['', reviewSummary(task.latest_review)] : []),
     ...section('Prompt', cut(task.prompt, 2000)),
   ].join('\n');

@@ -17,7 +17,7 @@ import { listRuns, readTask } from '../reads.ts';
 import { agentRun, Findings, findingsOf, Status, UNTRUSTED } from './views.ts';
 import { statusOf, type Work } from './work.ts';
 
-/** No tool passes, dismisses, merges or deletes, and none takes lanes or any other policy: those are a person's. */
+/** No tool passes, releases, dismisses, merges or deletes, and none takes an agent, lanes or any other policy: those are a person's. */
 
 const name = z.string().trim().min(1).max(255);
 const task = name.describe("A task's id, or its pull request's number");
@@ -47,9 +47,9 @@ export function registerTools(server: McpServer, work: Work): void {
     'start_task',
     {
       description:
-        'Hand one coding task to Jules, which starts from the checked-out branch as it is on GitHub. Its pull request is reviewed and fixed until it passes. It spends daily quota. Repeating the call returns the same task.',
+        'Hand one coding task to the configured agent, which starts from the checked-out branch as it is on GitHub. Its pull request is reviewed and fixed until it passes. It spends money or quota. Repeating the call returns the same task.',
       input: {
-        request: z.string().trim().min(1).max(LIMITS.requestChars).describe('All that Jules needs to know'),
+        request: z.string().trim().min(1).max(LIMITS.requestChars).describe('All that the agent needs to know'),
         idempotency_key: idempotency_key.describe(
           'The same key gives the same task. Default: the request itself. Give a new one to have a request done again',
         ),
@@ -76,7 +76,7 @@ export function registerTools(server: McpServer, work: Work): void {
     'start_review',
     {
       description:
-        'Start a review of pushed code: name one task, pull request, branch or commit. It may spend daily quota, and comments on a pull request. Asking again about the same commit returns the same review.',
+        'Start a review of pushed code: name one task, pull request, branch or commit. It may spend money or quota, and comments on a pull request. Asking again about the same commit returns the same review.',
       input: {
         task: task.optional(),
         pull_request: z.int().positive().optional(),
@@ -158,7 +158,7 @@ export function registerTools(server: McpServer, work: Work): void {
   define(
     'send_message',
     {
-      description: "Send a message to a task's Jules session, such as the answer to its question.",
+      description: "Send a message to a task's agent, such as the answer to its question.",
       input: {
         task,
         message: z.string().trim().min(1).max(LIMITS.messageChars),
@@ -189,7 +189,8 @@ export function registerTools(server: McpServer, work: Work): void {
   define(
     'get_quota',
     {
-      description: "Read what is used and left of Jules's daily sessions. A task takes one, and each review lane one.",
+      description:
+        "Read what is used and left of Jules's daily sessions. A task takes one, and each review lane one. No quota applies when uses_jules is false.",
       input: {},
       output: QuotaView.omit({ session_times: true }),
       annotations: READS,

@@ -1,11 +1,13 @@
 import type { Advisor } from '../../shared/advisor/advisor.ts';
 import { count } from '../../shared/base/text.ts';
+import { JULES } from '../../shared/settings/agents.ts';
+import { authorOf } from '../../shared/settings/policy.ts';
 import { placesOfDependencies } from '../../shared/task/run/dependencies.ts';
 import { type Plan, planOf, promptFor } from '../../shared/task/run/plan.ts';
 import { clarify, planRequest } from '../../shared/task/run/plan-questions.ts';
 import { advisorFor } from '../advisors.ts';
 import type { Context } from '../context.ts';
-import { indent } from '../describe/work.ts';
+import { agentOf, indent } from '../describe/work.ts';
 import { editInEditor } from './editor.ts';
 import { readNewPlan } from './read.ts';
 import { planText } from './write.ts';
@@ -28,7 +30,12 @@ export async function makePlan(ctx: Context, request: string, mayAsk: boolean): 
   }
   const { model } = await ctx.call('GET /v1/service', {}, {});
   const instead = model ? `the service plans with ${model}` : 'the request is one task';
-  ui.note(`No backend is named and codex is not installed, so ${instead}.`);
+  const isOfJules = authorOf(ctx.values) === JULES;
+  ui.note(
+    isOfJules
+      ? `No backend is named and codex is not installed, so ${instead}.`
+      : `No backend is named, so ${instead}. --plan-tool names one.`,
+  );
   return model ? 'model' : undefined;
 }
 
@@ -43,7 +50,7 @@ function describePlan({ strategy, tasks }: Plan): string {
 }
 
 async function agreePlan(
-  { ui }: Context,
+  { ui, values }: Context,
   advisor: Advisor,
   planWith: (remarks: string[]) => Promise<Plan>,
 ): Promise<Plan> {
@@ -52,7 +59,7 @@ async function agreePlan(
   for (;;) {
     const choice = await ui.choose({
       about: describePlan(plan),
-      message: 'Hand this to Jules?',
+      message: `Hand this to ${agentOf(values)}?`,
       choices: { y: 'yes', n: 'revise it', e: 'edit it' },
       usual: 'y',
     });

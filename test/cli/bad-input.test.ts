@@ -16,7 +16,9 @@ async function refuses(command, said, code = 1) {
 
 test('a missing or refused key is named, and nothing starts', async () => {
   const user = await newUser({ ownHost: true });
-  await refuses(user.cli(...RUN, { env: { JULES_API_KEY: '', GITHUB_TOKEN: '' } }), /JULES_API_KEY/);
+  const keyless = { env: { JULES_API_KEY: '', GITHUB_TOKEN: '' } };
+  await refuses(user.cli(...RUN, keyless), /No agent is chosen.*--agent/);
+  await refuses(user.cli(...RUN, '--agent', 'jules', keyless), /JULES_API_KEY/);
   await refuses(user.cli(...RUN, { env: { JULES_API_KEY: 'a-revoked-key' } }), /JULES_API_KEY/);
   await refuses(user.cli(...RUN, { env: { GITHUB_TOKEN: 'a-revoked-token' } }), /GITHUB_TOKEN/);
   expect(await user.json('status', '--all')).toEqual({ runs: [] });

@@ -12,7 +12,12 @@ it('reads every status of 0.1.x and 0.2.0, with long session ids whole and activ
   const tasks = runs.flatMap((run) => run.tasks);
   expect([repo, runs.length, tasks.length]).toEqual(['acme/shop', 18, 23]);
   expect(new Set(tasks.map(({ status }) => status))).toEqual(
-    new Set([...TASK_STATUSES, 'blocked', 'codex_reviewing', 'jules_fixing']),
+    new Set([
+      ...TASK_STATUSES.filter((status) => status !== 'awaiting_release'),
+      'blocked',
+      'codex_reviewing',
+      'jules_fixing',
+    ]),
   );
   expect(tasks[0].jules.session_id).toBe('17000000000000000001');
   expect(tasks[3]).toMatchObject({ id: 'TASK-005', jules: null, pull_request: null, review: null });

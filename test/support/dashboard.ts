@@ -15,6 +15,7 @@ export const aTask = (fields = {}) => ({
   attempts: 0,
   max_attempts: 3,
   prompt: 'Add a flag',
+  policy: {},
   plan: null,
   question: null,
   latest_review: null,

@@ -97,7 +97,10 @@ export async function runCheckups(
   async function checkAgent(name: string, work: 'code' | 'review'): Promise<Checkup[]> {
     if (name === JULES) return checkJules();
     const late = tooLate.then((diagnosis) => [{ name, ...diagnosis }]);
-    return Promise.race([late, checkRunnerAgent(services, name, work)]);
+    const checks = checkRunnerAgent(services, name, work).then((all) =>
+      all.map((one) => ({ ...one, name: `${name} (${one.name.toLowerCase()})` })),
+    );
+    return Promise.race([late, checks]);
   }
 
   /** Each agent once. One that writes needs all that a reviewer does. */

@@ -84,9 +84,11 @@ it.each([
   ['a', 'Approve this plan?', { key: 'POST approve', plan_id: 'p1' }],
   ['P', 'Pass #4 at abc1234?', { key: 'POST review-pass', head_sha: HEAD }],
   ['m', 'Merge #4 at abc1234?', { key: 'POST merge', head_sha: HEAD }],
+  ['R', '│ +on: push', { key: 'POST release', tree: 'fedcba98' }],
   ['d', 'Delete run_20260105_001 and its 1 task?', { key: 'DELETE {task}' }],
 ])('%s asks first, and acts on what it showed', async (key, question, write) => {
-  const task = aTask({ pull_request: aPullRequest(), plan: { id: 'p1', text: '1. Do it' } });
+  const held_change = { tree: 'fedcba98', diff: '+on: push' };
+  const task = aTask({ pull_request: aPullRequest(), plan: { id: 'p1', text: '1. Do it' }, held_change });
   const { writes, sees, press, wrote } = await open([aRun([task])]);
   await press(key);
   await sees(question);

@@ -1,6 +1,9 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { defineAgents } from '../../support/agent-user.ts';
 import { INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
 import { PROGRAM } from '../../support/program.ts';
 import { never } from '../../support/scene.ts';
@@ -50,6 +53,22 @@ test('an agent takes a request to a reviewed pull request, and can neither skip 
   expect(user.laneSessions()).toHaveLength(1);
   expect((await call('get_status')).runs).toMatchObject([{ tasks: [{ id }] }]);
   expect((await call('get_quota')).tasks).toContainEqual(expect.objectContaining({ id, sessions: 2 }));
+});
+
+test('a task and a review go to the agent of the settings, and no tool can release what it holds', async () => {
+  const user = await newUser({ ownHost: true });
+  const { agent } = defineAgents(user, ['mine'], { agent: 'mine' });
+  agent.script = (job) => (job.lane ? job.report() : job.write({ '.github/workflows/ci.yml': 'on: push\n' }));
+  user.settings = readFileSync(join(user.home, '.jules-agent.toml'), 'utf8');
+  user.repo.commit('topic', { 'a.md': 'A\n' });
+  const { tools, call, finish } = await newAgent(user);
+
+  const { task } = await finish((await call('start_task', { request: 'Add CI' })).id);
+  const { review } = await finish((await call('start_review', { branch: 'topic' })).id);
+
+  expect(task).toMatchObject({ agent: 'mine', status: 'awaiting_release', needs_person: true });
+  expect(JSON.stringify([tools.map(({ name }) => name), task.next_tools])).not.toContain('release');
+  expect([review.verdict, user.laneSessions()]).toEqual(['PASS', []]);
 });
 
 test('a key makes a repeated start or message harmless, a wait gives up in time, and a task can be cancelled', async () => {
