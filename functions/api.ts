@@ -14,6 +14,7 @@ export const handler = lambda(HttpEvent, async (services, event) => {
     query: event.queryStringParameters,
     body: event.body,
     apiVersion: event.headers['x-jules-agent-api'],
+    agents: event.headers['x-jules-agent-agents'],
   };
   const { status, body } = arn
     ? await handleRequest(services, { ...request, arn })

@@ -5,7 +5,7 @@ import { UserError } from '../shared/base/errors.ts';
 import { writeWhole } from '../shared/base/write-whole.ts';
 import type { HostOptions } from './options.ts';
 import { Profile, profileOf, type Setup } from './profile.ts';
-import { compareProfiles, HOW_TO_TAKE_OVER } from './sharing.ts';
+import { compareProfiles, HOW_TO_TAKE_OVER, hasGitHubKey } from './sharing.ts';
 
 export interface Ownership {
   owner: Profile;
@@ -47,13 +47,13 @@ export async function claimFolder(options: HostOptions, hasUnfinishedWork: () =>
   return { owner: starter, awaitsOwner: false };
 }
 
-/** Makes a caller the owner at its own request, unless it relies on the owner's keys. Names what that changes. */
+/** Makes a caller the owner at its own request, unless it relies on the owner's key for GitHub. Names what that changes. */
 export function takeOverWork(folder: string, setup: Setup): string[] {
   const owner = readOwner(folder);
   if (!owner) return [];
   const caller = profileOf(setup, owner.salt);
   const { borrowsKeys, foreign } = compareProfiles(owner, caller);
-  if (borrowsKeys || foreign.length === 0) return [];
+  if ((borrowsKeys && !hasGitHubKey(caller)) || foreign.length === 0) return [];
   saveOwner(folder, caller);
   return foreign;
 }

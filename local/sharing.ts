@@ -2,6 +2,7 @@
  * The rules by which callers share a host, so that one caller's keys and settings never serve another's work.
  * The owner is the caller whose keys and settings the data folder's work runs with.
  */
+import { KEY_VARIABLES } from '../shared/base/keys.ts';
 import type { Settings } from '../shared/settings/settings.ts';
 import type { Profile } from './profile.ts';
 
@@ -14,6 +15,8 @@ export interface Admission {
   differences: string[];
   /** `read`: the caller may change nothing. `steer`: it may act on the work that is there, but add none. */
   limit?: 'read' | 'steer';
+  /** What the caller's jobs would get from the owner, beyond `differences`. */
+  lends?: string[];
   /** The host takes the caller's keys, having lacked some that its work needs. */
   addKeys?: boolean;
 }
@@ -32,15 +35,42 @@ export const HOW_TO_TAKE_OVER =
   'JULES_AGENT_HOME gives you a separate host.';
 
 const ENDPOINTS = ['base_url', 'github_api_url', 'model_base_url', 'jev_base_url'];
-/** These only set how fast the host works, so a caller that differs in them may still own its work. */
-const PACE = ['poll_seconds', 'jules_plan', 'max_sessions', 'daily_sessions', 'quiet_minutes', 'lane_minutes'];
+export const TRIGGERED_AGENTS = 'agent for triggered work';
+/** These change nothing of the work that is there but its pace, so a caller that differs in them may still own it. */
+const PACE = [
+  'poll_seconds',
+  'jules_plan',
+  'max_sessions',
+  'daily_sessions',
+  'quiet_minutes',
+  'lane_minutes',
+  'job_minutes',
+  TRIGGERED_AGENTS,
+];
 const READ_BY_SDKS = /^(ANTHROPIC|OPENAI|TYPESAFE)_BASE_URL$/;
 const READ_FOR_BEDROCK = /^AWS_(PROFILE|REGION|ACCESS_KEY_ID|BEARER_TOKEN_BEDROCK|ROLE_ARN|\w+_FILE|ENDPOINT_URL\w*)$/;
+const READ_BY_AGENTS =
+  /^(ANTHROPIC_\w+|CLAUDE_(CONFIG_DIR|CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))|CODEX_(HOME|API_KEY|ACCESS_TOKEN)|OPENAI_(ORGANIZATION|PROJECT))$/;
+const READ_FOR_VERTEX = /^(GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)|CLOUD_ML_REGION)$/;
+const READ_FOR_FOUNDRY = /^AZURE_(TENANT|CLIENT)_ID$/;
+/** What an agent's job uses, of the keys and of what the service reads too. */
+const SHARED_WITH_JOBS = /^((anthropic|openai|google)_api_key|(ANTHROPIC|OPENAI)_BASE_URL)$/;
+
+export const isReadByService = ({ model }: Settings, name: string): boolean =>
+  READ_BY_SDKS.test(name) || (model?.startsWith('bedrock:') === true && READ_FOR_BEDROCK.test(name));
 
 /** A host inherits its starter's environment. These variables choose an account or an endpoint, so they count as settings. */
-export function variablesFor({ model }: Settings, env = process.env): Record<string, string> {
+export function variablesFor(settings: Settings, env = process.env): Record<string, string> {
+  const named = [...settings.setup_env, ...Object.values(settings.agents).flatMap((agent) => agent.env)];
+  const isReadByJobs = (name: string) =>
+    named.includes(name) ||
+    READ_BY_AGENTS.test(name) ||
+    (env.CLAUDE_CODE_USE_BEDROCK && READ_FOR_BEDROCK.test(name)) ||
+    (env.CLAUDE_CODE_USE_VERTEX && READ_FOR_VERTEX.test(name)) ||
+    (env.CLAUDE_CODE_USE_FOUNDRY && READ_FOR_FOUNDRY.test(name));
+  const keyVariables: string[] = Object.values(KEY_VARIABLES);
   const counts = (name: string) =>
-    READ_BY_SDKS.test(name) || (model?.startsWith('bedrock:') && READ_FOR_BEDROCK.test(name));
+    !keyVariables.includes(name) && (isReadByService(settings, name) || isReadByJobs(name));
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) => (value && counts(name) ? [[name, value]] : [])),
   );
@@ -49,19 +79,25 @@ export function variablesFor({ model }: Settings, env = process.env): Record<str
 const differing = (a: Record<string, string>, b: Record<string, string>): string[] =>
   Object.keys({ ...a, ...b }).filter((name) => a[name] !== b[name]);
 const hasNoKeys = ({ keys }: Profile): boolean => Object.keys(keys).length === 0;
+export const hasGitHubKey = ({ keys }: Profile): boolean => Object.keys(keys).some((key) => key.startsWith('github_'));
 
 /** Names each difference between two profiles, by what it means for the owner's work. */
 export function compareProfiles(owner: Profile, caller: Profile) {
   const keys = differing(owner.keys, caller.keys);
-  const allSettings = differing(owner.settings, caller.settings);
+  const jobs = owner.jobs ? differing(owner.jobs, caller.jobs ?? {}) : [];
+  const allSettings = [...differing(owner.settings, caller.settings), ...jobs];
   // A caller with no keys takes the host's, and with them every setting that it has left at its default.
-  const settings = allSettings.filter((name) => !hasNoKeys(caller) || name in caller.settings);
+  const settings = allSettings.filter((name) => !hasNoKeys(caller) || name in { ...caller.settings, ...caller.jobs });
   const fillsGap = (key: string) => !(key in owner.keys) && owner.neededKeys.includes(key);
-  const hasGitHubKey = Object.keys(caller.keys).some((key) => key.startsWith('github_'));
-  const isEssential = (key: string) => key === 'jules_api_key' || (key.startsWith('github_') && !hasGitHubKey);
+  // A caller that sets up its jobs in a way of its own has no need of Jules.
+  const isEssential = (key: string) =>
+    (key === 'jules_api_key' && jobs.length === 0) || (key.startsWith('github_') && !hasGitHubKey(caller));
   return {
     keys,
     settings,
+    lends: [...keys, ...allSettings].filter(
+      (name) => (jobs.includes(name) || SHARED_WITH_JOBS.test(name)) && !settings.includes(name),
+    ),
     /** Another endpoint, or another value for a key that both have. One host cannot serve both. */
     conflicts: [
       ...settings.filter((name) => ENDPOINTS.includes(name)),
@@ -83,7 +119,7 @@ export async function admitCaller(
   caller: Profile & { version: string },
   readWork: () => Promise<Work>,
 ): Promise<Admission> {
-  const { keys, settings, conflicts, foreign, borrowsKeys } = compareProfiles(owner, caller);
+  const { keys, settings, lends, conflicts, foreign, borrowsKeys } = compareProfiles(owner, caller);
   const differences = [...keys, ...settings];
   const clashes = version === caller.version ? conflicts : ['version', ...conflicts];
 
@@ -91,7 +127,7 @@ export async function admitCaller(
   const suitsCaller = awaitsOwner
     ? hasNoKeys(caller) && settings.length === 0
     : borrowsKeys || differences.length === 0;
-  if (suitsCaller && clashes.length === 0) return { outcome: 'use', differences: settings };
+  if (suitsCaller && clashes.length === 0) return { outcome: 'use', differences: settings, lends };
 
   const work = background ? await readWork() : 'active';
   // A host with no keys cannot move its work on, so replacing it interrupts nothing.

@@ -37,7 +37,7 @@ export function connectOnDemand(config: Config, note: (text: string) => void): C
 }
 
 export async function connect(config: Config, listeners: Listeners): Promise<Client> {
-  const { url, aws_region } = config.values;
+  const { url, aws_region, agent = '', review_agent = '' } = config.values;
   const transport = url
     ? await (await import('./deployed.ts')).connectDeployed(url, aws_region)
     : await connectEmbedded(config, listeners);
@@ -45,6 +45,7 @@ export async function connect(config: Config, listeners: Listeners): Promise<Cli
   return {
     async call(key, params, input) {
       const request = toRequest(key, params, input);
+      request.headers['x-jules-agent-agents'] = `agent=${agent}&review_agent=${review_agent}`;
       const repeatable = request.method === 'GET' || 'idempotency_key' in input;
       for (let attempt = 0; ; attempt++) {
         try {

@@ -40,7 +40,8 @@ export function registerServeCommand(program: Command, getConfig: () => Config):
         const stopped = await stopHost(config);
         const { takeOverWork } = await import('../../local/ownership.ts');
         const changed = takeOverWork(config.home, { ...config, variables: variablesFor(config.settings) }).join(', ');
-        if (changed) terminal.note(`Unfinished work resumes with this shell's ${changed}.`);
+        if (changed)
+          terminal.note(`Unfinished work resumes with this shell's keys and settings, which differ in ${changed}.`);
         print({ stopped }, stopped ? 'Stopped the host.' : none);
         if (!flags.json) terminal.note(HOW_TO_KEEP_STOPPED);
       } else if (flags.status) {

@@ -28,12 +28,18 @@ export const keepsStoppingError = (home: string) =>
 
 export async function connectEmbedded(config: Config, listeners: Listeners): Promise<Transport> {
   let host: Promise<AdmissionReply> | undefined = Promise.resolve(await findHost(config, listeners));
+  let toldOf: string | undefined;
   return {
     async send(request) {
       host ??= findHost(config, listeners);
       try {
         const admission = await host;
         if (exceedsLimit(request, admission)) throw hostDiffersError(admission);
+        // Only a call that changes something can start a job.
+        if (request.method !== 'GET' && admission.lends?.length && toldOf !== admission.id) {
+          toldOf = admission.id;
+          listeners.onNotice(`Agents here run with the host's ${admission.lends.join(', ')}, not this shell's.`);
+        }
         // A host that has replaced the one that admitted us turns the call away, since it may hold other keys.
         const headers = { ...request.headers, 'x-jules-agent-host': admission.id };
         const answer = await sendToHost(config.home, { ...request, headers });

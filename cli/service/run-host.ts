@@ -4,7 +4,9 @@ import { variablesFor } from '../../local/sharing.ts';
 /** Starts a host that has this process to itself: a signal closes it, and a handler's stray rejection does not. */
 export async function runHost(options: HostOptions): Promise<Host> {
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-  const host = await startHost({ ...options, variables: variablesFor(options.settings), remembersOwner: true });
+  const { variables = variablesFor(options.settings) } = options;
+  const runnerEnv = { ...process.env, ...variables };
+  const host = await startHost({ ...options, variables, runnerEnv, remembersOwner: true });
   process.on('unhandledRejection', (error) => host.logError('A promise was rejected and nobody waited for it', error));
   process.on('uncaughtExceptionMonitor', (error) => host.logError('The host crashed', error));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, host.close);

@@ -2,12 +2,14 @@ import { spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import type { HostOptions } from '../../local/options.ts';
+import { variablesFor } from '../../local/sharing.ts';
 import { KEY_VARIABLES } from '../../shared/base/keys.ts';
 import type { Config } from '../config/load.ts';
 import { seeLog } from './socket.ts';
 import { ApiError } from './transport.ts';
 
-export type Launch = Pick<Config, 'home' | 'settings' | 'keys' | 'hidden'> & Pick<HostOptions, 'pauseFirst'>;
+export type Launch = Pick<Config, 'home' | 'settings' | 'keys' | 'hidden'> &
+  Pick<HostOptions, 'pauseFirst' | 'variables'>;
 /** `pid` is null when another process became the host first. */
 export type Launched = { pid: number | null } | { error: string };
 
@@ -28,11 +30,13 @@ export async function spawnHost(
     detached: true,
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
+  // The environment has lost any of them whose value is also a key's.
+  const variables = variablesFor(settings);
   const launched = await new Promise<Launched>((finish) => {
     child.once('message', finish);
     child.on('error', ({ message }) => finish({ error: message }));
     child.once('disconnect', () => finish({ error: 'It ended early. `jules-agent serve` shows why.' }));
-    child.send({ home: resolve(home), settings, keys, hidden, pauseFirst } satisfies Launch);
+    child.send({ home: resolve(home), settings, keys, hidden, variables, pauseFirst } satisfies Launch);
   });
   if (child.connected) child.disconnect();
   child.unref();

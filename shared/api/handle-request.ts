@@ -6,6 +6,7 @@ import { LIMITS, parseOptionsFor } from '../base/limits.ts';
 import { asCliCommand } from '../base/next-actions.ts';
 import { cut } from '../base/text.ts';
 import type { Services } from '../services/services.ts';
+import { AgentName } from '../settings/agents.ts';
 import { RepoName, requireAllowedRepo } from '../settings/settings.ts';
 import type { Handler } from './handlers/call.ts';
 import { HANDLERS } from './handlers/index.ts';
@@ -19,6 +20,8 @@ interface Request {
   /** The caller's IAM identity, and the API version of its CLI. */
   arn: string;
   apiVersion?: string;
+  /** A CLI's own `agent` and `review_agent`, as a query string. */
+  agents?: string;
 }
 
 interface Reply {
@@ -37,6 +40,8 @@ const Params = z.object({
   finding: Id.optional(),
   job: JobId.optional(),
 });
+
+const Agents = z.object({ agent: AgentName.optional(), review_agent: AgentName.optional() });
 
 export const errorReply = (status: number, code: string, message: string): Reply => ({
   status,
@@ -64,7 +69,9 @@ export async function handleRequest(services: Services, request: Request): Promi
   try {
     return {
       status: 200,
-      body: await withDeadline(timeLeft() - RESERVE_MS, () => callHandler(services, route, request)),
+      body: await withDeadline(timeLeft() - RESERVE_MS, () =>
+        callHandler(withCallersAgents(services, request), route, request),
+      ),
     };
   } catch (error) {
     if (error instanceof UserError) return errorReply(error.httpStatus, error.code, error.explain(asCliCommand));
@@ -83,6 +90,14 @@ const describeUnfinished = (route: RouteKey) =>
   route.startsWith('GET') || route.endsWith('/review-preview')
     ? 'Nothing was changed. Try again.'
     : 'The command was not finished. The service goes on with any part that it had stored: see `jules-agent status`, then run it again if need be.';
+
+/** Callers share a service, so each one's settings replace the service's: nobody starts an agent that another chose. */
+function withCallersAgents(services: Services, { agents }: Request): Services {
+  if (agents === undefined) return services;
+  const named = Object.fromEntries([...new URLSearchParams(agents)].filter(([, name]) => name));
+  const { agent, review_agent } = parseOrRefuse(Agents, named, 'x-jules-agent-agents header');
+  return { ...services, settings: { ...services.settings, agent, review_agent } };
+}
 
 function callHandler<K extends RouteKey>(services: Services, route: K, { params, query, body, arn }: Request) {
   const repo =

@@ -9,6 +9,8 @@ const elsewhere = { base_url: 'http://127.0.0.1:1' };
 const slower = { poll_seconds: 60 };
 const openai = { settings: { model: 'openai:m' } };
 const bedrock = (AWS_PROFILE) => ({ settings: { model: 'bedrock:m' }, env: { AWS_PROFILE } });
+const onBedrock = (AWS_PROFILE) => ({ env: { CLAUDE_CODE_USE_BEDROCK: '1', AWS_PROFILE } });
+const triggered = (agent) => ({ settings: { agent, triggers: { repositories: ['acme/*'] } } });
 
 function profile({ version = '1.0.0', env = {}, ...given }) {
   const settings = Settings.parse(given.settings ?? {});
@@ -37,6 +39,22 @@ test.each([
   ['another model', {}, openai, 'restart steer steer', ['model']],
   ['another AWS identity for Bedrock', bedrock('a'), bedrock('b'), 'restart steer steer', ['AWS_PROFILE']],
   ['an AWS identity that nothing uses', {}, { env: { AWS_PROFILE: 'b' } }, 'use use use', []],
+  ['another agent', { settings: { agent: 'claude' } }, { settings: { review_agent: 'codex' } }, 'use use use', []],
+  [
+    'another agent for triggers',
+    triggered('claude'),
+    triggered('codex'),
+    'restart restart use',
+    ['agent for triggered work'],
+  ],
+  [
+    "no Jules key, and none of the host's lax settings",
+    { settings: { sandbox: false } },
+    { keys: { github_token: 'g' } },
+    'restart steer steer',
+    ['jules_api_key', 'sandbox'],
+  ],
+  ["another AWS identity for claude's Bedrock", onBedrock('a'), onBedrock('b'), 'restart steer steer', ['AWS_PROFILE']],
   ['another key', {}, plus({ github_token: 'other' }), 'restart refuse refuse', ['github_token']],
   ['another endpoint', { settings: elsewhere }, {}, 'restart refuse refuse', ['base_url']],
   ['another version', {}, { version: '1.1.0' }, 'restart restart refuse', ['version']],

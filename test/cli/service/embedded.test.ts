@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { exceedsLimit } from '../../../cli/service/embedded.ts';
 import { ROUTES } from '../../../shared/api/routes.ts';
+import { RUNNER_ROUTES } from '../../../shared/api/runner-routes.ts';
 import { never } from '../../support/scene.ts';
 import { usersOfOneWorld } from '../../support/user.ts';
 
@@ -27,6 +28,7 @@ test("a caller who may only steer another's host is refused every route that add
       'POST /v1/overrides/runs/{run}/plan',
       'POST /v1/overrides/imports',
       'POST /v1/overrides/state',
+      ...Object.keys(RUNNER_ROUTES),
     ]);
 });
 
