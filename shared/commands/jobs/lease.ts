@@ -93,7 +93,7 @@ async function changesFrom(
       // A report is JSON, which the rules for a log's credentials could break.
       const clean = session.lane ? maskSecrets(redact(result.words, keys)) : maskCredentials(result.words, keys);
       const words = await putLarge(services, sessionPartition(session.id), clean);
-      const made = job.kind === 'code' && (await storeChange(services, session, result, keys));
+      const made = job.kind === 'code' && (await storeChange(services, session, result, keys, lease));
       return { end: { at: Date.now(), lease, words, ...made } };
     }
   }
@@ -105,8 +105,9 @@ async function storeChange(
   { id, owner }: JobSession,
   { change, refusal: runnersRefusal }: Done,
   keys: Keys,
+  lease: string,
 ): Promise<Pick<JobEnd, 'change' | 'refusal'>> {
   const refusal = runnersRefusal ?? (change && (await findRefusal(services.github(owner.repo), change, keys)));
   if (refusal) return { refusal: maskCredentials(refusal, keys) };
-  return { change: change && (await putLarge(services, sessionPartition(id), change)) };
+  return { change: change && (await putLarge(services, sessionPartition(id), change, lease)) };
 }
