@@ -25,16 +25,17 @@ export function simulatedHalts(sim) {
       while ((await call('operator', `POST repos /${verb}`, {})) !== 200) await sim.sleep(1000);
     };
     await sim.sleep(sim.between(0, 5 * MINUTE));
-    halt = { quietFrom: Infinity, leftAlone: sim.chance(0.7) };
+    halt = { askedAt: sim.now, storedAt: Infinity, leftAlone: sim.chance(0.7) };
     await insist('pause');
     counts.pauses++;
-    halt.quietFrom = sim.now + IN_FLIGHT_MS;
+    halt.storedAt = sim.now;
     await sim.sleep(sim.between(5 * MINUTE, 14 * MINUTE));
     halt = undefined;
     await insist('resume');
   }
 
-  const require = (name) => sim.require(!halt || halt.named || sim.now < halt.quietFrom, `pause: ${name} was made`);
+  const require = (name) =>
+    sim.require(!halt || halt.named || sim.now < halt.storedAt + IN_FLIGHT_MS, `pause: ${name} was made`);
   const watchDeed =
     (name, deed) =>
     (...args) => {
@@ -45,6 +46,8 @@ export function simulatedHalts(sim) {
   return {
     counts,
     require,
+    /** A job from before the pause waits, whoever names its task. */
+    holdsJob: (madeAt, claimedAt) => madeAt < halt?.askedAt && claimedAt > halt.storedAt,
     start: (call) => sim.chance(0.3) && sim.spawn(() => pauseAndResume(call)),
     watch: (api) => ({
       ...api,

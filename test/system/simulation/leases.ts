@@ -3,6 +3,7 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
   const counts = { jobs: 0, reruns: 0, diedTwice: 0, takeovers: 0, staleHandIns: 0, interrupted: 0 };
   const processes = [];
   const runs = [];
+  const madeAt = new Map();
   const isFinal = ({ result }) => result?.outcome === 'done' || result?.outcome === 'failed';
   const runsOf = (id) => runs.filter(({ order }) => order.id === id);
   const attemptsOf = ({ id, task, lane }) => {
@@ -31,6 +32,7 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
       const pushed = runs.findLast((run) => run.session === session && run.pushed);
       const job = `job ${order.id} started`;
       sim.trace(job, order.kind, order.lease);
+      sim.require(!halts.holdsJob(madeAt.get(order.id), claimedAt), `pause: a claim got job ${order.id}`);
       sim.require(lost.length <= 1, `2: ${job} after ${lost.length} runs that were lost`);
       sim.require(!earlier.some((run) => run.order.lease === order.lease), `2: ${job} twice under one lease`);
       sim.require(!(last?.wasAnswered && last.result.resets_at > sim.now), `limits: ${job} before the reset`);
@@ -75,6 +77,7 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
       const id = `${session.id}.${job.number}`;
       if (job.lease && job.lease.id !== before.lease?.id) {
         halts.require('a claim');
+        madeAt.set(id, job.at);
         if (before.lease && before.lease.runner !== job.lease.runner) counts.takeovers++;
       }
       if (job.deaths > before.deaths)

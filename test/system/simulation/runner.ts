@@ -43,7 +43,7 @@ export function simulatedRunner(sim, name, { post, agent, leases, wakes, session
     sim.trace('runner', name, upset);
     counts[upset]++;
     if (upset === 'sleeps') {
-      asleepUntil = sim.now + LEASE_SECONDS * SECOND + sim.between(0, 3 * MINUTE);
+      asleepUntil = sim.now + LEASE_SECONDS * SECOND + sim.pick([5 * SECOND, 5 * SECOND, sim.between(0, 3 * MINUTE)]);
       return;
     }
     process.isOver = true;
@@ -70,7 +70,7 @@ export function simulatedRunner(sim, name, { post, agent, leases, wakes, session
     const ms = order.prompt ? sim.between(SECOND, 90 * SECOND) : SECOND;
     onJob(run, ms);
     // Whatever killed a runner once is likely to again.
-    if (isRough() && sim.chance(run.isRepeat ? 0.3 : 0.12))
+    if (isRough() && sim.chance(run.isRepeat ? 0.4 : 0.15))
       sim.spawn(async () => {
         await sim.sleep(sim.pick([sim.between(0, ms), sim.between(0, ms), ms + sim.between(0, 300)]));
         await befall(process, sim.choose({ deaths: 3, stops: 1, sleeps: 3 }));

@@ -115,7 +115,7 @@ async function play(sim, product) {
   const users = simulatedUsers(sim, world, cloud);
   const runners = simulatedRunners(sim, world, cloud, {
     byWakesAlone,
-    count: hasRunner ? sim.pick([1, 1, 2]) : 0,
+    count: hasRunner ? sim.between(1, 2) : 0,
     pollMs: Math.max(pollSeconds * SECOND, 3 * MINUTE),
     buttIn: (turn, butting) => users.act('first', turn, butting),
   });

@@ -60,6 +60,13 @@ export function simulatedUsers(sim, { watch, github, halts, plans, pushes, agent
     await watch.dismissing(pull, defect, () => call(user, 'POST overrides /dismissals', {}, body));
   }
 
+  /** A CLI that has given up on a call repeats it, while the first may still be running. */
+  function send(user, params, turn) {
+    const body = { idempotency_key: `${user}-says-${turn}`, message: `Remark ${turn} of ${user}` };
+    const once = () => call(user, 'POST repos /tasks/{task}/send', params, body);
+    return sim.chance(0.4) ? Promise.all([once(), once()]) : once();
+  }
+
   /** The tree is one that they have read, and the agent may have made another since. */
   async function release(user, params, { title, held }) {
     if (!held) return;
@@ -121,10 +128,7 @@ export function simulatedUsers(sim, { watch, github, halts, plans, pushes, agent
           { all: true, auto_merge: sim.chance(0.5), auto_plan_approval: sim.chance(0.5) },
         );
       case 'send':
-        return call(user, 'POST repos /tasks/{task}/send', params, {
-          idempotency_key: `${user}-says-${turn}`,
-          message: `Remark ${turn} of ${user}`,
-        });
+        return send(user, params, turn);
       case 'review':
         return call(user, 'POST repos /tasks/{task}/review', params, { full: sim.chance(0.3) });
       case 'dismiss':
