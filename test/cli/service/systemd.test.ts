@@ -35,9 +35,8 @@ test("the unit's commands start a host that has the environment file's keys, and
   const variables = /```sh\n(PATH=.*?)```/s
     .exec(page)[1]
     .replace('PATH=', `PATH=${user.dir}:`)
-    .replace('your-jules-key', sandbox.keys.jules_api_key)
     .replace('your-github-token', sandbox.keys.github_token);
-  writeFileSync(file, variables);
+  writeFileSync(file, `${variables}JULES_API_KEY=${sandbox.keys.jules_api_key}\n`);
   function exec(name, more) {
     const [program, ...args] = wordsOf(setting(name));
     const env = { HOME: user.dir, JULES_AGENT_HOME: user.home, ...parseEnv(readFileSync(file, 'utf8')), ...more };
