@@ -8,7 +8,7 @@ export type AgentTool = (typeof AGENT_TOOLS)[number];
 
 export const AgentName = z
   .string({ error: ({ input }) => `expected one agent's name${Array.isArray(input) ? ', and not a list' : ''}` })
-  .regex(/^[a-z][a-z\d_-]{0,39}$/, "expected an agent's name, in lower case");
+  .regex(/^[a-z][a-z\d_-]{0,39}$/, "expected an agent's name, such as claude");
 
 const { anthropic_api_key: _anthropic, openai_api_key: _openai, google_api_key: _google, ...OURS } = KEY_VARIABLES;
 /** The variables that reach GitHub, Jules or the service. No job gets one, whatever the settings say. */
