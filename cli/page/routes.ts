@@ -7,6 +7,7 @@ export const PAGE_ROUTES = [
   'GET /v1/repos/{owner}/{name}/tasks/{task}',
   'GET /v1/repos/{owner}/{name}/tasks/{task}/story',
   'GET /v1/repos/{owner}/{name}/tasks/{task}/timeline',
+  'GET /v1/repos/{owner}/{name}/tasks/{task}/logs',
   'GET /v1/repos/{owner}/{name}/runs/{run}',
   'POST /v1/pause',
   'POST /v1/resume',
@@ -22,6 +23,7 @@ export const PAGE_ROUTES = [
   'POST /v1/repos/{owner}/{name}/tasks/{task}/merge',
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/merge',
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/review-pass',
+  'POST /v1/overrides/{owner}/{name}/tasks/{task}/release',
   'POST /v1/overrides/{owner}/{name}/dismissals',
 ] as const satisfies RouteKey[];
 export type PageRoute = (typeof PAGE_ROUTES)[number];

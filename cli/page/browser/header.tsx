@@ -16,9 +16,11 @@ export function Header({ screen, inbox, notice }: { screen: string; inbox?: Inbo
           <a href="#/" aria-current={current('')}>
             Inbox {waiting > 0 && <span className="pill needs_you">{waiting}</span>}
           </a>
-          <a href="#/quota" aria-current={current('quota')}>
-            Quota
-          </a>
+          {inbox?.quota.uses_jules && (
+            <a href="#/quota" aria-current={current('quota')}>
+              Quota
+            </a>
+          )}
         </nav>
         {inbox && <PauseButton repo={null} pauses={inbox.pauses} />}
         <a className="button primary" href="#/new" aria-label="New request">

@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { startServer } from '../../../cli/page/server.ts';
+import { RUNNER_ROUTES } from '../../../shared/api/runner-routes.ts';
 import { newFolder } from '../../support/files.ts';
 import { serve } from '../../support/loopback.ts';
 import { PROGRAM } from '../../support/program.ts';
@@ -57,6 +58,14 @@ test.each([
   const { url, relayed } = await start();
 
   expect((await send(url, 'POST /call', options)).status).toBe(status);
+  expect(relayed).toEqual([]);
+});
+
+test.each(Object.keys(RUNNER_ROUTES))("the runner's %s is not relayed", async (route) => {
+  const { url, relayed } = await start();
+
+  expect((await send(url, 'POST /call', { body: JSON.stringify({ ...PAUSE, route }) })).status).toBe(400);
+  expect((await send(url, route.replace('{job}', 'session.1'))).status).toBe(404);
   expect(relayed).toEqual([]);
 });
 

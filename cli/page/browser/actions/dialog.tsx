@@ -7,7 +7,7 @@ import { Loading, Problem } from '../parts/states.tsx';
 import { Status } from '../parts/status.tsx';
 import { Prose } from '../parts/text.tsx';
 import { refuseIfMovedOn } from './moved-on.ts';
-import { Stakes } from './stakes.tsx';
+import { Stakes, showsStakes } from './stakes.tsx';
 import { ACTIONS, type Decision, isGrave, labelOf } from './table.ts';
 
 const useTask = ({ repo, id }: InboxItem) =>
@@ -68,7 +68,7 @@ export function DecisionDialog({ decision, onDone, onClose }: Props) {
           <button
             type="submit"
             className={isGrave(decision) ? 'grave' : 'primary'}
-            disabled={busy || isRefused || !task.value}
+            disabled={busy || isRefused || !task.value || !showsStakes(decision, task.value)}
           >
             {labelOf(action)}
           </button>

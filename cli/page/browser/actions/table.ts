@@ -98,6 +98,13 @@ export const ACTIONS: Record<string, ActionKind> = {
     perform: ({ item, action }) =>
       call(`${OVERRIDES}/tasks/{task}/review-pass`, taskOf(item), { head_sha: action.commit }),
   },
+  release: {
+    label: 'Release',
+    effect: 'This change is pushed before any review, so CI runs it beside its secrets. The receipt names you.',
+    done: 'The change is released.',
+    grave: true,
+    perform: ({ item, action }) => call(`${OVERRIDES}/tasks/{task}/release`, taskOf(item), { tree: action.tree }),
+  },
   merge: {
     label: 'Merge',
     effect: 'This commit is merged now. CI that is red or unfinished does not stop it, and goes on the receipt.',

@@ -4,9 +4,9 @@ import { count } from '../../../../shared/base/text.ts';
 
 const scrollToSection = (name: Section) => document.getElementById(name)?.scrollIntoView();
 
-/** The whole inbox in five numbers. */
+/** The whole inbox in four numbers, and Jules's quota where that is used. */
 export function Tiles({ inbox, days }: { inbox: InboxView; days: number }) {
-  const { left, limit, used } = inbox.quota;
+  const { left, limit, used, uses_jules } = inbox.quota;
   return (
     <div className="tiles">
       {SECTIONS.map((name) => (
@@ -18,10 +18,12 @@ export function Tiles({ inbox, days }: { inbox: InboxView; days: number }) {
           </span>
         </button>
       ))}
-      <a className="tile" href="#/quota">
-        <b>{left ?? used}</b>
-        <span>{limit === null ? 'Sessions in 24 hours' : `Sessions left of ${limit}`}</span>
-      </a>
+      {uses_jules && (
+        <a className="tile" href="#/quota">
+          <b>{left ?? used}</b>
+          <span>{limit === null ? 'Sessions in 24 hours' : `Sessions left of ${limit}`}</span>
+        </a>
+      )}
     </div>
   );
 }

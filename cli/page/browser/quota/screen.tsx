@@ -3,17 +3,26 @@ import type { InboxView } from '../../../../shared/api/inbox-view.ts';
 import { count } from '../../../../shared/base/text.ts';
 import { taskAddress } from '../data/address.ts';
 import { Heading } from '../parts/heading.tsx';
-import { Problem } from '../parts/states.tsx';
+import { Empty, Problem } from '../parts/states.tsx';
 import { Prose } from '../parts/text.tsx';
 import { At } from '../parts/time.tsx';
 import { QuotaChart } from './chart.tsx';
 
 export function QuotaScreen({ inbox }: { inbox: InboxView }) {
-  const { limit, used, reserved, left, next_free_at, session_times, warning, tasks } = inbox.quota;
+  const { limit, used, reserved, left, next_free_at, session_times, warning, tasks, uses_jules } = inbox.quota;
+  if (!uses_jules)
+    return (
+      <>
+        <Heading title="Quota" />
+        <Empty title="No daily quota applies">
+          When an agent reaches its usage limit, the task waits and says so in <a href="#/">the inbox</a>.
+        </Empty>
+      </>
+    );
   return (
     <>
       <Heading title={limit === null ? `${count(used, 'session')} used` : `${left} of ${count(limit, 'session')} left`}>
-        <span className="legend working">{used} used in the last 24 hours</span>
+        <span className="legend working">{used} used at Jules in the last 24 hours</span>
         <span className="legend needs_you">{reserved} reserved for work that has begun</span>
         {next_free_at && (
           <span>

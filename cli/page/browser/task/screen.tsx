@@ -4,11 +4,12 @@ import { call } from '../data/api.ts';
 import { useLive } from '../data/live.ts';
 import { Heading } from '../parts/heading.tsx';
 import { Loading, Problem } from '../parts/states.tsx';
-import { Status } from '../parts/status.tsx';
+import { Status, toneOf } from '../parts/status.tsx';
 import { TaskLinks } from '../parts/task-links.tsx';
 import { Prose } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
 import { NextSteps } from './next-steps.tsx';
+import { Progress } from './progress.tsx';
 import { Receipt } from './receipt.tsx';
 import { Round } from './round.tsx';
 import { Timeline } from './timeline.tsx';
@@ -44,6 +45,7 @@ export function TaskScreen({ repo, id, shownError }: { repo: string; id: string;
       >
         <Status task={task} />
         <Ago time={task.since} />
+        <span>Agent: {task.agent}</span>
         <span title={`${sessions.coding} for coding, ${sessions.review} for reviews`}>
           {count(sessions.coding + sessions.review, 'session')} spent
         </span>
@@ -56,6 +58,7 @@ export function TaskScreen({ repo, id, shownError }: { repo: string; id: string;
           ) : (
             <NextSteps task={task} asked={asked?.text} latest={rounds.at(-1)} />
           )}
+          <Progress repo={repo} id={id} isWorking={toneOf(task) === 'working'} />
           {rounds.map((round) => (
             <Round key={round.number} round={round} task={task} isLatest={round === rounds.at(-1)} />
           ))}
