@@ -1,6 +1,7 @@
 /** Every screen and action of the page, in Chromium, against one playground. Each test acts on a task of its own. */
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { servePage } from '../../../cli/page/open.ts';
+import { HOUR } from '../../../shared/base/time.ts';
 import { startPlayground } from '../../support/playground.ts';
 import { findSeriousViolations, launchChromium, openTab } from './browser.ts';
 
@@ -49,15 +50,15 @@ async function confirm(name) {
 }
 
 /** Checks what is on screen in the dark at a phone's width, and in the light at a desk's. */
-async function expectAccessible() {
+async function expectAccessible(tab = page) {
   for (const [colorScheme, width] of [
     ['dark', 390],
     ['light', 1440],
   ]) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 900 });
-    expect(await findSeriousViolations(page)).toEqual([]);
-    expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(width);
+    await tab.emulateMedia({ colorScheme });
+    await tab.setViewportSize({ width, height: 900 });
+    expect(await findSeriousViolations(tab)).toEqual([]);
+    expect(await tab.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(width);
   }
 }
 
@@ -67,6 +68,8 @@ test('the inbox lists what needs you first, oldest first, and leaves no token in
   expect((await page.locator('h2').allTextContents()).join()).toMatch(/^Needs you.*Working.*Queued.*Merged/);
   expect(await page.locator('.row h3').first().textContent()).toBe(RATE_LIMIT);
   expect(page.url()).not.toContain('token');
+  expect(await page.locator('body').textContent()).not.toMatch(/Jules|Quota|Sessions/);
+  await sees('usage limit', row('Sign in with a fingerprint'));
   await expectAccessible();
 });
 
@@ -106,6 +109,10 @@ test("a task's story gives each round's findings, the author's answers, what cha
   await sees('order.paidCents - refunded', second);
   await sees(/^CI$/, second);
   await page.getByRole('heading', { name: 'Receipt' }).waitFor();
+  await sees('Agent: simulated');
+  await page.getByText('Progress', { exact: true }).click();
+  await sees('simulated (security)', page.getByRole('log'));
+  expect(await page.locator('body').textContent()).not.toContain('Jules');
   await expectAccessible();
 });
 
@@ -120,14 +127,66 @@ test("a run's plan is a graph with an arrow for each dependency", async () => {
   await sees('No review has run');
 });
 
-test("the quota's chart holds every session of the last day", async () => {
-  const { used, left } = await playground.call('GET /v1/quota', {}, {});
-  await page.getByRole('link', { name: 'Quota' }).click();
-  await page.getByRole('heading', { name: new RegExp(`^${left} of`) }).waitFor();
+/** Has `own` do the coding jobs of the task with this title. */
+function takeOver(title, own) {
+  const { agent } = playground.sandbox;
+  const { script } = agent;
+  agent.script = (job) => (job.prompt.startsWith(title) ? own(job) : script(job));
+}
 
-  const bars = await page.locator('.chart').first().locator('div').allTextContents();
-  expect(bars.reduce((sum, sessions) => sum + Number(sessions), 0)).toBe(used);
+test("a working task's progress arrives line by line, as text, and a long one keeps its end in view", async () => {
+  const request = 'Talk while you work';
+  const job = await new Promise((resolve, reject) => {
+    takeOver(request, (started) => {
+      resolve(started);
+      return started.ended;
+    });
+    const input = { idempotency_key: 'talks-while-working', request };
+    playground.call('POST /v1/repos/{owner}/{name}/runs', { owner: 'example', name: 'shop' }, input).catch(reject);
+  });
+  const lines = () => page.getByRole('log').locator('.prose');
+  await openTask(request);
+
+  job.progress('<b>First</b>');
+  await sees('<b>First</b>', page.getByRole('log'));
+  job.progress(`Second ${'x'.repeat(300)}`);
+  await eventually(() => lines().count()).toBe(2);
   await expectAccessible();
+
+  // The runner sends only so many lines with each heartbeat.
+  for (let batch = 0; batch < 11; batch++) {
+    for (let line = 0; line < 50; line++) job.progress(`Line ${batch * 50 + line}.`);
+    await sees(`Line ${batch * 50 + 49}.`);
+  }
+  await sees('These are the last 500 lines');
+  expect(await lines().allTextContents()).toEqual(Array.from({ length: 500 }, (_, at) => `Line ${at + 50}.`));
+  const [box, last] = await Promise.all([page.getByRole('log').boundingBox(), lines().last().boundingBox()]);
+  expect(last.y).toBeLessThan(box.y + box.height);
+});
+
+test('a release shows the held change, and is refused once another is held', async () => {
+  const title = 'Run the tests on Node 24 too';
+  const task = await findTask(title);
+  const { tree } = (await readTask(task)).held_change;
+  await go('#/');
+  await button('Release', row(title)).click();
+  await sees('+        node: [22, 24]', dialog().getByRole('region', { name: 'What this releases' }));
+  await expectAccessible();
+  takeOver(title, (job) => job.write({ '.github/workflows/ci.yml': 'on: push # <b>second</b>\n' }));
+  await playground.call(`POST ${TASK}/send`, task, { message: 'Start again', idempotency_key: 'another-change' });
+  await eventually(async () => (await readTask(task)).held_change?.diff).toContain('second');
+
+  await button('Release', dialog()).click();
+  await sees('now holds another change', dialog());
+  expect(lastInputOf('release')).toEqual({ tree });
+  expect((await readTask(task)).pull_request).toBeNull();
+
+  await button('Close', dialog()).click();
+  await openTask(title);
+  await button('Release').click();
+  await sees('<b>second</b>', dialog());
+  await confirm('Release');
+  await sees("released a change to CI's files", page.locator('section', { hasText: 'Receipt' }));
 });
 
 test('approving a plan that was replaced is refused, and the new one can be approved', async () => {
@@ -234,13 +293,13 @@ test('a pass first shows what it overrides, and a dismissal gives its reason to 
 test('a review can be asked for again, and a person can pass what it cannot', async () => {
   const title = 'Open an order from its notification';
   const task = await findTask(title);
-  const { jules } = playground.sandbox;
-  const { script } = jules;
+  const { agent } = playground.sandbox;
+  const { script } = agent;
   let attempts = 0;
-  jules.script = (session) => {
-    if (!session.lane || !session.prompt.includes('notifications.js')) return script(session);
+  agent.script = (job) => {
+    if (!job.lane || !job.prompt.includes('notifications.js')) return script(job);
     attempts++;
-    return session.fail('Jules encountered an error when cloning the repo.');
+    return job.exit(1);
   };
   await go('#/');
   await button('Review again', row(title)).click();
@@ -313,6 +372,31 @@ async function openWithInbox(change) {
   return tab.page;
 }
 
+test('the quota screen says that none applies without Jules, and with it charts every session of the last day', async () => {
+  await go('#/quota');
+  await sees('No daily quota applies');
+  await expectAccessible();
+
+  const session_times = [23.5, 5.2, 5.1, 0.1].map((hours) => new Date(Date.now() - hours * HOUR).toISOString());
+  const tab = await openWithInbox((inbox) => {
+    const [{ repo, id }] = inbox.merged;
+    const tasks = [{ repo, id, sessions: 4, reserved: 3, starts_at: null }];
+    const quota = { ...inbox.quota, uses_jules: true, limit: 15, used: 4, reserved: 3, left: 8, session_times, tasks };
+    return { output: { ...inbox, quota } };
+  });
+  await sees('Sessions left of 15', tab);
+  await tab.getByRole('link', { name: 'Quota' }).click();
+  await tab.getByRole('heading', { name: '8 of 15 sessions left' }).waitFor();
+
+  expect((await tab.locator('.chart').first().locator('div').allTextContents()).filter(Boolean)).toEqual([
+    '1',
+    '2',
+    '1',
+  ]);
+  await expectAccessible(tab);
+  await tab.close();
+});
+
 test('work that the service has stopped on can be advanced', async () => {
   const next_actions = [{ action: 'advance', command: 'jules-agent advance', why: 'Have the service go on' }];
   const tab = await openWithInbox((inbox) => ({
@@ -322,6 +406,19 @@ test('work that the service has stopped on can be advanced', async () => {
   await button('Advance', tab).click();
   await button('Advance', tab.getByRole('dialog')).click();
   await sees('The work goes on.', tab);
+  await tab.close();
+});
+
+test('a release cannot be confirmed unless its own change is on screen', async () => {
+  const next_actions = [{ action: 'release', command: 'jules-agent release', why: 'Push it', tree: 'a'.repeat(40) }];
+  const tab = await openWithInbox((inbox) => ({
+    output: { ...inbox, needs_you: [{ ...inbox.merged[0], next_actions }] },
+  }));
+
+  await button('Release', tab).click();
+  await sees('This change no longer waits', tab);
+
+  expect(await button('Release', tab.getByRole('dialog')).isDisabled()).toBe(true);
   await tab.close();
 });
 
