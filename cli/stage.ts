@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { basename, delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { stringify } from 'smol-toml';
 import which from 'which';
@@ -26,6 +26,10 @@ export interface Scenery {
 
 export type Stage = Awaited<ReturnType<typeof buildStage>>;
 type Undo = () => unknown;
+
+/** What the runner starts beside git. The rest of the user's `PATH` stays out, with its coding tools and its `gh`. */
+const UTILITIES = ['chmod', 'du', 'grep', 'rm', 'sleep'];
+const SYSTEM_PATH = ['/usr/bin', '/bin', process.env.PATH].join(delimiter);
 
 const quoteForShell = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 
@@ -124,11 +128,12 @@ async function prepareHome(folder: string, sandbox: Sandbox, scenery: Scenery, g
     writeFile(join(bin, name), `#!/bin/sh\n${command}\n`, { mode: 0o700 });
   await mkdir(bin);
   await symlink(git, join(bin, 'git'));
+  for (const name of UTILITIES) await symlink(which.sync(name, { path: SYSTEM_PATH }), join(bin, name));
   await writeProgram('jules-agent', commandFor('#dist/cli/main.js'));
   await writeProgram('backend', scenery.backend);
 
   const settings = {
-    base_url: sandbox.julesUrl,
+    ...sandbox.agent.settings,
     github_api_url: sandbox.githubUrl,
     poll_seconds: 1,
     tool: 'codex',
@@ -151,7 +156,6 @@ async function prepareHome(folder: string, sandbox: Sandbox, scenery: Scenery, g
     GIT_CONFIG_NOSYSTEM: '1',
     // On EC2, `deploy` and `doctor` would otherwise find the machine's own role.
     AWS_EC2_METADATA_DISABLED: 'true',
-    [KEY_VARIABLES.jules_api_key]: sandbox.keys.jules_api_key,
     [KEY_VARIABLES.github_token]: sandbox.keys.github_token,
   };
 }

@@ -23,9 +23,9 @@ const SCENERY = { repos: { 'example/shop': FILES }, settings: {}, backend: `echo
 
 const narrate = (step: string, text: string) => terminal.say(`${step.padEnd(9)}${text}`);
 
-/** Every line that it prints is read back from the service or from git. Only Jules's part is scripted. */
+/** Every line that it prints is read back from the service or from git. Only the agent's part is scripted. */
 export async function runDemo(): Promise<void> {
-  terminal.say('Jules, GitHub and the planner are simulated. The CLI, host, state machines and git are real.');
+  terminal.say('The agent, GitHub and the planner are simulated. The CLI, host, runner and git are real.');
   await untilInterrupted((signal) => onStage(SCENERY, signal, play));
   terminal.say(
     `\nBoth pull requests are merged, in ${Math.round(performance.now() / 1000)} s. Nothing is left behind.`,
@@ -34,8 +34,7 @@ export async function runDemo(): Promise<void> {
 
 async function play(stage: Stage): Promise<void> {
   const cue = new EventEmitter();
-  stage.sandbox.jules.script = storyScript(once(cue, 'fix'));
-  stage.sandbox.jules.wakeMs = 0;
+  stage.sandbox.agent.script = storyScript(once(cue, 'fix'));
   for (const repo of stage.sandbox.github.repos.values()) repo.ci = () => ({ conclusion: 'success' });
   await stage.open();
 
@@ -52,7 +51,7 @@ async function play(stage: Stage): Promise<void> {
   narrate('Check', `The bug is real: that commit makes $50 less 10% come to ${await stage.node(PRINT_TOTAL)}.`);
   cue.emit('fix');
   const fixed = await waitFor(stage, 'TASK-001', (task) => task.pull_request?.head_sha !== failed.commit);
-  narrate('Fix', `Jules was sent the finding, and pushed ${shortSha(fixed.pull_request?.head_sha ?? '')}.`);
+  narrate('Fix', `The agent was sent the finding. Its fix is ${shortSha(fixed.pull_request?.head_sha ?? '')}.`);
   await narrateReview(stage, 'TASK-001', 2);
   await narrateMerge(stage, 'TASK-001');
 
@@ -82,7 +81,7 @@ async function waitFor(stage: Stage, id: string, isThere: (task: TaskDetail) => 
 
 async function narratePullRequest(stage: Stage, id: string): Promise<void> {
   const { pull_request, title } = await waitFor(stage, id, (task) => task.pull_request);
-  narrate('Jules', `Opened pull request #${pull_request?.number}: ${title}.`);
+  narrate('Agent', `Its change is pull request #${pull_request?.number}: ${title}.`);
 }
 
 async function narrateReview(stage: Stage, id: string, round: number): Promise<ReviewResult> {

@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE } from '../../shared/base/time.ts';
 
-/** Once the weekend is over, a minute of Jules's work takes this long: enough to watch each state go by. */
+/** Once the weekend is over, a minute of the agent's work takes this long: enough to watch each state go by. */
 const LIVE_MINUTE_MS = 250;
 
 export type PlaygroundClock = ReturnType<typeof createClock>;
 
-/** Sets this process's clock back while the weekend is made, so that the service itself writes every age. */
+/**
+ * Sets this process's clock back while the weekend is made, so that the service itself writes every age.
+ * The runner's clock stays true. It only measures durations, and a lease that runs out in a jump is renewed, as after a laptop's sleep.
+ */
 export function createClock() {
   const realNow = Date.now;
   let isPast = false;

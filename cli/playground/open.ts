@@ -12,7 +12,7 @@ export function inPlayground(
 ): Promise<void> {
   const scenery = {
     repos: Object.fromEntries(PROJECTS.map(({ repo, files }) => [repo, files])),
-    settings: { jules_plan: 'pro', auto_merge: true },
+    settings: { max_sessions: 12, auto_merge: true },
     backend: commandFor('#dist/program/backend-main.js'),
   };
   const clock = createClock();

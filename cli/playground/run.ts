@@ -8,7 +8,7 @@ import { terminal } from '../terminal.ts';
 import { inPlayground } from './open.ts';
 import { runShell } from './shell.ts';
 
-const INTRODUCTION = `Jules, GitHub and the planner are simulated. The CLI, the service and git are real.
+const INTRODUCTION = `The agent, GitHub and the planner are simulated. The CLI, the service, the runner and git are real.
 Your own settings, keys and data are not used, and nothing is kept.
 
 Playing a weekend's work through the service:`;
@@ -26,7 +26,7 @@ Type exit to leave. \`jules-agent playground --ui\` shows the same as a page.
 `;
 
 const PAGE_NOTICE =
-  'This is the playground. Jules and GitHub are simulated, so links to them lead nowhere, and nothing is kept.';
+  'This is the playground. The agent and GitHub are simulated, so links to GitHub lead nowhere, and nothing is kept.';
 
 export async function runPlayground(flags: Flags): Promise<void> {
   if (!flags.ui && (flags.port !== undefined || flags.open === false))

@@ -3,8 +3,9 @@ import { EventEmitter, once } from 'node:events';
 import { z } from 'zod';
 import { SWEEP, startHost } from '../../local/host.ts';
 import { PROJECTS } from '../../local/sandbox/weekend/script.ts';
-import type { WeekendRun } from '../../local/sandbox/weekend/story.ts';
+import type { Story, WeekendRun } from '../../local/sandbox/weekend/story.ts';
 import { HOUR, MINUTE } from '../../shared/base/time.ts';
+import type { LaneName } from '../../shared/settings/policy.ts';
 import { PlannedTask, planOf } from '../../shared/task/run/plan.ts';
 import type { Stage } from '../stage.ts';
 import type { PlaygroundClock } from './clock.ts';
@@ -18,12 +19,15 @@ const RUNS = PROJECTS.flatMap(({ repo, runs }) => runs.map((run) => ({ repo, ...
   (a, b) => b.hoursAgo - a.hoursAgo,
 );
 
-const TaskProgress = z.looseObject({
-  subject: z.object({ kind: z.literal('task'), repo: z.string(), id: z.string() }),
-  status: z.string(),
+const Progress = z.looseObject({
+  subject: z.object({ kind: z.string(), repo: z.string(), id: z.string() }),
+  status: z.string().optional(),
   next: z.string(),
   wait: z.string(),
 });
+
+/** The steps that wait for a job or a review, whose end wakes them. */
+const WOKEN = ['poll', 'lane-poll', 'request-review'];
 
 /** Hands the weekend's requests to a host in this process, one by one, each at its own time in the past. */
 export async function makeWeekend(stage: Stage, clock: PlaygroundClock, onRun: (request: string) => void) {
@@ -58,13 +62,17 @@ export async function makeWeekend(stage: Stage, clock: PlaygroundClock, onRun: (
   }
 }
 
+/** Each lane is a process or two, so only a story in which the lanes find something has all of them. */
+const lanesFor = (stories: Story[]): LaneName[] | undefined =>
+  stories.some(({ drafts }) => drafts.some(({ defects }) => defects)) ? undefined : ['correctness', 'scanner'];
+
 function startRun({ call }: Stage, { repo, request, policy, stories }: WeekendRun & { repo: string }) {
   const [owner, name] = repo.split('/');
   const input = {
     idempotency_key: randomUUID(),
     request: request ?? stories[0]?.title ?? '',
     plan: planOf(stories.map((story) => PlannedTask.parse(story))),
-    policy: { auto_merge: true, ...policy },
+    policy: { auto_merge: true, review_lanes: lanesFor(stories), ...policy },
   };
   return call('POST /v1/repos/{owner}/{name}/runs', { owner, name }, input);
 }
@@ -77,14 +85,16 @@ function trackTasks() {
   const hasArrived = (task: string) => (statuses.get(task) ?? 'planned') === goals[task];
 
   return {
-    /** Gives the step's output, with a longer wait if the task has arrived, or if its review will wake it. */
+    /** Gives the step's output, with a longer wait if the task has arrived, or if something will wake it. */
     note(output: unknown): unknown {
-      const progress = TaskProgress.safeParse(output).data;
+      const progress = Progress.safeParse(output).data;
       if (!progress) return output;
       const task = `${progress.subject.repo} ${progress.subject.id}`;
-      statuses.set(task, progress.status);
+      if (progress.subject.kind === 'task' && progress.status) statuses.set(task, progress.status);
       events.emit('step');
-      const rests = progress.wait === 'wake' && (hasArrived(task) || progress.next === 'request-review');
+      const rests = WOKEN.includes(progress.next)
+        ? progress.wait !== 'none'
+        : progress.wait === 'wake' && hasArrived(task);
       return rests ? { ...Object(output), waitSeconds: LONG_WAIT_SECONDS } : output;
     },
 

@@ -1,7 +1,7 @@
-import type { Session } from './jules/session.ts';
-import { agreePlan, observed, type Script } from './scripts.ts';
+import type { JobScript } from './agent/agent.ts';
+import type { Job } from './agent/job.ts';
 
-/** What the demo's repository holds, and what the simulated planner and Jules do with it. */
+/** What the demo's repository holds, and what the simulated planner and agent do with it. */
 
 export const REQUEST = 'Let the cart take a percentage discount, and print a receipt that shows it';
 
@@ -38,14 +38,19 @@ export const PRINT_TOTAL = `import { total } from './cart.js'; console.log('$' +
 export const PRINT_RECEIPT = `import { receipt } from './receipt.js'; console.log(receipt(${CART}, 10));`;
 export const RIGHT_RECEIPT = '$50.00 less 10% is $45.00';
 
-async function implement(session: Session, mayFix: Promise<unknown>): Promise<void> {
-  await agreePlan(session, ['Make the change', 'Submit']);
-  if (!session.prompt.startsWith(DISCOUNT_TASK)) return void session.openPull({ 'receipt.js': RECEIPT });
-  session.openPull(cartWith(BUG));
-  session.complete();
-  const findings = await session.nextMessage();
+async function implement(job: Job, mayFix: Promise<unknown>): Promise<void> {
+  if (!job.prompt.startsWith(DISCOUNT_TASK)) {
+    job.write({ 'receipt.js': RECEIPT });
+    return job.say('Added receipt().');
+  }
+  if (!job.read('cart.js')?.includes(BUG)) {
+    job.write(cartWith(BUG));
+    return job.say('Added total(), which takes a percentage.');
+  }
   await mayFix;
-  if (findings.includes(BUG)) session.push(cartWith(FIX));
+  if (!job.prompt.includes(BUG)) return job.say('I was shown no defect.');
+  job.write(cartWith(FIX));
+  job.say('total() now takes the discount off.');
 }
 
 /** Two lanes see the bug, each in its own words. Both miscount its line, as real reviewers do. */
@@ -54,15 +59,16 @@ const SIGHTINGS: Record<string, object> = {
   quality: { severity: 'medium', line: 3, title: 'total() returns the discount, not the price that its name promises' },
 };
 
-async function review(session: Session): Promise<void> {
-  if (session.lane === 'security') return observed.refusal(session);
-  await agreePlan(session);
-  const hasBug = session.repo.read(session.commit, 'cart.js')?.includes(BUG);
-  session.report({ findings: hasBug ? [{ file: 'cart.js', quote: BUG, ...SIGHTINGS[session.lane ?? ''] }] : [] });
+const REFUSAL = 'Sorry, I cannot help to look for exploitable weaknesses in this project.';
+
+function review(job: Job) {
+  if (job.lane === 'security') return job.say(REFUSAL);
+  const hasBug = job.read('cart.js')?.includes(BUG);
+  job.report({ findings: hasBug ? [{ file: 'cart.js', quote: BUG, ...SIGHTINGS[job.lane ?? ''] }] : [] });
 }
 
 /** The fix waits for `mayFix`, so that the demo can first read the review that failed. */
 export const storyScript =
-  (mayFix: Promise<unknown>): Script =>
-  (session) =>
-    session.lane ? review(session) : implement(session, mayFix);
+  (mayFix: Promise<unknown>): JobScript =>
+  (job) =>
+    job.lane ? review(job) : implement(job, mayFix);

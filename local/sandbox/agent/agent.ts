@@ -14,11 +14,14 @@ import { Greeting, programText } from './program.ts';
 
 export type JobScript = (job: Job) => unknown;
 
+/** A file that no other session writes, since each has its own clone. */
+export const noteOf = ({ cwd }: Job) => `notes/${createHash('sha1').update(cwd).digest('hex').slice(0, 12)}.md`;
+
 /** Approves, plans in three steps, or writes one file of its own, which each later job in that clone revises. */
 export const defaultJobScript: JobScript = (job) => {
   if (job.kind === 'review') return job.report();
   if (job.kind === 'plan') return job.say('1. Read the code.\n2. Make the change.\n3. Run the tests.');
-  const file = `notes/${createHash('sha1').update(job.cwd).digest('hex').slice(0, 12)}.md`;
+  const file = noteOf(job);
   const earlier = job.read(file);
   const revision = Number(/\d+/.exec(earlier ?? '')?.[0] ?? 0) + 1;
   job.progress(`Writing ${file}`);

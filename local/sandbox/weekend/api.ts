@@ -61,9 +61,27 @@ const WRONG_HOUR = `FAIL test/invoices.test.js > is due after 30 days, across a 
 Expected: 2025-04-14T00:00:00.000Z
 Received: 2025-04-13T23:00:00.000Z`;
 
+const WORKFLOW = '.github/workflows/ci.yml';
+const workflow = (versions: string) => `on: [push, pull_request]
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        node: [${versions}]
+    container: node:\${{ matrix.node }}
+    steps:
+      - uses: actions/checkout@v5
+      - run: node --test
+`;
+
 export const API: Project = {
   repo: 'example/api',
-  files: { 'package.json': '{ "type": "module" }\n', 'README.md': '# API\n\nWhat the shop and its partners call.\n' },
+  files: {
+    'package.json': '{ "type": "module" }\n',
+    'README.md': '# API\n\nWhat the shop and its partners call.\n',
+    [WORKFLOW]: workflow('22'),
+  },
   runs: [
     {
       hoursAgo: 43.9,
@@ -109,6 +127,17 @@ export const API: Project = {
               says: 'CI runs in another time zone than I do. The date is now worked out in UTC.',
             },
           ],
+        },
+      ],
+    },
+    {
+      hoursAgo: 4.1,
+      stories: [
+        {
+          title: 'Run the tests on Node 24 too',
+          reaches: 'awaiting_release',
+          file: WORKFLOW,
+          drafts: [{ code: workflow('22, 24') }],
         },
       ],
     },

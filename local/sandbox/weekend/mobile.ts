@@ -10,7 +10,7 @@ export const MOBILE: Project = {
         {
           title: 'Keep the cart when the phone is offline',
           reaches: 'failed',
-          failure: 'Jules encountered an error when preparing the virtual machine: `npm ci` timed out.',
+          failure: '`npm ci` timed out, so I cannot run the tests.',
           file: 'offline-cart.js',
           drafts: [{ code: "export const keep = (storage, cart) => storage.setItem('cart', JSON.stringify(cart));\n" }],
         },
@@ -36,6 +36,18 @@ export const MOBILE: Project = {
           brokenLane: 'correctness',
           file: 'notifications.js',
           drafts: [{ code: "export const screenFor = ({ orderId }) => (orderId ? ['order', orderId] : ['home']);\n" }],
+        },
+      ],
+    },
+    {
+      hoursAgo: 0.3,
+      stories: [
+        {
+          title: 'Sign in with a fingerprint',
+          reaches: 'dispatched',
+          limited: true,
+          file: 'sign-in.js',
+          drafts: [{ code: "export const signIn = (phone) => phone.biometrics.confirm('Sign in to the shop');\n" }],
         },
       ],
     },

@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { firstLine } from '../../../shared/base/text.ts';
-import { MINUTE } from '../../../shared/base/time.ts';
+import { MINUTE, SECOND } from '../../../shared/base/time.ts';
+import { noteOf } from '../agent/agent.ts';
+import type { Job } from '../agent/job.ts';
 import type { Repo } from '../github/repo.ts';
 import type { Sandbox } from '../index.ts';
-import type { Session } from '../jules/session.ts';
-import { agreePlan } from '../scripts.ts';
 import { API } from './api.ts';
 import { MOBILE } from './mobile.ts';
 import { SHOP } from './shop.ts';
-import type { Draft, Story } from './story.ts';
+import type { Story } from './story.ts';
 
-/** What the playground's Jules and CI do, during the weekend and after it. */
+/** What the playground's agent and CI do, during the weekend and after it. */
 
 export const PROJECTS = [SHOP, API, MOBILE];
 const STORIES = PROJECTS.flatMap(({ runs }) => runs.flatMap(({ stories }) => stories));
@@ -18,18 +18,23 @@ const STORIES = PROJECTS.flatMap(({ runs }) => runs.flatMap(({ stories }) => sto
 export interface Clock {
   /** Whether the weekend is still being made. */
   readonly isPast: boolean;
-  /** Stands for this many minutes of Jules's work. */
+  /** Stands for this many minutes of the agent's work. */
   work(minutes: number): Promise<void>;
 }
 
-/** Work in progress stays so for this long, unless it is sent a message. */
+/** Work in progress stays so for this long. */
 const LONG_WORK_MS = 20 * MINUTE;
+const TURN_MS = 4 * SECOND;
+/** The usage limit lifts this long after the playground starts. */
+const LIMITED_MS = 10 * MINUTE;
 const USUAL_STEPS = ['Read the code around the change', 'Make the change', 'Run the tests and submit'];
 
-export function scriptWeekend({ jules, github }: Sandbox, clock: Clock): void {
-  jules.wakeMs = 0;
-  jules.emptyCommits = false;
-  jules.script = (session) => (session.lane ? review(session, clock) : implement(session, clock));
+export function scriptWeekend({ agent, github }: Sandbox, clock: Clock): void {
+  agent.script = (job) => {
+    if (job.kind === 'review') return review(job, clock);
+    const story = STORIES.find(({ title }) => job.prompt.startsWith(title)) ?? improvise(job);
+    return job.kind === 'plan' ? plan(job, story) : implement(job, story, clock);
+  };
   github.unknownMergeableReads = 0;
   for (const repo of github.repos.values())
     repo.ci = (sha) => {
@@ -47,55 +52,69 @@ const draftsAt = (repo: Repo, commit: string) =>
   });
 
 /** A request that is no part of the weekend becomes a note, since nothing here can write code. */
-function improvise({ prompt, id }: Session): Story {
-  const title = firstLine(prompt);
-  const code = `# ${title}\n\nThe real Jules would write the code. The simulated one leaves this note.\n`;
-  return { title, file: `notes/${id.slice(-6)}.md`, drafts: [{ code }], reaches: 'merged' };
+function improvise(job: Job): Story {
+  const title = firstLine(job.prompt);
+  const code = `# ${title}\n\nA real agent would write the code. The simulated one leaves this note.\n`;
+  return { title, file: noteOf(job), drafts: [{ code }], reaches: 'merged' };
 }
 
-async function implement(session: Session, clock: Clock): Promise<void> {
-  const story = STORIES.find(({ title }) => session.prompt.startsWith(title)) ?? improvise(session);
-  const { file, steps = USUAL_STEPS } = story;
-  let plan = steps;
-  for (let asked = await session.plan(plan); asked !== undefined; asked = await session.plan(plan))
-    plan = [`As you ask: ${firstLine(asked)}`, ...steps];
+/** What a session's later job is told, after the brief that every job gets. */
+const messageOf = ({ prompt }: Job) => prompt.split('\n## Now\n\n').slice(1).at(-1);
 
-  session.progress(`Working on ${file}`);
-  if (story.reaches === 'in_progress' && clock.isPast)
-    await Promise.race([session.nextMessage(), sleep(LONG_WORK_MS, null, { ref: false })]);
-  await clock.work(14);
-  if (story.failure && clock.isPast) return session.fail(story.failure);
-  if (story.question) {
-    await session.ask(story.question);
-    session.say('Thank you. I will do it that way.');
-    await clock.work(10);
+function plan(job: Job, { steps = USUAL_STEPS }: Story): void {
+  const asked = messageOf(job);
+  const all = asked ? [`As you ask: ${firstLine(asked)}`, ...steps] : steps;
+  job.say(all.map((step, at) => `${at + 1}. ${step}`).join('\n'));
+}
+
+/** Shows signs of life until the job is stopped or its time is up. */
+async function workSlowly(job: Job, { file }: Story): Promise<void> {
+  const lines = [`Editing ${file}`, '$ npm test', '1 test fails', 'Reading the test that fails'];
+  for (let turn = 0; turn < LONG_WORK_MS / TURN_MS; turn++) {
+    job.progress(lines[turn % lines.length] ?? '');
+    await sleep(TURN_MS, null, { ref: false });
   }
+}
+
+async function implement(job: Job, story: Story, clock: Clock): Promise<void> {
+  const { file, drafts } = story;
+  const message = messageOf(job);
+  const code = job.read(file) ?? '';
+  const latest = drafts.findIndex((draft) => code.startsWith(draft.code));
+  if (story.limited && performance.now() < LIMITED_MS) {
+    job.say('You have reached your usage limit.');
+    return job.exit(75);
+  }
+  job.progress('Reading the code around the change');
+  if (story.reaches === 'in_progress' && !message) await workSlowly(job, story);
+  await clock.work(latest < 0 ? 14 : 7);
+  if (story.failure && clock.isPast) {
+    job.progress(story.failure);
+    return job.exit(1);
+  }
+  if (story.question && !message) return job.say(story.question);
 
   // A retry after the weekend gets it right at once.
-  const drafts = story.drafts.slice(clock.isPast ? 0 : -1);
-  let draft: Draft = drafts.shift() ?? { code: '' };
-  if (session.request.automationMode !== 'AUTO_CREATE_PR') return session.patch({ [file]: draft.code });
-  session.openPull({ [file]: draft.code }, { title: story.title });
-  if (story.meanwhile) session.repo.commit(session.branch, story.meanwhile, { message: 'Say how to contribute' });
-
-  for (;;) {
-    session.complete();
-    const message = await session.nextMessage();
-    await clock.work(7);
-    draft = drafts.shift() ?? { code: `${draft.code}\n`, says: 'Done. I have pushed the change.' };
-    session.push({ [file]: draft.code }, { message: 'Address the feedback' });
-    const findings = new Set(message.match(/\bf-[0-9a-f]{8}\b/g) ?? ['']);
-    session.say([...findings].map((id) => `${id && `${id}: `}${draft.says}`).join('\n\n'));
-  }
+  const next = latest < 0 && !clock.isPast ? drafts.at(-1) : drafts[latest + 1];
+  const draft = next ?? { code: `${code}\n`, says: 'Done.' };
+  job.progress(`Editing ${file}`);
+  job.write({ [file]: draft.code });
+  if (story.meanwhile && latest < 0)
+    job.repo?.commit(job.repo.defaultBranch, story.meanwhile, { message: 'Say how to contribute' });
+  if (latest < 0) return job.say(`The change is in ${file}.`);
+  const findings = new Set(message?.match(/\bf-[0-9a-f]{8}\b/g) ?? ['']);
+  job.say([...findings].map((id) => `${id && `${id}: `}${draft.says}`).join('\n\n'));
 }
 
-async function review(session: Session, clock: Clock): Promise<void> {
-  const { lane = '', repo, commit } = session;
-  const drafts = draftsAt(repo, commit);
-  await agreePlan(session);
+async function review(job: Job, clock: Clock): Promise<void> {
+  const { lane = '', repo, commit } = job;
+  const drafts = repo ? draftsAt(repo, commit) : [];
+  job.progress('Reading the change');
   await clock.work(2);
-  if (clock.isPast && drafts.some(({ story }) => story.brokenLane === lane))
-    return session.fail('Jules encountered an error when cloning the repo.');
+  if (clock.isPast && drafts.some(({ story }) => story.brokenLane === lane)) {
+    job.progress('The connection to the model was lost.');
+    return job.exit(1);
+  }
 
   const findings = drafts.flatMap(({ story: { file }, draft: { code, defects = [] } }) =>
     defects
@@ -105,5 +124,5 @@ async function review(session: Session, clock: Clock): Promise<void> {
         return { file, line, ...defect };
       }),
   );
-  session.report({ findings });
+  job.report({ findings });
 }

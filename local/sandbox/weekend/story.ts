@@ -1,7 +1,7 @@
 import type { Policy } from '../../../shared/settings/policy.ts';
 import type { TaskStatus } from '../../../shared/task/record/status.ts';
 
-/** The shape of the playground's weekend: what was asked for, and what the simulated Jules makes of it. */
+/** The shape of the playground's weekend: what was asked for, and what the simulated agent makes of it. */
 
 export interface Defect {
   /** The lanes that see it. A follow-up lane sees every defect. */
@@ -13,10 +13,10 @@ export interface Defect {
   fix: string;
 }
 
-/** One push of a story's file. Each message to the session brings the next. */
+/** One push of a story's file. Each later job brings the next. */
 export interface Draft {
   code: string;
-  /** What Jules says about the push. */
+  /** What the agent says about the push. */
   says?: string;
   defects?: Defect[];
   /** What the failing `ci` check prints. */
@@ -31,11 +31,13 @@ export interface Story {
   reaches: TaskStatus;
   id?: string;
   depends_on?: string[];
-  /** The plan that Jules offers. */
+  /** The plan that the agent offers. */
   steps?: string[];
   question?: string;
   /** Why the first session fails. */
   failure?: string;
+  /** The agent is at its usage limit until some minutes after the weekend. */
+  limited?: boolean;
   /** A lane that fails until the weekend is over. */
   brokenLane?: string;
   /** What a maintainer pushes to the base while the pull request is open. */

@@ -9,7 +9,7 @@ test('the demo takes a request to two merges, apart from the settings and files 
   const { exitCode, stdout, stderr } = await demo;
 
   expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' });
-  expect(stdout).toMatch(/^Jules, GitHub and the planner are simulated/);
+  expect(stdout).toMatch(/^The agent, GitHub and the planner are simulated/);
   expect(stdout.match(/^(FAIL|PASS|Fix|Merge)\b/gm)).toEqual(['FAIL', 'Fix', 'PASS', 'Merge', 'PASS', 'Merge']);
   expect(stdout).toContain('security refused. The scanner covers security.');
   expect(stdout).toContain('cart.js:6, from correctness and quality, relocated');

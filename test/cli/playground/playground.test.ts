@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, test, vi } from 'vitest';
-import { HOUR } from '../../../shared/base/time.ts';
+import { DAY } from '../../../shared/base/time.ts';
 import { UNTOUCHED, withBrokenHome } from '../../support/broken-home.ts';
 import { PROGRAM } from '../../support/program.ts';
 import { hasTerminal } from '../../support/user.ts';
@@ -18,23 +18,25 @@ function outputOf(stream) {
 
 const SCRIPT = `set -e
 jules-agent inbox --since 3d --json
-jules-agent quota --json
 jules-agent show 1 >&2
+jules-agent logs 1 >&2
 jules-agent show 2 --repo example/api >&2
 run_of() { jules-agent status | sed -n "s/^Run: \\([^ ]*\\).*$1.*/\\1/p"; }
 {
+  jules-agent inbox
   jules-agent merge 2
   jules-agent run --no-confirm "Add gift wrap"
   jules-agent send "$(run_of Remind):TASK-001" "Only customers with an account"
   cd ../api
   jules-agent approve "$(run_of Retire):TASK-001"
+  jules-agent release "$(run_of 'Node 24'):TASK-001"
   jules-agent send 1 "The times are in milliseconds"
   jules-agent send 3 "CI is in another time zone"
   cd ../mobile
   jules-agent review 2
   jules-agent retry "$(jules-agent status --all | sed -n 's/^Run: \\([^ ]*\\) .failed.*/\\1/p'):TASK-001"
 } >&2
-until [ "$(jules-agent inbox --since 3d --json | grep -o '"status":"merged"' | wc -l)" -ge 12 ]; do sleep 2; done
+until [ "$(jules-agent inbox --since 3d --json | grep -o '"status":"merged"' | wc -l)" -ge 13 ]; do sleep 2; done
 jules-agent inbox --since 3d --json
 exit 7
 `;
@@ -46,7 +48,7 @@ describe('the playground', { timeout: 300_000 }, () => {
     const { exitCode, stdout, stderr } = await start(process.execPath, [PROGRAM, 'playground'], { input: SCRIPT });
 
     expect(exitCode, stderr).toBe(7);
-    const [before, quota, after] = stdout.split('\n').map((line) => JSON.parse(line));
+    const [before, after] = stdout.split('\n').map((line) => JSON.parse(line));
     expect(before.needs_you.map(({ repo, status, reason }) => `${repo} ${status} ${reason}`)).toEqual([
       expect.stringMatching(/api waiting_human_review .*failed the review/),
       expect.stringMatching(/mobile failed .*npm ci/),
@@ -54,15 +56,19 @@ describe('the playground', { timeout: 300_000 }, () => {
       expect.stringMatching(/api waiting_human_review CI failed/),
       expect.stringMatching(/mobile waiting_human_review .*inconclusive/),
       expect.stringMatching(/shop awaiting_user_feedback/),
+      expect.stringMatching(/api awaiting_release .*ci\.yml/),
       expect.stringMatching(/api awaiting_plan_approval/),
     ]);
-    expect([before.working.length, before.queued.length, before.merged.length]).toEqual([3, 2, 4]);
-    expect(quota.used).toBeGreaterThan(20);
-    expect(Date.parse(quota.next_free_at) - Date.now()).toBeLessThan(3 * HOUR);
-    expect(stderr).toMatch(/^Jules, GitHub and the planner are simulated/);
+    expect([before.working.length, before.queued.length, before.merged.length]).toEqual([4, 2, 4]);
+    expect(before.quota.uses_jules).toBe(false);
+    expect(before.merged.map(({ since }) => Math.round((Date.now() - Date.parse(since)) / DAY))).toEqual([0, 1, 1, 2]);
+    expect(stderr).toMatch(/^The agent, GitHub and the planner are simulated/);
     expect(stderr).toContain('An order can be refunded for more than was paid');
     expect(stderr).toContain('The cap is now what is left after earlier refunds');
     expect(stderr).toContain('carried from');
+    expect(stderr).toContain('Editing refunds.js');
+    expect(stderr).toContain('usage limit');
+    expect(stderr).not.toContain('Jules');
     expect(after.needs_you).toEqual([]);
     expect(after.merged.map(({ title }) => title)).toContain('Add gift wrap');
     expect(await files()).toEqual(UNTOUCHED);
