@@ -36,7 +36,8 @@ run_of() { jules-agent status | sed -n "s/^Run: \\([^ ]*\\).*$1.*/\\1/p"; }
   jules-agent review 2
   jules-agent retry "$(jules-agent status --all | sed -n 's/^Run: \\([^ ]*\\) .failed.*/\\1/p'):TASK-001"
 } >&2
-until [ "$(jules-agent inbox --since 3d --json | grep -o '"status":"merged"' | wc -l)" -ge 13 ]; do sleep 2; done
+until [ "$(jules-agent inbox --since 3d --json | grep -o '"status":"merged"' | wc -l)" -ge 12 ]; do sleep 2; done
+until jules-agent inbox | grep -q 'must read'; do sleep 2; done
 jules-agent inbox --since 3d --json
 exit 7
 `;
@@ -59,7 +60,8 @@ describe('the playground', { timeout: 300_000 }, () => {
       expect.stringMatching(/api awaiting_release .*ci\.yml/),
       expect.stringMatching(/api awaiting_plan_approval/),
     ]);
-    expect([before.working.length, before.queued.length, before.merged.length]).toEqual([4, 2, 4]);
+    // A task is queued until the runner takes its job.
+    expect([before.working.length + before.queued.length, before.merged.length]).toEqual([6, 4]);
     expect(before.quota.uses_jules).toBe(false);
     expect(before.merged.map(({ since }) => Math.round((Date.now() - Date.parse(since)) / DAY))).toEqual([0, 1, 1, 2]);
     expect(stderr).toMatch(/^The agent, GitHub and the planner are simulated/);
@@ -69,7 +71,9 @@ describe('the playground', { timeout: 300_000 }, () => {
     expect(stderr).toContain('Editing refunds.js');
     expect(stderr).toContain('usage limit');
     expect(stderr).not.toContain('Jules');
-    expect(after.needs_you).toEqual([]);
+    expect(after.needs_you.map(({ reason }) => reason)).toEqual([
+      expect.stringMatching(/ci\.yml\. A person must read/),
+    ]);
     expect(after.merged.map(({ title }) => title)).toContain('Add gift wrap');
     expect(await files()).toEqual(UNTOUCHED);
   });

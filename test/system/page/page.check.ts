@@ -186,7 +186,9 @@ test('a release shows the held change, and is refused once another is held', asy
   await button('Release').click();
   await sees('<b>second</b>', dialog());
   await confirm('Release');
-  await sees("released a change to CI's files", page.locator('section', { hasText: 'Receipt' }));
+  await page.getByRole('link', { name: /^Pull request/ }).waitFor();
+  const { head_sha } = (await readTask(task)).pull_request;
+  expect(playground.sandbox.github.repo('example/api').read(head_sha, '.github/workflows/ci.yml')).toContain('second');
 });
 
 test('approving a plan that was replaced is refused, and the new one can be approved', async () => {
