@@ -67,6 +67,11 @@ function plan(job: Job, { steps = USUAL_STEPS }: Story): void {
   job.say(all.map((step, at) => `${at + 1}. ${step}`).join('\n'));
 }
 
+function fail(job: Job, why: string, code = 1): void {
+  job.progress(why);
+  job.exit(code);
+}
+
 /** Shows signs of life until the job is stopped or its time is up. */
 async function workSlowly(job: Job, { file }: Story): Promise<void> {
   const lines = [`Editing ${file}`, '$ npm test', '1 test fails', 'Reading the test that fails'];
@@ -81,17 +86,11 @@ async function implement(job: Job, story: Story, clock: Clock): Promise<void> {
   const message = messageOf(job);
   const code = job.read(file) ?? '';
   const latest = drafts.findIndex((draft) => code.startsWith(draft.code));
-  if (story.limited && performance.now() < LIMITED_MS) {
-    job.say('You have reached your usage limit.');
-    return job.exit(75);
-  }
+  if (story.limited && performance.now() < LIMITED_MS) return fail(job, 'You have reached your usage limit.', 75);
+  if (story.failure && clock.isPast) return fail(job, story.failure);
   job.progress('Reading the code around the change');
   if (story.reaches === 'in_progress' && !message) await workSlowly(job, story);
   await clock.work(latest < 0 ? 14 : 7);
-  if (story.failure && clock.isPast) {
-    job.progress(story.failure);
-    return job.exit(1);
-  }
   if (story.question && !message) return job.say(story.question);
 
   // A retry after the weekend gets it right at once.
@@ -109,12 +108,10 @@ async function implement(job: Job, story: Story, clock: Clock): Promise<void> {
 async function review(job: Job, clock: Clock): Promise<void> {
   const { lane = '', repo, commit } = job;
   const drafts = repo ? draftsAt(repo, commit) : [];
+  if (clock.isPast && drafts.some(({ story }) => story.brokenLane === lane))
+    return fail(job, 'The connection to the model was lost.');
   job.progress('Reading the change');
   await clock.work(2);
-  if (clock.isPast && drafts.some(({ story }) => story.brokenLane === lane)) {
-    job.progress('The connection to the model was lost.');
-    return job.exit(1);
-  }
 
   const findings = drafts.flatMap(({ story: { file }, draft: { code, defects = [] } }) =>
     defects

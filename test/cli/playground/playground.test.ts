@@ -52,7 +52,7 @@ describe('the playground', { timeout: 300_000 }, () => {
     const [before, after] = stdout.split('\n').map((line) => JSON.parse(line));
     expect(before.needs_you.map(({ repo, status, reason }) => `${repo} ${status} ${reason}`)).toEqual([
       expect.stringMatching(/api waiting_human_review .*failed the review/),
-      expect.stringMatching(/mobile failed .*npm ci/),
+      expect.stringMatching(/mobile failed .*npm ci/s),
       expect.stringMatching(/shop review_passed/),
       expect.stringMatching(/api waiting_human_review CI failed/),
       expect.stringMatching(/mobile waiting_human_review .*inconclusive/),
