@@ -172,7 +172,7 @@ test('a release shows the held change, and is refused once another is held', asy
   await button('Release', row(title)).click();
   await sees('+        node: [22, 24]', dialog().getByRole('region', { name: 'What this releases' }));
   await expectAccessible();
-  takeOver(title, (job) => job.write({ '.github/workflows/ci.yml': 'on: push # <b>second</b>\n' }));
+  takeOver(title, (job) => job.write({ '.github/workflows/ci.yml': 'on: push # <b>second</b>\u202e\n' }));
   await playground.call(`POST ${TASK}/send`, task, { message: 'Start again', idempotency_key: 'another-change' });
   await eventually(async () => (await readTask(task)).held_change?.diff).toContain('second');
 
@@ -183,8 +183,9 @@ test('a release shows the held change, and is refused once another is held', asy
 
   await button('Close', dialog()).click();
   await openTask(title);
+  await sees('<b>second</b>');
   await button('Release').click();
-  await sees('<b>second</b>', dialog());
+  await sees('<b>second</b><U+202E>', dialog());
   await confirm('Release');
   await page.getByRole('link', { name: /^Pull request/ }).waitFor();
   const { head_sha } = (await readTask(task)).pull_request;

@@ -2,11 +2,14 @@ import type { InboxItem } from '../../../../shared/api/inbox-view.ts';
 import type { RoundView } from '../../../../shared/api/story-view.ts';
 import { hasEnded, hasSucceeded } from '../../../../shared/task/record/status.ts';
 import { ActionButtons } from '../actions/buttons.tsx';
+import { Diff } from '../parts/diff.tsx';
 import { toneOf } from '../parts/status.tsx';
 import { Prose } from '../parts/text.tsx';
 
-/** Where an unmerged task stands, and what can be done about it. `asked` is the whole plan or question. */
-export function NextSteps({ task, asked, latest }: { task: InboxItem; asked?: string; latest?: RoundView }) {
+type Props = { task: InboxItem; asked?: string; held?: string; latest?: RoundView };
+
+/** Where an unmerged task stands, and what can be done about it. `asked` is the whole plan or question, and `held` a diff. */
+export function NextSteps({ task, asked, held, latest }: Props) {
   const isCurrent = task.next_command && latest?.head_sha === task.pull_request?.head_sha;
   const blockers = (isCurrent && latest?.result?.findings.filter(({ blocks }) => blocks)) || [];
   const isOver = hasEnded(task.status) || hasSucceeded(task.status);
@@ -33,6 +36,7 @@ export function NextSteps({ task, asked, latest }: { task: InboxItem; asked?: st
           <Prose text={asked} />
         </blockquote>
       )}
+      {held && <Diff text={held} />}
       <ActionButtons item={task} actions={actions} />
     </section>
   );

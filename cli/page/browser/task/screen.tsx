@@ -56,7 +56,7 @@ export function TaskScreen({ repo, id, shownError }: { repo: string; id: string;
           {receipt ? (
             <Receipt receipt={receipt} sessions={sessions} />
           ) : (
-            <NextSteps task={task} asked={asked?.text} latest={rounds.at(-1)} />
+            <NextSteps task={task} asked={asked?.text} held={detail.held_change?.diff} latest={rounds.at(-1)} />
           )}
           <Progress repo={repo} id={id} isWorking={toneOf(task) === 'working'} />
           {rounds.map((round) => (
