@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: ['test/system/tools/*.real.ts'],
     testTimeout: 300_000,
+    hookTimeout: 120_000,
     maxWorkers: 1,
     unstubEnvs: true,
     reporters: 'verbose',
