@@ -12,7 +12,7 @@ const OUTPUTS = {
 };
 const KEYS = { jules_api_key: 'jules-planted', github_token: 'github-planted' };
 
-async function scene({ variables, stored = '{}', keys = KEYS, ...account } = {}) {
+async function scene({ variables, stored = '{}', keys = KEYS, values = {}, ...account } = {}) {
   const { home, printed, config } = awsMachine(variables);
   const aws = await awsAccount({
     stacks: { JulesAgent: OUTPUTS },
@@ -28,7 +28,7 @@ async function scene({ variables, stored = '{}', keys = KEYS, ...account } = {})
     return [200, hooks[id - 1]];
   });
   const run = (options) =>
-    setup(config({ keys, settings: { github_api_url: github.url } }), { repos: ['octo/app'], ...options });
+    setup(config({ keys, values, settings: { github_api_url: github.url } }), { repos: ['octo/app'], ...options });
   const savedUrl = () => loadConfig({ cwd: home, env: { HOME: home } }).values.url;
   return { ...aws, hooks, printed, run, savedUrl };
 }
@@ -63,6 +63,13 @@ test('setup asks only for a key that nobody has given, and warns when it gets no
 
   await run({ repos: [], ask: async (name) => ` typed ${name}\n` });
   expect(JSON.parse(secrets.keys)).toEqual({ github_token: 'kept', jules_api_key: 'typed jules_api_key' });
+});
+
+test("with another agent, setup asks for no key of Jules's, and says that a deployment refuses that agent", async () => {
+  const { run, secrets, printed } = await scene({ keys: { github_token: 'g' }, values: { agent: 'claude' } });
+  await run({ repos: [], ask: async () => 'typed' });
+  expect(JSON.parse(secrets.keys)).toEqual({ github_token: 'g' });
+  expect(printed.join()).toContain("refuses claude's work");
 });
 
 test('a repository that refuses the webhook costs nothing else', async () => {
