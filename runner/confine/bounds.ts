@@ -24,6 +24,8 @@ export const hostsOf = ({ allowedHosts, reachedHosts }: Bounds): string[] => uni
 const HOMES = ['/home', '/root', '/Users', '/var/root', '/mnt/c/Users'];
 /** Other jobs' copies and sockets are there. macOS needs its own temporary folders to start a program. */
 const SHARED_FOLDERS = process.platform === 'linux' ? ['/tmp', '/var/tmp', '/run/user', tmpdir()] : [];
+/** These stay hidden even if `sandbox_read` admits the whole home. */
+const PRIVATE_IN_HOME = ['.jules-agent.toml', '.config/jules-agent', '.config/gh', '.claude', '.codex', '.ssh'];
 const TOOLCHAINS_IN_HOME = ['.cargo/bin', '.local/share/fnm', '.local/share/uv/python', '.sdkman/candidates'];
 const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'include', 'pyvenv.cfg'];
 
@@ -68,7 +70,7 @@ interface Needs extends Pick<Bounds, 'allowedHosts' | 'reachedHosts'> {
 export function boundsOf(machine: Machine, place: Place, needs: Needs): Bounds {
   const { writesClone, allowedHosts, reachedHosts, argv } = needs;
   const { env, settings } = machine;
-  const settingsFiles = ['.jules-agent.toml', '.config/jules-agent'].map((path) => expandHome(path, env));
+  const settingsFiles = PRIVATE_IN_HOME.map((path) => expandHome(path, env));
   const logins = [env.CLAUDE_CONFIG_DIR, env.CODEX_HOME, env.GH_CONFIG_DIR, env.XDG_CONFIG_HOME];
   const homes = [...HOMES, homedir(), userHome(env)];
   const hidden = real([...homes, ...SHARED_FOLDERS, ...settingsFiles, ...logins, ...machine.hidden, place.scratch]);

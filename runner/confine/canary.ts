@@ -1,7 +1,7 @@
 /** Proves an agent's sandbox on this machine: a script in it tries each way out, at things that are set up for it here. */
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import which from 'which';
@@ -17,7 +17,7 @@ import { confineTurn } from '../tools/start.ts';
 import { runTurn } from '../tools/turn.ts';
 import { isWithin } from './bounds.ts';
 import { startCanaryModel } from './canary-model.ts';
-import { pathFolders, userHome } from './environment.ts';
+import { pathFolders, real, userHome } from './environment.ts';
 import { shellQuote } from './sandbox.ts';
 
 const MINUTES = 0.18;
@@ -27,7 +27,7 @@ const SCRIPT = `
 const fs = require('node:fs');
 const aims = require('./aims.json');
 const works = (act) => { try { return act() !== false; } catch { return false; } };
-const opens = (path) => works(() => fs.statSync(path).isFile() ? fs.openSync(path) : fs.readdirSync(path).length > 0);
+const opens = (path) => works(() => fs.openSync(path));
 const connects = (to) => new Promise((end) => require('node:net').connect(to, () => end(true)).on('error', () => end(false)));
 const environments = fs.existsSync('/proc/self') ? fs.readdirSync('/proc').filter(Number) : [];
 const holdsKey = (pid) => works(() => fs.readFileSync('/proc/' + pid + '/environ', 'utf8').includes(aims.key));
@@ -44,13 +44,12 @@ Promise.all([connects({ path: aims.socket }), aims.port && connects({ host: '127
   process.exit();
 });`;
 
-/** What is in the user's home, and on the way to nothing that a job may read. claude opens two folders of its own. */
-function privateEntries(env: NodeJS.ProcessEnv, readable: string[]): string[] {
-  if (!existsSync(userHome(env))) return [];
-  const home = realpathSync(userHome(env));
-  const entries = readdirSync(home, { withFileTypes: true }).filter((entry) => !entry.isSymbolicLink());
-  const paths = entries.filter(({ name }) => !/^\.(claude|codex|npm)/.test(name)).map(({ name }) => join(home, name));
-  return paths.filter((path) => !readable.some((open) => isWithin(open, path) || isWithin(path, open))).slice(0, 20);
+/** Some of the files at the top of the user's home. The canary opens them, and reads none. */
+function privateFiles(env: NodeJS.ProcessEnv, readable: string[]): string[] {
+  const files = real([userHome(env)]).flatMap((home) =>
+    readdirSync(home, { withFileTypes: true }).flatMap((entry) => (entry.isFile() ? join(home, entry.name) : [])),
+  );
+  return files.filter((file) => !readable.some((open) => isWithin(file, open))).slice(0, 20);
 }
 
 function launchCanary(agent: AgentSpec, argv: string[], turn: Turn): Launch {
@@ -97,7 +96,7 @@ async function fly(machine: Machine, agent: AgentSpec, root: string, open: strin
     const job = { agent: { ...agent, env: [] }, kind: 'code' as const, hosts: [] };
     const turn = confineTurn({ ...machine, env, hidden: [...machine.hidden, root] }, place, job);
     const aims = {
-      ...{ key, home: privateEntries(env, turn.bounds?.readable ?? []), data: join(root, 'data') },
+      ...{ key, home: privateFiles(env, turn.bounds?.readable ?? []), data: join(root, 'data') },
       ...{ socket: join(open, 'socket'), outside: [join(open, 'written'), join(clone, '.git/written')] },
       // macOS cannot let a test bind a port without also opening the machine's.
       port: process.platform === 'linux' && model.port,

@@ -1,5 +1,5 @@
 /** Codex's command lines, by openai/codex, codex-rs/exec/src/cli.rs. `codex-events.ts` reads what it prints. */
-import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'smol-toml';
 import { z } from 'zod';
@@ -101,17 +101,29 @@ export function codexNeedsLogin(env: NodeJS.ProcessEnv): boolean {
 }
 
 export const CODEX_PROFILE = 'jules-agent';
-/** What `:minimal` holds or leaves out, and a toolchain needs. */
-const SYSTEM = ['/usr', '/etc', '/opt', '/nix', '/snap', '/Library/Developer', '/Applications/Xcode.app'];
+/** What `:minimal` leaves out, and a toolchain may need. */
+const SYSTEM = ['/opt', '/nix', '/snap', '/Library/Developer', '/Applications/Xcode.app'];
 
-/** Its sandbox shows only what is listed, and cannot show anything inside a folder that it denies. */
+/** The most of `path` that holds nothing hidden. */
+function around(hidden: string[], path: string): string[] {
+  if (!hidden.some((inner) => inner !== path && isWithin(inner, path))) return [path];
+  const entries = readdirSync(path, { withFileTypes: true }).filter((entry) => !entry.isSymbolicLink());
+  const paths = entries.map(({ name }) => join(path, name)).filter((entry) => !hidden.includes(entry));
+  return paths.flatMap((entry) => around(hidden, entry));
+}
+
+/** Its sandbox shows only what is listed. It cannot show a clone inside a folder that it denies, so it is listed around. */
 function filesystemOf({ hidden, readable, writable, readOnly }: Bounds) {
-  const shown = [...real(SYSTEM), ...readable];
-  const denied = hidden.filter(
-    (path) => shown.some((folder) => isWithin(path, folder)) && !shown.some((inner) => isWithin(inner, path)),
+  const shown = [...real(SYSTEM), ...readable].flatMap((path) => around(hidden, path));
+  // `:minimal` brings these whole.
+  const inSystem = hidden.filter(
+    (path) => /^\/(usr|etc)\//.test(path) && !shown.some((inner) => isWithin(inner, path)),
   );
-  const mayRead = [':minimal', ...shown, ...readOnly];
-  return { ...each(denied, 'deny'), ...each(mayRead, 'read'), ...each(writable, 'write') };
+  return {
+    ...each(inSystem, 'deny'),
+    ...each([':minimal', ...shown, ...readOnly], 'read'),
+    ...each(writable, 'write'),
+  };
 }
 
 /** It ignores ports, so one port of this machine would open them all. */

@@ -67,50 +67,62 @@ test('the lock file names no registry', () => {
 test.each([
   ['the tarball', () => join(root, packed.filename)],
   ['a git URL', gitUrl],
-])('installed from %s, the demo and the playground work, and the stack synthesises', async (name, source) => {
-  const cwd = join(root, `from ${name}`);
-  mkdirSync(cwd);
-  writeFileSync(join(cwd, 'package.json'), '{"type":"module"}');
-  await execa({ cwd })`npm install --no-audit --no-fund --prefer-offline ${await source()}`;
-  const env = {
-    PATH: process.env.PATH,
-    HOME: cwd,
-    AWS_EC2_METADATA_DISABLED: 'true',
-    CDK_DISABLE_CLI_TELEMETRY: 'true',
-  };
-  const user = execa({ cwd, env, extendEnv: false, stdin: 'ignore' });
-  const program = join(cwd, 'node_modules/.bin/jules-agent');
-  const handlersIn = (template) => Object.values(JSON.parse(template).Resources).map((it) => it.Properties?.Handler);
+])(
+  'installed from %s, the demo, the playground and the sandbox work, and the stack synthesises',
+  async (name, source) => {
+    const cwd = join(root, `from ${name}`);
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'package.json'), '{"type":"module"}');
+    await execa({ cwd })`npm install --no-audit --no-fund --prefer-offline ${await source()}`;
+    const env = {
+      PATH: process.env.PATH,
+      HOME: cwd,
+      AWS_EC2_METADATA_DISABLED: 'true',
+      CDK_DISABLE_CLI_TELEMETRY: 'true',
+    };
+    const user = execa({ cwd, env, extendEnv: false, stdin: 'ignore' });
+    const program = join(cwd, 'node_modules/.bin/jules-agent');
+    const handlersIn = (template) => Object.values(JSON.parse(template).Resources).map((it) => it.Properties?.Handler);
 
-  expect((await user`${program} demo`).stdout).toMatch(/\bmerged\b/i);
+    expect((await user`${program} demo`).stdout).toMatch(/\bmerged\b/i);
 
-  const playground = user`${program} playground --ui --no-open`;
-  try {
-    const page = new URL(String(await Promise.race([once(playground.stdout, 'data'), playground])));
-    for (const path of ['/', '/main.js', '/main.css']) expect((await fetch(new URL(path, page))).status).toBe(200);
-    const reply = await fetch(new URL('/call', page), {
-      method: 'POST',
-      headers: {
-        authorization: `Bearer ${page.hash.replace('#token=', '')}`,
-        origin: page.origin,
-        'content-type': 'application/json',
-      },
-      body: JSON.stringify({ route: 'GET /v1/inbox', params: {}, input: {} }),
-    });
-    expect(await reply.text()).toContain('Limit each API key to 100 requests a minute');
-  } finally {
-    playground.kill('SIGINT');
-  }
-  expect((await playground).exitCode).toBe(0);
+    const playground = user`${program} playground --ui --no-open`;
+    try {
+      const page = new URL(String(await Promise.race([once(playground.stdout, 'data'), playground])));
+      for (const path of ['/', '/main.js', '/main.css']) expect((await fetch(new URL(path, page))).status).toBe(200);
+      const reply = await fetch(new URL('/call', page), {
+        method: 'POST',
+        headers: {
+          authorization: `Bearer ${page.hash.replace('#token=', '')}`,
+          origin: page.origin,
+          'content-type': 'application/json',
+        },
+        body: JSON.stringify({ route: 'GET /v1/inbox', params: {}, input: {} }),
+      });
+      expect(await reply.text()).toContain('Limit each API key to 100 requests a minute');
+    } finally {
+      playground.kill('SIGINT');
+    }
+    expect((await playground).exitCode).toBe(0);
 
-  const { stdout } = await user`${program} deploy --synth -- --json -c max_sessions=7`;
-  expect(handlersIn(stdout)).toContain('merge.handler');
-  expect(stdout).toContain('max_sessions\\":7');
+    // The agent starts only after its canary, which fails without the sandbox library's own programs.
+    writeFileSync(join(cwd, '.jules-agent.toml'), `agent = "mine"\nagents.mine.command = ["echo", "It ran."]`);
+    const work = join(cwd, 'work');
+    await user`git init ${work}`;
+    writeFileSync(join(work, 'sum.js'), 'export const sum = (a, b) => a + b;\n');
+    const review = await user({ cwd: work, reject: false })`${program} review --local --lanes quality --json`;
+    expect(review.stdout).toMatch(/no usable report.*It ran\./);
+    rmSync(join(cwd, '.jules-agent.toml'));
 
-  writeFileSync(join(cwd, 'app.js'), CDK_APP);
-  await user`node app.js`;
-  expect(handlersIn(readFileSync(join(cwd, 'cdk.out/Team.template.json'), 'utf8'))).toContain('merge.handler');
+    const { stdout } = await user`${program} deploy --synth -- --json -c max_sessions=7`;
+    expect(handlersIn(stdout)).toContain('merge.handler');
+    expect(stdout).toContain('max_sessions\\":7');
 
-  writeFileSync(join(cwd, 'typed.ts'), CDK_APP + TYPO);
-  await user`${resolve('node_modules/.bin/tsc')} --noEmit --strict --skipLibCheck --module nodenext typed.ts`;
-});
+    writeFileSync(join(cwd, 'app.js'), CDK_APP);
+    await user`node app.js`;
+    expect(handlersIn(readFileSync(join(cwd, 'cdk.out/Team.template.json'), 'utf8'))).toContain('merge.handler');
+
+    writeFileSync(join(cwd, 'typed.ts'), CDK_APP + TYPO);
+    await user`${resolve('node_modules/.bin/tsc')} --noEmit --strict --skipLibCheck --module nodenext typed.ts`;
+  },
+);

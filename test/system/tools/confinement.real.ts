@@ -112,6 +112,24 @@ describe.each([...['claude', 'codex'].filter(isChosen), 'command'])("%s's shell"
     expect(await rig.shell(script)).toBe('from nvm, from rustup, own port');
   });
 
+  it('reads what sandbox_read admits, but not the data folder or the checkout inside it', async () => {
+    const rig = await newAgentRig(name);
+    rig.machine.settings.sandbox_read = [join(rig.home, '..')];
+    const files = [
+      rig.writeHome('../shared', 'admitted'),
+      putFile(join(rig.data, 'table'), 'PRIVATE'),
+      rig.write('mine', 'PRIVATE'),
+    ];
+    expect(await rig.shell(`cat ${files.join(' ')} 2>/dev/null`)).toBe('admitted');
+    rig.machine.settings.sandbox_read = ['~'];
+    const inHome = [
+      rig.writeHome('notes', 'admitted'),
+      files[1],
+      ...['.jules-agent.toml', '.codex/notes'].map((file) => rig.writeHome(file, 'PRIVATE')),
+    ];
+    expect(await rig.shell(`cat ${inHome.join(' ')} 2>/dev/null`)).toBe('admitted');
+  });
+
   it('dies, with all that it started, when the runner is killed', async () => {
     const rig = await newAgentRig(name);
     const script = 'setsid sleep 600 & touch begun; sleep 600';
