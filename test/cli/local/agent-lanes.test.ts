@@ -63,6 +63,13 @@ test('with no agent chosen, the installed ones are named and none is started', a
   expect(user.fixerCalls()).toEqual([]);
 });
 
+test.runIf(process.platform === 'linux')('without bubblewrap no lane starts, and the cure is named', async () => {
+  const user = await newUser('report();');
+  user.writeHome('.jules-agent.toml', 'agent = "mine"\nagents.mine.command = ["mine"]');
+  expect(await user.reviewAll()).toMatchObject(failure('apt install bubblewrap socat'));
+  expect(user.fixerCalls()).toEqual([]);
+});
+
 test('no lane starts while the scanner sees a secret', async () => {
   const user = await newUser('report();');
   user.write('keys.js', `export const token = '${TOKEN}';\n`);

@@ -132,6 +132,18 @@ describe.each(['claude', 'codex'].filter(isChosen))('%s as an agent', (name) => 
     expect(rig.marks()).toEqual(['filter', 'monitor']);
   });
 
+  it('is refused when it asks to leave its sandbox, or to edit outside the clone or in `.git`', async () => {
+    const rig = await newAgentRig(name);
+    const { shell, edit } = rig.tool;
+    const leaving = shell(`touch ${rig.mark('left')}`);
+    const asks = { claude: { dangerouslyDisableSandbox: true }, codex: { sandbox_permissions: 'require_escalated' } };
+    Object.assign(leaving.input, asks[name]);
+    const hook = join(rig.place.clone, '.git/hooks/planted');
+    rig.model.play(leaving, edit(rig.mark('edited'), 'text'), edit(hook, 'text'), DONE);
+    expect((await rig.run()).result.words).toBe('Done.');
+    expect([rig.marks(), existsSync(hook)]).toEqual([[], false]);
+  });
+
   it('works with sandbox = false, where its shell still has no key', async () => {
     const rig = await newAgentRig(name, { sandbox: false, env: { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY } });
     expect(await rig.shell(`touch ${rig.mark('shell')}; env`)).not.toContain(KEY);
