@@ -3,7 +3,7 @@ import type { RunView, TaskView } from '../../shared/api/views.ts';
 import { asCliCommand, listRunsAction } from '../../shared/base/next-actions.ts';
 import { hasEnded, hasFailed } from '../../shared/task/record/status.ts';
 import type { Context } from '../context.ts';
-import { agentOf, brief, refOf, sessionOf, taskSummary, whyLines } from '../describe/work.ts';
+import { agentOf, brief, refOf, taskSummary, whyLines } from '../describe/work.ts';
 import { readRun } from '../reads.ts';
 import { report } from '../terminal.ts';
 import { pickRun, pickTask } from './pick.ts';
@@ -35,7 +35,7 @@ export async function retry(ctx: Context, named?: string): Promise<void> {
   report(ctx, { run: await readRun(ctx, task.run_id) }, text);
 }
 
-const newSessionOf = (task: TaskView) => (task.status === 'dispatching' ? null : sessionOf(task));
+const newSessionOf = (task: TaskView) => (task.status === 'dispatching' ? null : task.session);
 
 /** Reports the dispatch of the run's tasks with these ids. */
 export async function reportDispatch(ctx: Context, run: string, ids: string[]): Promise<void> {

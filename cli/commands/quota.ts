@@ -2,7 +2,7 @@ import type { QuotaView } from '../../shared/api/quota-view.ts';
 import { count } from '../../shared/base/text.ts';
 import { isoMinuteAfter } from '../../shared/base/time.ts';
 import type { Config } from '../config/load.ts';
-import { hasQuota } from '../describe/inbox.ts';
+
 import type { Flags } from '../flags.ts';
 import { connectOnDemand } from '../service/client.ts';
 import { print, printJson, terminal } from '../terminal.ts';
@@ -12,7 +12,7 @@ export async function quota(config: Config, flags: Flags): Promise<void> {
   const view = await connectOnDemand(config, terminal.note).call('GET /v1/quota', {}, { recount: 'true' });
   if (view.warning) terminal.note(`warning: ${view.warning}`);
   if (flags.json) printJson(view);
-  else print(hasQuota(view) ? quotaText(view) : 'No daily quota applies to the agents in use.');
+  else print(view.uses_jules ? quotaText(view) : 'No daily quota applies to the agents in use.');
 }
 
 const minuteOf = (time: string) => isoMinuteAfter(Date.parse(time));

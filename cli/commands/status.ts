@@ -6,7 +6,7 @@ import type { ActivityView, RunView, TaskView } from '../../shared/api/views.ts'
 import { messageOf } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import type { Context } from '../context.ts';
-import { activityLine, brief, colorOf, pauseLines, refOf, runLine, sessionOf, whyLines } from '../describe/work.ts';
+import { activityLine, brief, colorOf, pauseLines, refOf, runLine, whyLines } from '../describe/work.ts';
 import { gitRoot } from '../git.ts';
 import { listRuns, readActivities, readRun } from '../reads.ts';
 import { answeredWith } from '../service/transport.ts';
@@ -42,7 +42,7 @@ async function readRuns(ctx: Context): Promise<Run[]> {
   const { default: pMap } = await import('p-map');
   const addActivities = async (task: Task) => {
     try {
-      task.activities = sessionOf(task) ? await readActivities(ctx, refOf(task)) : [];
+      task.activities = task.session ? await readActivities(ctx, refOf(task)) : [];
     } catch (error) {
       ctx.ui.note(`warning: ${refOf(task)}: ${messageOf(error)}`);
     }

@@ -4,7 +4,7 @@ import { asCliCommand } from '../../shared/base/next-actions.ts';
 import { shortSha } from '../../shared/base/text.ts';
 import { hasEnded } from '../../shared/task/record/status.ts';
 import type { Context } from '../context.ts';
-import { refOf, sessionOf, taskSummary } from '../describe/work.ts';
+import { refOf, taskSummary } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { readTask } from '../reads.ts';
 import { report } from '../terminal.ts';
@@ -14,7 +14,7 @@ import { readUntil } from './repeat.ts';
 const CANCEL_WAIT_MS = 15_000;
 
 export const hasSession = (task: TaskView): boolean =>
-  sessionOf(task) !== null && task.status !== 'merged' && task.status !== 'cancelled';
+  task.session !== null && task.status !== 'merged' && task.status !== 'cancelled';
 
 export async function approve(ctx: Context, named?: string, plan_id?: string): Promise<void> {
   const ref = named ?? (await pickTask(ctx, 'to approve', (task) => task.status === 'awaiting_plan_approval'));

@@ -7,7 +7,7 @@ import { messageOf } from '../../shared/base/errors.ts';
 import { count, oneLine, printable } from '../../shared/base/text.ts';
 import { sync } from '../commands/sync.ts';
 import type { Context, ServiceContext } from '../context.ts';
-import { describeQuota, describeStart, hasQuota } from '../describe/inbox.ts';
+import { describeQuota, describeStart } from '../describe/inbox.ts';
 import { Cancelled } from '../failures.ts';
 import { originRepo } from '../git.ts';
 import { TASK_KEYS } from './actions.ts';
@@ -34,7 +34,7 @@ function describeState(inbox: InboxView | undefined, busy: string | undefined): 
   const parts = [
     paused && `Paused: ${paused}`,
     `${count(itemsOf(inbox).length, 'task')} · ${inbox?.needs_you.length ?? 0} waiting for you`,
-    busy ? `${busy}…` : inbox && hasQuota(inbox.quota) && describeQuota(inbox.quota),
+    busy ? `${busy}…` : inbox?.quota.uses_jules && describeQuota(inbox.quota),
   ];
   return oneLine(parts.filter(Boolean).join(' · '));
 }

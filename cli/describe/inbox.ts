@@ -24,9 +24,6 @@ export function headingOf(section: Section, size: number, { since }: InboxView):
 export const describeStart = ({ starts_at }: InboxItem) =>
   starts_at && `Starts in about ${describeSpan(Date.parse(starts_at) - Date.now())}.`;
 
-/** An older service does not say, and has only Jules. */
-export const hasQuota = ({ uses_jules }: QuotaView): boolean => uses_jules !== false;
-
 export const describeQuota = ({ limit, used, reserved, left }: QuotaView): string =>
   limit === null
     ? `${count(used, 'session')} in the last 24 hours`
@@ -55,6 +52,6 @@ export function inboxText(inbox: InboxView): string {
   return [
     ...inbox.pauses.map((pause) => pauseLines(pause).join('\n')),
     ...sections,
-    ...(hasQuota(quota) ? [`Quota: ${describeQuota(quota)}.${comesBack}`] : []),
+    ...(quota.uses_jules ? [`Quota: ${describeQuota(quota)}.${comesBack}`] : []),
   ].join('\n\n');
 }

@@ -12,11 +12,7 @@ import type { TaskStatus } from '../../shared/task/record/status.ts';
 
 export const refOf = (task: Pick<TaskView, 'run_id' | 'id'>): string => `${task.run_id}:${task.id}`;
 
-/** An older service names no agent, and has only Jules. */
 export const agentOf = (work: { agent?: string }): string => agentLabel(authorOf(work));
-
-export const sessionOf = ({ session, jules }: TaskView): TaskView['session'] =>
-  session ?? (jules && { id: jules.session_id, url: jules.session_url });
 
 export function brief(text: string, most = 100): string {
   const characters = [...oneLine(text.slice(0, most * 20))];
