@@ -78,7 +78,7 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
     const promise = new Promise((settle) => {
       resolve = settle;
     });
-    const caller = { automatic: !event.routeKey?.endsWith('/merge'), startedAt: sim.now };
+    const caller = { automatic: !event.routeKey?.endsWith('/merge'), startedAt: sim.now, subject: event.subject };
     const end = (result) => {
       caller.endedAt ??= sim.now;
       resolve(result);

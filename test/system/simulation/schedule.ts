@@ -62,6 +62,7 @@ async function play(sim, product) {
   const jules = simulatedJules(sim, world);
   const quota = simulatedQuota(sim, watch);
   const secrets = watchSecrets(sim);
+  const titleOf = (task) => cloud.table.values('tasks#').find(({ runId, id }) => `${runId}:${id}` === task)?.title;
   const { created } = watch;
   watch.created = (session, earlier) => {
     agents.created(session);
@@ -86,24 +87,29 @@ async function play(sim, product) {
       runner: hasRunner ? { check: async () => [], wake: (news) => runners.wake(news) } : undefined,
       github(_repo, caller) {
         const api = github.api(caller);
-        const afterMeddling =
-          (call) =>
-          (...args) => {
-            if (isStormy() && sim.chance(0.15)) github.meddle();
-            return call(...args);
-          };
+        const racing = (chance, deed, method) => ({
+          [method](...args) {
+            if (isStormy() && sim.chance(chance)) deed();
+            return api[method](...args);
+          },
+        });
+        const buttIn = () => {
+          const butting = { title: titleOf(caller.subject.id), verb: sim.choose({ cancel: 4, move: 1, delete: 1 }) };
+          sim.spawn(async () => users.act('first', 'mid-push', butting));
+        };
         return halts.watch({
           ...api,
-          merge: afterMeddling(api.merge),
-          advanceBranch: afterMeddling(api.advanceBranch),
+          ...racing(0.15, github.meddle, 'merge'),
+          ...racing(0.15, github.meddle, 'advanceBranch'),
+          ...racing(0.03, buttIn, 'treeOf'),
+          ...racing(0.06, buttIn, 'createBranch'),
         });
       },
       onSend: secrets.sent,
       // Jules may be gone for good, so a move goes ahead without its answer, and warns that its session may go on.
       onJulesFault({ routeKey, body, pathParameters }) {
-        if (!routeKey?.endsWith('/retry') || !JSON.parse(body).agent) return;
-        const task = cloud.table.values('tasks#').find(({ runId, id }) => `${runId}:${id}` === pathParameters.task);
-        watch.movedUnanswered.add(task?.title);
+        if (routeKey?.endsWith('/retry') && JSON.parse(body).agent)
+          watch.movedUnanswered.add(titleOf(pathParameters.task));
       },
       onPut(row, before) {
         if (!hasRunner) return;

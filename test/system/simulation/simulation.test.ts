@@ -5,8 +5,18 @@ test('the promises hold through crashes, lost replies, stalls and overlapping re
   const { totals, failures } = await simulate({ count: 30 });
 
   expect(failures).toEqual([]);
-  for (const happened of ['merges', 'blockers', 'crash', 'error', 'lostReply', 'stall', 'overlap'])
+  for (const happened of [
+    'merges',
+    'blockers',
+    'pushes',
+    'julesSessions',
+    'crash',
+    'error',
+    'lostReply',
+    'stall',
+    'overlap',
+  ])
     expect(totals[happened]).toBeGreaterThan(10);
-  for (const happened of ['dismissals', 'carried', 'followedUp', 'updates', 'drafts', 'restarts'])
+  for (const happened of ['dismissals', 'carried', 'updates', 'moves', 'deaths', 'sleeps', 'doubleHandIns', 'secrets'])
     expect(totals[happened]).toBeGreaterThan(0);
 });
