@@ -144,7 +144,8 @@ export function simulatedUsers(sim, { watch, github, halts, plans, pushes, agent
       case 'pass':
         watch.passes.add(task.pull?.head);
         return (
-          task.pull && call(user, 'POST overrides /tasks/{task}/review-pass', params, { head_sha: task.pull.head })
+          task.pull?.head &&
+          call(user, 'POST overrides /tasks/{task}/review-pass', params, { head_sha: task.pull.head })
         );
       case 'skip':
         watch.mayBeSkipped.add(task.title);
