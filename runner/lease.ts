@@ -3,7 +3,7 @@ import { type JobOrder, LEASE_SECONDS } from '../shared/agents/protocol.ts';
 import { LIMITS } from '../shared/base/limits.ts';
 import { count, cut } from '../shared/base/text.ts';
 import { SECOND } from '../shared/base/time.ts';
-import { withoutSecrets } from './confine/environment.ts';
+import { withoutSecrets } from './secrets.ts';
 import { declinedWith, type Service } from './service.ts';
 
 /** Several may be lost before the lease runs out. */

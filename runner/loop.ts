@@ -6,13 +6,12 @@ import { inBatches } from '../shared/base/batches.ts';
 import { stackOf } from '../shared/base/errors.ts';
 import { MINUTE, SECOND } from '../shared/base/time.ts';
 import type { Machine } from './agent.ts';
-import { withoutSecrets } from './confine/environment.ts';
 import { openMirrors } from './git/mirror.ts';
 import { runJob } from './job/job.ts';
 import { openSessions } from './job/session.ts';
 import { holdLease } from './lease.ts';
 import { openResults } from './results.ts';
-import { cleanResult, secretsOf } from './secrets.ts';
+import { cleanResult, secretsOf, withoutSecrets } from './secrets.ts';
 import { connectService, type Transport } from './service.ts';
 
 export interface RunnerOptions {

@@ -1,22 +1,37 @@
 /** The service cleans what it is given of its own keys, but only the runner knows those that its jobs can see. */
 import type { JobResult } from '../shared/agents/protocol.ts';
 import { cut } from '../shared/base/text.ts';
-import type { Machine } from './agent.ts';
-import { withoutSecrets } from './confine/environment.ts';
+import type { Machine } from './tools/job.ts';
 
-const NAMES_A_KEY = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(PAT|AUTH)$/i;
+const NAMES_A_KEY = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|HEADERS|(^|_)(PAT|AUTH)$/i;
 /** A shorter value, such as `postgres`, is also an everyday word. */
-const SHORTEST = 10;
+const SHORTEST_UNMISTAKABLE = 10;
 
-/** The values of the variables that hold keys, and `more`. The longest come first, since one may hold another. */
-export function secretsOf({ env, settings }: Machine, ...more: (string | undefined)[]): string[] {
-  const names = Object.keys(env).filter((name) => NAMES_A_KEY.test(name) || settings.setup_env.includes(name));
-  // A path says where a key is, and is none itself.
-  const values = names.map((name) => env[name]?.trim()).filter((value) => !value?.startsWith('/'));
-  return [...values, ...more]
-    .filter((value): value is string => value !== undefined && value.length >= SHORTEST)
-    .sort((a, b) => b.length - a.length);
+/** One may hold another. */
+const longestFirst = (secrets: string[]) => secrets.sort((a, b) => b.length - a.length);
+
+/**
+ * The keys in an environment. `named` are the variables that the user chose to give a program.
+ * A short value under a plain name, such as `DEBUG=1`, is no key, and redacting it would ruin a report.
+ */
+export function secretsIn(env: NodeJS.ProcessEnv, named: string[] = []): string[] {
+  const secrets = Object.entries(env).flatMap(([name, value = '']) => {
+    const password = /:\/\/[^/@:]*:([^/@]{4,})@/.exec(value)?.slice(1) ?? [];
+    if (!NAMES_A_KEY.test(name) && !named.includes(name)) return password;
+    const lines = value.split('\n').map((line) => line.trim());
+    return [...password, ...lines.filter((line) => line.length >= (NAMES_A_KEY.test(name) ? 6 : 12))];
+  });
+  return longestFirst(secrets);
 }
+
+/** Those of the whole machine, and `more`. They also refuse a change, so a path or an everyday word is none. */
+export function secretsOf({ env, settings }: Machine, ...more: (string | undefined)[]): string[] {
+  const all = [...secretsIn(env, settings.setup_env), ...more].filter((value) => value !== undefined);
+  return longestFirst(all.filter((value) => value.length >= SHORTEST_UNMISTAKABLE && !value.startsWith('/')));
+}
+
+export const withoutSecrets = (text: string, secrets: string[]): string =>
+  secrets.reduce((safe, secret) => safe.replaceAll(secret, '[redacted]'), text);
 
 export function cleanResult(result: JobResult, secrets: string[]): JobResult {
   const short = (text: string) => cut(withoutSecrets(text, secrets), 8000);

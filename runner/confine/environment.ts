@@ -65,22 +65,3 @@ export function shellVariables(env: NodeJS.ProcessEnv, { home, tmp }: Pick<Place
     TMPDIR: tmp,
   };
 }
-
-const NAMES_A_KEY = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|HEADERS/i;
-
-/**
- * The values to redact from what a program says. `named` are the variables that the user chose to give it.
- * A short value under a plain name, such as `DEBUG=1`, is no key, and redacting it would ruin a report.
- */
-export function findSecrets(given: NodeJS.ProcessEnv, named: string[] = []): string[] {
-  const secrets = Object.entries(given).flatMap(([name, value = '']) => {
-    const password = /:\/\/[^/@:]*:([^/@]{4,})@/.exec(value)?.slice(1) ?? [];
-    if (!NAMES_A_KEY.test(name) && !named.includes(name)) return password;
-    const lines = value.split('\n').map((line) => line.trim());
-    return [...password, ...lines.filter((line) => line.length >= (NAMES_A_KEY.test(name) ? 6 : 12))];
-  });
-  return secrets.sort((a, b) => b.length - a.length);
-}
-
-export const withoutSecrets = (text: string, secrets: string[]): string =>
-  secrets.reduce((safe, secret) => safe.replaceAll(secret, '[redacted]'), text);

@@ -1,10 +1,11 @@
 /** Turns a session's work into the change that the service publishes. */
+
 import { isUtf8 } from 'node:buffer';
 import { packChange, packedBytes } from '../../shared/agents/packed-change.ts';
 import { Change } from '../../shared/agents/protocol.ts';
 import { MODES } from '../../shared/base/code-source.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
-import { findObjects, fromBytes, type Git, readBlobs } from '../git/git.ts';
+import { findObjects, fromBytes, type Git, readBlobs, toBytes } from '../git/git.ts';
 import { ABSENT, compareTrees, holdsConflictMarker } from '../git/trees.ts';
 import { describeFaults, type Faults } from './refusal.ts';
 import type { Work } from './session.ts';
@@ -12,6 +13,13 @@ import { findTooLarge } from './snapshot.ts';
 
 const pathsOf = (files: { path: string }[]) => files.map(({ path }) => path);
 const refuse = (faults: Faults) => ({ refusal: describeFaults(faults) });
+
+/** A value that the repository has already, such as its tests' password, is no secret of this machine's. */
+async function listNewTo(git: Git, commit: string, values: string[]): Promise<string[]> {
+  const search = (value: string) => git.run(['grep', '-qF', '-f', '-', commit], { input: toBytes(value), answers: 1 });
+  const searches = await Promise.all(values.map(search));
+  return values.filter((_, index) => searches[index]?.failed);
+}
 
 /** Gives neither a change nor a refusal if the work changes nothing. */
 export async function packWork(
@@ -43,9 +51,11 @@ export async function packWork(
   const blobs = await readBlobs(git, shas);
   const holding = (test: (content: Buffer) => boolean) =>
     pathsOf(written).filter((_, index) => blobs[index] && test(blobs[index]));
+  const held = secrets.filter((secret) => blobs.some((content) => content.includes(secret)));
+  const leaked = await listNewTo(git, first, held);
   const unfinished = refuse({
     markers: holding(holdsConflictMarker),
-    key: holding((content) => secrets.some((secret) => content.includes(secret))),
+    key: holding((content) => leaked.some((secret) => content.includes(secret))),
   });
   if (unfinished.refusal) return unfinished;
 

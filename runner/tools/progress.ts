@@ -1,7 +1,7 @@
 import { LIMITS } from '../../shared/base/limits.ts';
 import { cut, oneLine, printable } from '../../shared/base/text.ts';
-import { withoutSecrets } from '../confine/environment.ts';
 import { type Lines, splitLines } from '../program/output.ts';
+import { withoutSecrets } from '../secrets.ts';
 
 const BURST_LINES = 500;
 const LINES_A_SECOND = 50;

@@ -5,11 +5,11 @@ import type { JobResult } from '../../shared/agents/protocol.ts';
 import { parseJson } from '../../shared/base/json.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { cut, printable } from '../../shared/base/text.ts';
-import { findSecrets, withoutSecrets } from '../confine/environment.ts';
 import { watchDisk } from '../program/disk.ts';
 import { excerpt, splitLines, Tail } from '../program/output.ts';
 import { describeExit, type Exit, runProgram } from '../program/run.ts';
 import { inScratchFolder } from '../program/scratch.ts';
+import { secretsIn, withoutSecrets } from '../secrets.ts';
 import type { Launch, Outcome, Seen, Turn, Watch } from './job.ts';
 import { newProgress } from './progress.ts';
 
@@ -76,7 +76,7 @@ export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'socke
 
     const launch = prepare(turn);
     const { seen = {} } = launch;
-    const secrets = findSecrets(launch.given ?? launch.env, turn.named);
+    const secrets = secretsIn(launch.given ?? launch.env, turn.named);
     const { exit, printed } = await follow(launch, turn, watch, secrets, disk.isFull);
     if (exit.stoppedBy === 'signal') return { result: { outcome: 'interrupted' }, seen };
     if (exit.stoppedBy === 'limit' || disk.isFull()) {

@@ -18,6 +18,12 @@ describe('what a job hands in', () => {
     expect(change).toMatchObject({ parents: [repo.head()], tree: repo.at(repo.commit('same', same)).treeSha });
   });
 
+  it('may hold a value from the environment that the repository has already, such as a test password', async () => {
+    const env = { POSTGRES_PASSWORD: 'only-for-tests' };
+    const { job } = await testSession({ 'compose.yml': 'password: only-for-tests\n' }, { env });
+    expect((await job('echo "port: 5432" >> compose.yml')).refusal).toBeUndefined();
+  });
+
   it('is nothing when files were only touched, or a sandbox left its placeholders', async () => {
     const { job } = await testSession(FILES);
     expect(await job('touch a.txt .bashrc .vscode; mkfifo pipe')).toMatchObject({ outcome: 'done', change: undefined });
