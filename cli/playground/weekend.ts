@@ -15,7 +15,8 @@ const SECOND_MS = 20;
 const LONG_WAIT_SECONDS = 30_000;
 const STALLED_MS = 2 * MINUTE;
 
-const RUNS = PROJECTS.flatMap(({ repo, runs }) => runs.map((run) => ({ repo, ...run }))).sort(
+type Run = WeekendRun & { repo: string };
+const RUNS: Run[] = PROJECTS.flatMap(({ repo, runs }) => runs.map((run) => ({ repo, ...run }))).sort(
   (a, b) => b.hoursAgo - a.hoursAgo,
 );
 
@@ -29,7 +30,7 @@ const Progress = z.looseObject({
 /** The steps that wait for a job or a review, whose end wakes them. */
 const WOKEN = ['poll', 'lane-poll', 'request-review'];
 
-/** Hands the weekend's requests to a host in this process, one by one, each at its own time in the past. */
+/** Hands the weekend's requests to a host in this process, each at its own time in the past. */
 export async function makeWeekend(stage: Stage, clock: PlaygroundClock, onRun: (request: string) => void) {
   const tasks = trackTasks();
   const { home: folder, settings, keys } = stage.config;
@@ -45,17 +46,23 @@ export async function makeWeekend(stage: Stage, clock: PlaygroundClock, onRun: (
       );
     },
   });
+  async function play(run: Run) {
+    const started = await startRun(stage, run);
+    stage.signal.throwIfAborted();
+    onRun(started.original_task);
+    const goals = started.tasks.map(({ id }, at) => [`${run.repo} ${started.id}:${id}`, run.stories[at]?.reaches]);
+    const signal = AbortSignal.any([stage.signal, AbortSignal.timeout(STALLED_MS)]);
+    await tasks.reach(Object.fromEntries(goals), signal).catch((cause) => {
+      throw new Error(`The playground could not finish "${started.original_task}". Try again.`, { cause });
+    });
+  }
+
   try {
-    for (const run of RUNS) {
-      await clock.skipTo(run.hoursAgo * HOUR);
-      const started = await startRun(stage, run);
-      stage.signal.throwIfAborted();
-      onRun(started.original_task);
-      const goals = started.tasks.map(({ id }, at) => [`${run.repo} ${started.id}:${id}`, run.stories[at]?.reaches]);
-      const signal = AbortSignal.any([stage.signal, AbortSignal.timeout(STALLED_MS)]);
-      await tasks.reach(Object.fromEntries(goals), signal).catch((cause) => {
-        throw new Error(`The playground could not finish "${started.original_task}". Try again.`, { cause });
-      });
+    for (const time of new Set(RUNS.map(({ hoursAgo }) => hoursAgo))) {
+      await clock.skipTo(time * HOUR);
+      // A call that outlived this host would start another in the background.
+      const played = await Promise.allSettled(RUNS.filter(({ hoursAgo }) => hoursAgo === time).map(play));
+      for (const outcome of played) if (outcome.status === 'rejected') throw outcome.reason;
     }
   } finally {
     await host.close();
@@ -66,7 +73,7 @@ export async function makeWeekend(stage: Stage, clock: PlaygroundClock, onRun: (
 const lanesFor = (stories: Story[]): LaneName[] | undefined =>
   stories.some(({ drafts }) => drafts.some(({ defects }) => defects)) ? undefined : ['correctness', 'scanner'];
 
-function startRun({ call }: Stage, { repo, request, policy, stories }: WeekendRun & { repo: string }) {
+function startRun({ call }: Stage, { repo, request, policy, stories }: Run) {
   const [owner, name] = repo.split('/');
   const input = {
     idempotency_key: randomUUID(),

@@ -84,7 +84,7 @@ export const API: Project = {
   },
   runs: [
     {
-      hoursAgo: 43.9,
+      hoursAgo: 57.6,
       stories: [
         {
           title: 'Limit each API key to 100 requests a minute',
@@ -95,7 +95,7 @@ export const API: Project = {
       ],
     },
     {
-      hoursAgo: 21.7,
+      hoursAgo: 30.5,
       policy: { merge_fresh: true },
       stories: [
         {

@@ -17,7 +17,7 @@ export const MOBILE: Project = {
       ],
     },
     {
-      hoursAgo: 18.1,
+      hoursAgo: 14.3,
       stories: [
         {
           title: "Follow the phone's dark mode",

@@ -45,6 +45,7 @@ export interface Story {
 }
 
 export interface WeekendRun {
+  /** Runs of the same time are played side by side, which is quicker. They must be in different repositories. */
   hoursAgo: number;
   /** Left out, it is the only story's title. */
   request?: string;

@@ -63,7 +63,7 @@ async function expectAccessible(tab = page) {
 }
 
 test('the inbox lists what needs you first, oldest first, and leaves no token in the address', async () => {
-  await row(RATE_LIMIT).waitFor();
+  await page.locator('#working .row').nth(2).waitFor();
 
   expect((await page.locator('h2').allTextContents()).join()).toMatch(/^Needs you.*Working.*Queued.*Merged/);
   expect(await page.locator('.row h3').first().textContent()).toBe(RATE_LIMIT);
