@@ -6,12 +6,12 @@ const { values } = parseArgs({
   options: {
     tasks: { type: 'string', default: '200' },
     kills: { type: 'string', default: '20' },
-    'runner-kills': { type: 'string', default: '10' },
+    'runner-kills': { type: 'string' },
   },
 });
 const kinds = Object.values(MOMENTS);
 const tasks = Number(values.tasks);
-const runnerKills = Number(values['runner-kills']);
+const runnerKills = Math.ceil(Number(values['runner-kills'] ?? Number(values.kills) / 2));
 const moments = Array.from({ length: Number(values.kills) }, (_, at) => kinds[at % kinds.length]);
 
 const { figures, broken, errors } = await chaos({
