@@ -49,10 +49,10 @@ async function check(name: string, kind: 'code' | 'review'): Promise<RunnerCheck
   const { machine, folder } = surroundings;
   const agent = findAgentSpec(machine.settings, name);
   if (!agent) return [{ name: 'agent', ok: false, detail: `There is no agent named ${name}. Add [agents.${name}].` }];
-  const checks = await checkAgent(machine, folder, agent, kind).catch((error) => [
-    { name: 'runner', ok: false, detail: messageOf(error) },
+  const checks = await Promise.all([checkGit(machine.env), checkAgent(machine, folder, agent, kind)]).catch((error) => [
+    [{ name: 'runner', ok: false, detail: messageOf(error) }],
   ]);
-  return [...(await checkGit(machine.env)), ...checks].map((one) => ({ ...one, detail: withoutKeys(one.detail) }));
+  return checks.flat().map((one) => ({ ...one, detail: withoutKeys(one.detail) }));
 }
 
 async function stop(): Promise<void> {

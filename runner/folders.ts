@@ -1,9 +1,11 @@
-import { lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { execa } from 'execa';
 
 /** False for a link, even one that leads to a folder. */
 export const isFolder = (path: string | Buffer): boolean =>
   lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
+export const isEmptyFolder = (path: string | Buffer): boolean => isFolder(path) && readdirSync(path).length === 0;
 
 /** Whatever else a job has left under that name goes. */
 export function makeFolder(path: string): void {

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { SessionId } from '../../shared/agents/protocol.ts';
 import { writeWhole } from '../../shared/base/write-whole.ts';
 import type { Place } from '../agent.ts';
-import { isFolder, makeFolder, remove } from '../folders.ts';
+import { isEmptyFolder, isFolder, makeFolder, remove } from '../folders.ts';
 import { type Git, gitIn, writeGitDir } from '../git/git.ts';
 
 /** A commit that is yet to be written. */
@@ -70,9 +70,6 @@ function openSession(folder: string, mirror: Git, env: NodeJS.ProcessEnv, discar
     state = { ...state, ...changes };
     writeWhole(at('state.json'), JSON.stringify(state));
   }
-  function discardFiles(): void {
-    for (const path of jobFolders) discard(path);
-  }
 
   if (state.prepared && !isFolder(place.clone)) save({ prepared: undefined });
   for (const path of [...jobFolders, place.scratch]) makeFolder(path);
@@ -89,11 +86,15 @@ function openSession(folder: string, mirror: Git, env: NodeJS.ProcessEnv, discar
     },
     save,
     /** Takes away all that a job could write. The work that has been collected stays. */
-    discardFiles,
+    discardFiles(): void {
+      for (const path of jobFolders) discard(path);
+    },
     startAfresh(): void {
       state = { work: state.work };
-      discardFiles();
-      for (const path of jobFolders) makeFolder(path);
+      for (const path of jobFolders) {
+        if (!isEmptyFolder(path)) discard(path);
+        makeFolder(path);
+      }
       rmSync(join(gitDir, 'index'), { force: true });
     },
   };

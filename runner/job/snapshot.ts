@@ -1,9 +1,9 @@
 /** Takes the files in a clone into the runner's own index. Git never looks at a `.git` that is in the clone. */
-import { lstatSync, readdirSync, rmSync, type Stats } from 'node:fs';
+import { lstatSync, rmSync, type Stats } from 'node:fs';
 import { MODES } from '../../shared/base/code-source.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { SANDBOX_PLACEHOLDERS } from '../agent.ts';
-import { isFolder } from '../folders.ts';
+import { isEmptyFolder } from '../folders.ts';
 import { type Git, joinWithNul, splitAtNul, toBytes } from '../git/git.ts';
 import { ABSENT, readDifferences } from '../git/trees.ts';
 import type { Faults } from './refusal.ts';
@@ -37,8 +37,7 @@ export const listNew = async (git: Git, ...flags: string[]): Promise<string[]> =
 /** A clone starts with an empty folder for each submodule. */
 async function findChangedSubmodules(session: Session): Promise<{ all: string[]; changed: string[] }> {
   const all = [...(await session.git(['ls-files', '-z', '--stage'])).matchAll(GITLINK)].map(([, path = '']) => path);
-  const isUntouched = (path: Buffer) => isFolder(path) && readdirSync(path).length === 0;
-  return { all, changed: all.filter((path) => !isUntouched(pathIn(session, path))) };
+  return { all, changed: all.filter((path) => !isEmptyFolder(pathIn(session, path))) };
 }
 
 async function findLfs(git: Git, paths: string[]): Promise<Set<string>> {

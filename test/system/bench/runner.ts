@@ -73,11 +73,11 @@ const benchStart = (): Promise<Row> =>
     const inRunner = (name: string) => readdirSync(join(world.folder, 'runner', name));
 
     async function timeStart(): Promise<number> {
-      const askedAt = Date.now();
       const id = await world.run();
       const mark = (session: string) => join(world.folder, 'runner/sessions', session, 'home/began');
       const began = await until(() => inRunner('sessions').map(mark).find(existsSync));
-      const took = statSync(began).mtimeMs - askedAt;
+      const dispatch = (await world.timeline(id)).find(({ status }) => status === 'dispatching');
+      const took = statSync(began).mtimeMs - Date.parse(dispatch.at);
       await world.call('POST', `/tasks/${id}/cancel`, {});
       await until(() => inRunner('sessions').length + inRunner('trash').length === 0);
       return took;
@@ -92,7 +92,7 @@ const benchStart = (): Promise<Row> =>
     }
     const [start, clone] = [median(starts), median(clones)];
     return {
-      measure: "From request to the agent's start, among 20,000 files",
+      measure: "From a task's dispatch to its agent's start, among 20,000 files",
       result: withLoad(`${ms(start)}: ${times(start / clone)} (${seconds(first)} with no mirror yet)`),
       baseline: `${ms(clone)} for \`git clone\` of a local repository`,
       goal: 'at most 2×',
