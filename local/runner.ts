@@ -1,6 +1,6 @@
 /** Keeps the host's runner alive, as a child process, from the first time that there is a use for one. */
 import { type ChildProcess, spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -50,7 +50,7 @@ function environmentFor({ runnerEnv = process.env, webhook }: HostOptions, keys:
 
 /** `keys` is the host's own record, which is empty until the folder's work may have them. */
 export function superviseRunner(options: HostOptions, keys: Keys, logError: LogError) {
-  const folder = join(options.folder, 'runner');
+  const folder = join(realpathSync(options.folder), 'runner');
   const checks = new Map<number, (checks: RunnerCheck[]) => void>();
   let hidden = rememberHidden(options.folder, options.hidden);
   let phase: 'keyless' | 'open' | 'closed' = 'keyless';

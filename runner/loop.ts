@@ -31,7 +31,6 @@ interface Running {
   ended: Promise<void>;
 }
 
-const RETRY_MS = 2 * SECOND;
 const TIDY_MS = 10 * MINUTE;
 
 /** However often it is asked for meanwhile, `work` runs once more after the run that is under way. */
@@ -60,6 +59,7 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
   const identity = { runner: name, process: randomUUID() };
   const running = new Set<Running>();
   let stopping = false;
+  let troubles = 0;
   let nextPoll: NodeJS.Timeout | undefined;
 
   const runningIds = () => [...running].map(({ order }) => order.id);
@@ -106,16 +106,13 @@ export function startRunner({ name, folder, transport, surroundings, ...options 
   const work = oneAtATime(async () => {
     clearTimeout(nextPoll);
     if (stopping) return;
-    const waits = [surroundings().machine.settings.poll_seconds * SECOND];
     // A job's last lines go first, since its result ends the lease.
-    if (!(await results.handIn((id) => !runningIds().includes(id)))) waits.push(RETRY_MS);
-    try {
-      waits.push(await claimAll());
-    } catch (error) {
-      logError('The runner could not ask for a job', error);
-      waits.push(RETRY_MS);
-    }
-    if (!stopping) nextPoll = setTimeout(work, Math.min(...waits));
+    const allHandedIn = await results.handIn((id) => !runningIds().includes(id));
+    const dueMs = await claimAll().catch((error) => logError('The runner could not ask for a job', error));
+    troubles = allHandedIn && typeof dueMs === 'number' ? 0 : troubles + 1;
+    const retryMs = troubles > 0 ? 2 ** (troubles - 1) * SECOND : Infinity;
+    const pollMs = surroundings().machine.settings.poll_seconds * SECOND;
+    if (!stopping) nextPoll = setTimeout(work, Math.min(dueMs ?? Infinity, retryMs, pollMs));
   });
 
   const tidy = oneAtATime(async () => {
