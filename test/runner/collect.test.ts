@@ -49,7 +49,7 @@ describe('what a job hands in', () => {
   });
 
   it('runs nothing that an agent planted in a .git, and writes through none of its links', async () => {
-    const { job, repo, folder } = await testSession({ ...FILES, lib: { submodule: 'a'.repeat(40) } });
+    const { job, repo, folder } = await testSession(FILES);
     const outside = join(folder, 'outside');
     mkdirSync(outside);
     writeFileSync(join(folder, 'trap'), `#!/bin/sh\ntouch ${outside}/ran\n`, { mode: 0o755 });
@@ -57,9 +57,10 @@ describe('what a job hands in', () => {
       git config diff.external ${folder}/trap; echo '* filter=x' > .gitattributes
       mkdir -p .git/hooks; cp ${folder}/trap .git/hooks/post-index-change`;
 
-    await job(
-      `(cd lib; git init -q; echo 1 > f; git add f; git -c user.name=a -c user.email=a@b commit -qm 1; ${poison}; echo 2 > f); ${poison}`,
-    );
+    // Git looks inside a submodule only while that is at the commit which the repository names.
+    repo.commit('main', { lib: { submodule: repo.head() } });
+    const inLib = `cp -R ../.git .; git reset -q --hard HEAD^; ${poison}; echo 2 > a.txt`;
+    expect((await job(`(cd lib; ${inLib}); ${poison}`)).refusal).toContain('submodule');
     await job(
       `rm -rf .git src lib "$HOME"; mkdir lib; for path in .git src "$HOME"; do ln -s ${outside} "$path"; done`,
     );
