@@ -67,10 +67,5 @@ export const SABOTAGE = {
   "the check of a job's kind": [LEASE, /job\.kind === 'code' && /, ''],
   'the wake after a result': [LEASE, /await wakeOwners\(services, session\);/, ''],
   "the runner's wake": [AGENT, /wakeRunner\('job'\);/, ''],
-  "the runner's freedom from Jules's quota": [
-    'shared/worker/admission.ts',
-    /!isCounted\(request\) \|\| !daily/,
-    '!daily',
-  ],
-  'the end of the wait for a stopped job': ['shared/task/coding/poll.ts', /state === 'PAUSED' && /, 'false && '],
+  'the author as the default reviewer': ['shared/settings/policy.ts', /\?\? authorOf\(policy\)/, '?? JULES'],
 };

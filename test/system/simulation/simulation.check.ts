@@ -70,8 +70,7 @@ test.each([
   ["the check of a job's kind", /no coding job's result/, 0],
   ['the wake after a result', /^waking: the end of job/, 0],
   ["the runner's wake", /^waking: .* runner's poll/, 0],
-  ["the runner's freedom from Jules's quota", /^agents: no work names Jules/, 0],
-  ['the end of the wait for a stopped job', /^3: no rest: .*: null/, 0],
+  ['the author as the default reviewer', /^agents: no work names Jules/, 0],
 ])('without %s a schedule fails, and its seed fails the same way again', async (sabotage, broken, remembered) => {
   const failure = await findFailure(sabotage, broken, remembered);
 
