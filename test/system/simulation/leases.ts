@@ -4,6 +4,8 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
   const processes = [];
   const runs = [];
   const madeAt = new Map();
+  /** Every lease, oldest first. A runner that slept may start a job long after a newer lease has. */
+  const granted = [];
   const isFinal = ({ result }) => result?.outcome === 'done' || result?.outcome === 'failed';
   const runsOf = (id) => runs.filter(({ order }) => order.id === id);
   const attemptsOf = ({ id, task, lane }) => {
@@ -26,10 +28,12 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
 
     started(order, claimedAt) {
       const session = sessions.find(({ id }) => id === order.session);
-      const earlier = runsOf(order.id);
+      const earlier = runsOf(order.id).filter(
+        (run) => granted.indexOf(run.order.lease) <= granted.indexOf(order.lease),
+      );
       const lost = earlier.filter((run) => !run.wasSent || isFinal(run));
       const last = earlier.at(-1);
-      const pushed = runs.findLast((run) => run.session === session && run.pushed);
+      const pushed = runs.findLast((run) => run.session === session && run.pushed && run.order.number < order.number);
       const job = `job ${order.id} started`;
       sim.trace(job, order.kind, order.lease);
       sim.require(!halts.holdsJob(madeAt.get(order.id), claimedAt), `pause: a claim got job ${order.id}`);
@@ -78,6 +82,7 @@ export function watchLeases(sim, { watch, sessions, pushes, halts, wakes }, runn
       if (job.lease && job.lease.id !== before.lease?.id) {
         halts.require('a claim');
         madeAt.set(id, job.at);
+        granted.push(job.lease.id);
         if (before.lease && before.lease.runner !== job.lease.runner) counts.takeovers++;
       }
       if (job.deaths > before.deaths)
