@@ -22,6 +22,20 @@ const shakeZod: Plugin = {
     })),
 };
 
+/**
+ * The sandbox library looks for its relay after 0.1 s, though that starts in a few milliseconds, and gives up after 0.6 s,
+ * which a busy machine can miss. Every job would pay for that, so it is made to look every 5 ms, for 5 s.
+ */
+const promptRelay: Plugin = {
+  name: 'prompt-relay',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /linux-sandbox-utils\.js$/ }, async ({ path }) => {
+      const parts = (await readFile(path, 'utf8')).split(/const maxAttempts = 5;|setTimeout\(resolve, i \* 100\)/);
+      if (parts.length !== 3) throw new Error(`${path} has changed how it waits for its relay.`);
+      return { contents: `${parts[0]}const maxAttempts = 1000;${parts[1]}setTimeout(resolve, 5)${parts[2]}` };
+    }),
+};
+
 const packedProgram: Plugin = {
   name: 'packed-program',
   setup: ({ onResolve }) =>
@@ -70,7 +84,13 @@ async function buildLambdas(): Promise<void> {
 /** One file, since it starts with every confined command. The library looks for `vendor` beside it. */
 async function buildSandbox(): Promise<void> {
   const entryPoints = ['runner/confine/sandbox-main.ts'];
-  await bundle('program', { entryPoints, splitting: false, banner: { js: REQUIRE }, minify: true });
+  await bundle('program', {
+    entryPoints,
+    splitting: false,
+    banner: { js: REQUIRE },
+    minify: true,
+    plugins: [shakeZod, promptRelay],
+  });
   const library = 'node_modules/@anthropic-ai/sandbox-runtime';
   const vendored = ['seccomp/x64/apply-seccomp', 'seccomp/arm64/apply-seccomp', 'java-proxy-agent/srt-proxy-agent.jar'];
   for (const file of vendored) await cp(join(library, 'vendor', file), join(staging, 'program/vendor', file));

@@ -35,10 +35,8 @@ const config = {
   ripgrep: { command: 'true' },
 };
 
-// The library gives its relay 0.6 s to start, which a busy machine can miss.
-const initialize = () => SandboxManager.initialize(config, admitPublicHost);
 try {
-  await initialize().catch(initialize).catch(initialize);
+  await SandboxManager.initialize(config, admitPublicHost);
   const noProxy = noProxyFor(bounds.allowedHosts);
   const start = `cd ${shellQuote(cwd)} && exec ${argv.map(shellQuote).join(' ')}`;
   const wrapped = await SandboxManager.wrapWithSandbox(`export NO_PROXY=${noProxy} no_proxy=${noProxy}; ${start}`);

@@ -16,7 +16,8 @@ const refuse = (faults: Faults) => ({ refusal: describeFaults(faults) });
 
 /** A value that the repository has already, such as its tests' password, is no secret of this machine's. */
 async function listNewTo(git: Git, commit: string, values: string[]): Promise<string[]> {
-  const search = (value: string) => git.run(['grep', '-qF', '-f', '-', commit], { input: toBytes(value), answers: [1] });
+  const search = (value: string) =>
+    git.run(['grep', '-qF', '-f', '-', commit], { input: toBytes(value), answers: [1] });
   const searches = await Promise.all(values.map(search));
   return values.filter((_, index) => searches[index]?.failed);
 }
