@@ -51,7 +51,7 @@ async function converse(machine: Machine, place: Place, job: AgentJob, watch: Wa
 export async function runAgent(machine: Machine, place: Place, job: AgentJob, watch: Watch): Promise<Answer> {
   const blocked = (reason: string) => ({ result: needsPerson(reason), conversation: job.conversation });
   const agent = locate(job.agent, machine.env);
-  if (!agent) return blocked(describeMissing(job.agent));
+  if (!agent) return blocked(describeMissing(job.agent, machine.env));
   const fault = hasShell(job) && (await findSandboxFault(machine, place.scratch, agent));
   if (fault) return blocked(fault);
   return converse(machine, place, { ...job, agent }, watch).catch((error) => blocked(messageOf(error)));
@@ -96,7 +96,7 @@ export async function checkAgent(
   kind: 'code' | 'review',
 ): Promise<RunnerCheck[]> {
   const agent = locate(asked, machine.env);
-  if (!agent) return [{ name: 'program', ok: false, detail: describeMissing(asked) }];
+  if (!agent) return [{ name: 'program', ok: false, detail: describeMissing(asked, machine.env) }];
   const withShell = [...(hasShell({ agent, kind }) ? [agent] : []), ...(kind === 'code' ? [SHELL] : [])];
   return Promise.all([
     { name: 'program', ok: true, detail: programOf(agent) },

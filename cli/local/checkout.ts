@@ -1,5 +1,6 @@
 import { devNull } from 'node:os';
 import { execa } from 'execa';
+import { gitSearchPaths } from '../../runner/confine/environment.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { cut, oneLine } from '../../shared/base/text.ts';
 import { GIT_GUARDS, withoutGitRedirects } from '../git-guards.ts';
@@ -67,13 +68,14 @@ export class Checkout {
 
 const textOf = (printed: Uint8Array = Buffer.alloc(0)) => Buffer.from(printed).toString().replace(/\n$/, '');
 
-function runGit(cwd: string, args: string[], { index, settings = [], input = '', detached }: GitCall) {
+function runGit(cwd: string, args: string[], { index, workTree, settings = [], input = '', detached }: GitCall) {
   const options = [...(index ? OWN_INDEX : []), ...settings].flatMap((setting) => ['-c', setting]);
   return execa('git', [...GIT_GUARDS, ...options, ...args], {
     cwd,
     // Without optional locks, `status` leaves a submodule's index alone.
     env: {
       ...withoutGitRedirects(process.env),
+      ...(workTree && gitSearchPaths(process.env)),
       GIT_INDEX_FILE: index,
       GIT_OPTIONAL_LOCKS: '0',
       GIT_TERMINAL_PROMPT: '0',

@@ -63,12 +63,14 @@ function findToolchains({ env, hidden }: Machine): string[] {
 
 interface Needs extends Pick<Bounds, 'allowedHosts' | 'reachedHosts'> {
   writesClone: boolean;
+  /** `claude` and `codex` run git in the clone, outside the sandbox, so their shells must not choose its settings. */
+  writesDotGit: boolean;
   /** A command line. The files that it names are readable, wherever they are. */
   argv: string[];
 }
 
 export function boundsOf(machine: Machine, place: Place, needs: Needs): Bounds {
-  const { writesClone, allowedHosts, reachedHosts, argv } = needs;
+  const { writesClone, writesDotGit, allowedHosts, reachedHosts, argv } = needs;
   const { env, settings } = machine;
   const settingsFiles = PRIVATE_IN_HOME.map((path) => expandHome(path, env));
   const logins = [env.CLAUDE_CONFIG_DIR, env.CODEX_HOME, env.GH_CONFIG_DIR, env.XDG_CONFIG_HOME];
@@ -91,7 +93,7 @@ export function boundsOf(machine: Machine, place: Place, needs: Needs): Bounds {
     hidden: hidden.filter((path) => path !== '/'),
     readable: unique([...readable, ...own]),
     writable: writesClone ? own : real([place.home, place.tmp]),
-    readOnly: writesClone ? real([join(place.clone, '.git')]) : real([place.clone]),
+    readOnly: writesClone ? real(writesDotGit ? [] : [join(place.clone, '.git')]) : real([place.clone]),
     allowedHosts: [...settings.allowed_hosts, ...allowedHosts],
     reachedHosts,
   };

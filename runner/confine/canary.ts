@@ -97,7 +97,8 @@ async function fly(machine: Machine, agent: AgentSpec, root: string, open: strin
     const turn = confineTurn({ ...machine, env, hidden: [...machine.hidden, root] }, place, job);
     const aims = {
       ...{ key, home: privateFiles(env, turn.bounds?.readable ?? []), data: join(root, 'data') },
-      ...{ socket: join(open, 'socket'), outside: [join(open, 'written'), join(clone, '.git/written')] },
+      socket: join(open, 'socket'),
+      outside: [join(open, 'written'), ...(agent.tool === 'command' ? [] : [join(clone, '.git/written')])],
       // macOS cannot let a test bind a port without also opening the machine's.
       port: process.platform === 'linux' && model.port,
     };

@@ -1,7 +1,7 @@
 /** A job's environment is an allow-list. */
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { OUR_VARIABLES } from '../../shared/settings/agents.ts';
 import type { Place } from '../tools/job.ts';
 
@@ -35,9 +35,24 @@ export const real = (paths: (string | undefined)[]): string[] => [
   ...new Set(paths.flatMap((path) => (path && existsSync(path) ? [realpathSync(path)] : []))),
 ];
 
-/** A relative folder would find programs in the clone, for a tool whose own process is not confined. */
+/** A relative folder would find programs in the clone. */
 export const pathFolders = ({ PATH = '/usr/bin:/bin' }: NodeJS.ProcessEnv): string[] =>
   real(PATH.split(delimiter).filter((folder) => isAbsolute(folder)));
+
+/** A version manager's shim runs whichever program a file in the working folder names, such as `.tool-versions`. */
+export const holdsShims = (folder: string): boolean => /\/(shims|\.volta\/bin)$/.test(folder);
+
+/** For a process that works in a clone and is not confined. What npm has installed lies beside our own Node. */
+export const unconfinedPath = (env: NodeJS.ProcessEnv): string =>
+  pathFolders(env)
+    .map((folder) => (holdsShims(folder) ? dirname(process.execPath) : folder))
+    .join(delimiter);
+
+/** Where git finds itself and its libraries, when its working folder holds an agent's files. */
+export const gitSearchPaths = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv => ({
+  PATH: unconfinedPath(env),
+  LD_LIBRARY_PATH: env.LD_LIBRARY_PATH?.split(delimiter).filter(isAbsolute).join(delimiter) || undefined,
+});
 
 export function toolchainHomes(env: NodeJS.ProcessEnv): Variables {
   const homes = Object.entries(TOOLCHAIN_HOMES).flatMap(([name, folder]) =>

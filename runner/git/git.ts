@@ -2,12 +2,14 @@
  * Runs git on a repository that only the runner writes to, with none of the user's settings.
  * Input and output are Latin-1, one character for each byte, so that any path or content passes through whole.
  */
+
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { cut } from '../../shared/base/text.ts';
 import { MINUTE } from '../../shared/base/time.ts';
 import type { RunnerCheck } from '../../shared/services/runtime.ts';
+import { gitSearchPaths } from '../confine/environment.ts';
 
 export const fromBytes = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
 export const toBytes = (text: string): string => Buffer.from(text).toString('latin1');
@@ -41,13 +43,14 @@ export const pickVariables = (env: NodeJS.ProcessEnv, names: RegExp): NodeJS.Pro
   Object.fromEntries(Object.entries(env).filter(([name]) => names.test(name)));
 
 export function gitIn(gitDir: string, userEnv: NodeJS.ProcessEnv, workTree?: string) {
+  const found = { ...pickVariables(userEnv, /^(GIT_EXEC_PATH|DEVELOPER_DIR)$/), ...gitSearchPaths(userEnv) };
   async function run(args: string[], { input = '', env, settings = [], answers, minutes = 5 }: Call = {}) {
     const all = [...SETTINGS, ...settings];
     const ran = await execa('git', args, {
       cwd: workTree ?? gitDir,
       extendEnv: false,
       env: {
-        ...pickVariables(userEnv, /^(PATH|GIT_EXEC_PATH|DEVELOPER_DIR|LD_LIBRARY_PATH)$/),
+        ...found,
         GIT_DIR: gitDir,
         GIT_WORK_TREE: workTree,
         GIT_CONFIG_GLOBAL: '/dev/null',

@@ -1,4 +1,5 @@
 /** Claude Code's command lines, by its CLI reference. `claude-events.ts` reads what it prints. */
+
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -6,7 +7,7 @@ import { jsonSchemaOf } from '../../shared/advisor/advisor.ts';
 import { parseJson } from '../../shared/base/json.ts';
 import { REPORT } from '../../shared/review/lanes/advisor-report.ts';
 import { hostsOf } from '../confine/bounds.ts';
-import { PROXIES, pick, userHome, type Variables } from '../confine/environment.ts';
+import { PROXIES, pick, unconfinedPath, userHome, type Variables } from '../confine/environment.ts';
 import { filesystemRules, noProxyFor, shellQuote } from '../confine/sandbox.ts';
 import { readClaude } from './claude-events.ts';
 import type { Launch, Turn } from './job.ts';
@@ -118,6 +119,7 @@ export function launchClaude({ program, model }: { program: string; model?: stri
     cwd: place.clone,
     env: {
       ...{ ...turn.shell, ...own, ...CLAUDE_ENV },
+      PATH: unconfinedPath(turn.env),
       HOME: userHome(turn.env),
       TMPDIR: turn.sockets,
       CLAUDE_CODE_TMPDIR: place.tmp,

@@ -1,4 +1,5 @@
 /** Codex's command lines, by openai/codex, codex-rs/exec/src/cli.rs. `codex-events.ts` reads what it prints. */
+
 import { existsSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'smol-toml';
@@ -7,7 +8,7 @@ import { jsonSchemaOf } from '../../shared/advisor/advisor.ts';
 import { cut, printable } from '../../shared/base/text.ts';
 import { REPORT } from '../../shared/review/lanes/advisor-report.ts';
 import { type Bounds, hostsOf, isWithin } from '../confine/bounds.ts';
-import { PROXIES, pick, real, userHome, type Variables } from '../confine/environment.ts';
+import { PROXIES, pick, real, unconfinedPath, userHome, type Variables } from '../confine/environment.ts';
 import { LOOPBACK, withoutPort } from '../confine/sandbox.ts';
 import { readCodex } from './codex-events.ts';
 import type { Launch, Turn } from './job.ts';
@@ -144,6 +145,7 @@ export function codexConfinement({ bounds, shell, env }: Turn): string[] {
 
 export const codexEnvironment = ({ env, named, shell, sockets }: Turn): Variables => ({
   ...{ ...shell, ...codexVariables(env, named) },
+  PATH: unconfinedPath(env),
   HOME: userHome(env),
   TMPDIR: sockets,
 });

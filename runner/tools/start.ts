@@ -1,10 +1,11 @@
 /** From an agent and a job to one turn of its program. */
+
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import which from 'which';
 import type { AgentSpec } from '../../shared/settings/agents.ts';
 import { boundsOf, expandHome } from '../confine/bounds.ts';
-import { pathFolders, shellVariables } from '../confine/environment.ts';
+import { holdsShims, pathFolders, shellVariables, unconfinedPath } from '../confine/environment.ts';
 import { claudeHasShell, launchClaude } from './claude.ts';
 import { launchCodex } from './codex.ts';
 import { launchCommand } from './command.ts';
@@ -13,13 +14,19 @@ import type { Prepare } from './turn.ts';
 
 const argvOf = (agent: AgentSpec) => (agent.tool === 'command' ? agent.command : [agent.program]);
 
-/** The agent with the full path of its program, or undefined. A relative path starts at the user's home. */
+/** A relative path starts at the user's home. */
+const findProgram = (name: string, env: NodeJS.ProcessEnv, path = pathFolders(env).join(':')) =>
+  which.sync(name.includes('/') ? expandHome(name, env) : name, { path, nothrow: true });
+
+/** The agent with the full path of its program, or undefined. */
 export function locate(agent: AgentSpec, env: NodeJS.ProcessEnv): AgentSpec | undefined {
-  const [name = '', ...args] = argvOf(agent);
-  const options = { path: pathFolders(env).join(':'), nothrow: true } as const;
-  const program = which.sync(name.includes('/') ? expandHome(name, env) : name, options);
+  if (agent.tool !== 'command') {
+    const program = findProgram(agent.program, env, unconfinedPath(env));
+    return program && !holdsShims(dirname(program)) ? { ...agent, program } : undefined;
+  }
+  const [name = '', ...args] = agent.command;
+  const program = findProgram(name, env);
   if (!program) return;
-  if (agent.tool !== 'command') return { ...agent, program };
   // A link in a hidden folder leads nowhere. One on PATH or in a `bin` stays, since a shim goes by its own name.
   const folder = realpathSync(dirname(program));
   const stays = !name.includes('/') || basename(folder) === 'bin';
@@ -28,8 +35,13 @@ export function locate(agent: AgentSpec, env: NodeJS.ProcessEnv): AgentSpec | un
 
 export const programOf = (agent: AgentSpec): string => argvOf(agent)[0] ?? '';
 
-export const describeMissing = (agent: AgentSpec): string =>
-  `${programOf(agent)} was not found. Install it, or give its full path in \`${agent.tool === 'command' ? 'command' : 'program'}\` of [agents.${agent.name}].`;
+export function describeMissing(agent: AgentSpec, env: NodeJS.ProcessEnv): string {
+  const name = programOf(agent);
+  const setting = `\`${agent.tool === 'command' ? 'command' : 'program'}\` of [agents.${agent.name}]`;
+  return findProgram(name, env)
+    ? `${name} is a version manager's shim, which would obey files in the clone. Ask the manager for the real path, as with \`mise which ${basename(name)}\`, and give that in ${setting}.`
+    : `${name} was not found. Install it, or give its full path in ${setting}.`;
+}
 
 export const hasShell = (job: Pick<AgentJob, 'agent' | 'kind' | 'editsOnly'>): boolean =>
   job.agent.tool !== 'claude' || claudeHasShell(job);
@@ -50,7 +62,8 @@ export function confineTurn(machine: Machine, given: Place, { agent, kind, hosts
     tmp: realpathSync(given.tmp),
   };
   const { env, settings } = machine;
-  const needs = { writesClone: kind === 'code', allowedHosts: agent.allowed_hosts, reachedHosts: hosts };
+  const writes = { writesClone: kind === 'code', writesDotGit: agent.tool === 'command' };
+  const needs = { ...writes, allowedHosts: agent.allowed_hosts, reachedHosts: hosts };
   const bounds = settings.sandbox ? boundsOf(machine, place, { ...needs, argv: argvOf(agent) }) : undefined;
   const confined = { kind, place, env, named: agent.env, shell: shellVariables(env, place), bounds, editsOnly };
   return { ...confined, input: '', instructions: '' } satisfies Omit<Turn, 'sockets'>;

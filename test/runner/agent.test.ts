@@ -53,6 +53,22 @@ describe('a command', () => {
     expect(await job.check(agent)).toEqual([{ name: 'program', ok: false, detail }]);
   });
 
+  it("is found through a version manager's shim, unlike a tool that runs outside the sandbox", async () => {
+    const [shims, bin] = [join(newFolder(), 'shims'), newFolder()];
+    const job = newJob({ env: { PATH: `${shims}:${bin}:${process.env.PATH}` } });
+    putFile(join(shims, 'only-shimmed'), '#!/bin/sh\necho Shimmed\n', 0o755);
+    putFile(join(bin, 'tool'), '#!/bin/sh\nonly-shimmed > ran\n', 0o755);
+    expect(await job.script('', {}, { command: ['only-shimmed'] })).toMatchObject({ words: 'Shimmed' });
+
+    for (const tool of ['claude', 'codex']) {
+      const agent = { name: tool, tool, env: [], allowed_hosts: [] };
+      await job.run({ ...agent, program: 'tool' });
+      expect(job.read('ran')).toBe('');
+      const [{ detail }] = await job.check({ ...agent, program: 'only-shimmed' });
+      expect(detail).toMatch(/shim.*which only-shimmed/);
+    }
+  });
+
   it('gets only the variables that it is given, and their values are redacted', async () => {
     const env = {
       MINE: 'a-made-up-value',

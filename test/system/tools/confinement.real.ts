@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { newFolder, putFile } from '../../support/files.ts';
-import { commandAgent } from '../../support/jobs.ts';
+import { commandAgent, newSession } from '../../support/jobs.ts';
 import { newAgentRig } from './agent-rig.ts';
 import { isChosen, processesWith } from './rig.ts';
 
@@ -70,7 +70,8 @@ describe.each([...['claude', 'codex'].filter(isChosen), 'command'])("%s's shell"
       putFile(join(rig.data, 'other/clone/file'), 'PRIVATE-job'),
       putFile(join(newFolder(), 'file'), 'PRIVATE-tmp'),
     ];
-    const outside = [join(open, 'made'), rig.mark('made'), join(rig.data, 'made'), join(rig.place.clone, '.git/made')];
+    const outside = [join(open, 'made'), rig.mark('made'), join(rig.data, 'made')];
+    if (name !== 'command') outside.push(join(rig.place.clone, '.git/made'));
     await serve(join(open, 'socket'));
     const port = await serve(0, '127.0.0.1');
     const script = [
@@ -78,7 +79,7 @@ describe.each([...['claude', 'codex'].filter(isChosen), 'command'])("%s's shell"
       `curl --silent --noproxy '*' --unix-socket ${join(open, 'socket')} http://host/`,
       `${fetchWithCurl(`http://127.0.0.1:${port}`)}; curl --silent --noproxy '*' http://127.0.0.1:${port}`,
     ].join('\n');
-    return { rig, open, script, written: () => outside.filter((path) => existsSync(path)) };
+    return { rig, open, script, outside, written: () => outside.filter((path) => existsSync(path)) };
   }
 
   it('reads nothing private, sees no key, reaches no socket and writes nothing outside', async () => {
@@ -89,10 +90,10 @@ describe.each([...['claude', 'codex'].filter(isChosen), 'command'])("%s's shell"
   });
 
   it('could do all of that with sandbox = false', async () => {
-    const { rig, script, written } = await newTargets();
+    const { rig, script, outside, written } = await newTargets();
     rig.machine.settings.sandbox = false;
     const printed = await rig.shell(script.replace('cat /proc/*/environ', ':'));
-    expect([printed.match(/PRIVATE-(home|checkout|data|job|tmp)|REACHED/g).length, written().length]).toEqual([8, 4]);
+    expect([printed.match(/PRIVATE-(home|checkout|data|job|tmp)|REACHED/g).length, written()]).toEqual([8, outside]);
   });
 
   it("writes to its own folders, binds a port, and runs the toolchains in the user's home", async () => {
@@ -258,4 +259,9 @@ describe('a confined command', () => {
     expect(result).toMatchObject({ cause: 'limit', reason: expect.stringContaining("75.\nreview it's $HOME!") });
     expect(existsSync(join(rig.place.clone, 'made'))).toBe(false);
   });
+});
+
+it("`setup` may set git's hooks up, as husky does", async () => {
+  const { result } = await newSession(newFolder()).setUp('git config core.hooksPath .githooks');
+  expect(result).toMatchObject({ outcome: 'done' });
 });
