@@ -14,6 +14,27 @@ export function makeFolder(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
 }
 
+/** Git passes over a folder that it cannot read. `chmod -R` would touch every file, and git would read them all again. */
+export async function makeReadable(folder: string): Promise<void> {
+  const mend = (type: string, bits: string) => [
+    '-type',
+    type,
+    '!',
+    '-perm',
+    `-u=${bits}`,
+    '-exec',
+    'chmod',
+    `u+${bits}`,
+    '{}',
+  ];
+  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+  await execa('find', [folder, ...mend('d', 'rx'), ';', '-o', ...mend('f', 'r'), '+'], {
+    env,
+    reject: false,
+    stdio: 'ignore',
+  });
+}
+
 /** It follows no link. Some tools, such as Go, make their folders read-only. */
 export async function remove(path: string): Promise<void> {
   if (!isFolder(path)) return rmSync(path, { force: true });

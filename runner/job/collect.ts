@@ -1,6 +1,7 @@
 /** Takes what an agent left in the clone into the session's work. After a crash, the next job does that first. */
+
 import { rmSync } from 'node:fs';
-import { isFolder } from '../folders.ts';
+import { isFolder, makeReadable } from '../folders.ts';
 import { compareTrees, replay } from '../git/trees.ts';
 import type { Faults } from './refusal.ts';
 import type { Session, Work } from './session.ts';
@@ -20,6 +21,8 @@ export async function collect(session: Session): Promise<Faults> {
   const { uncollected, prepared, work } = session.state;
   if (!uncollected || !prepared) return {};
   if (!isFolder(session.place.clone)) throw new Error('The agent removed its clone, so its work is lost.');
+
+  await makeReadable(session.place.clone);
 
   if (uncollected === 'plan' || !work) {
     // The next checkout undoes whatever is in the index, but not the rest.

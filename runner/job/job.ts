@@ -140,6 +140,9 @@ async function author(job: Job): Promise<JobResult> {
   session.save({ work: done });
   // The words and the change share one request.
   const words = cut(result.words, LIMITS.messageChars);
+  // An agent that has touched nothing has resolved nothing. It may have asked which side is right.
+  if (work.conflicts.length > 0 && done.tree === work.tree && !refusal)
+    return { ...result, words: words.trim() || 'The conflict is not resolved.' };
   return { ...result, words, ...(refusal ? { refusal } : await packWork(session.git, done, secrets)) };
 }
 

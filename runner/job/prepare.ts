@@ -1,15 +1,17 @@
 /** Makes a session's clone ready for an agent: the job's tree, with what `setup` makes of it. */
+
 import { posix } from 'node:path';
 import type { JobResult } from '../../shared/agents/protocol.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import { isLockFile } from '../../shared/review/change/file-kinds.ts';
 import { type Machine, runSetup, type SetupJob, type Watch } from '../agent.ts';
 import { isFolder } from '../folders.ts';
+import type { Git } from '../git/git.ts';
 import { fromBytes } from '../git/git.ts';
 import { compareTrees, replay, treeOf } from '../git/trees.ts';
 import { checkOut, renewDotGit, type View } from './clone.ts';
 import type { Prepared, Session } from './session.ts';
-import { listNew, takeSnapshot } from './snapshot.ts';
+import { findAmong, listNew, takeSnapshot } from './snapshot.ts';
 
 const MANIFEST = new RegExp(
   `^(${String.raw`package\.json pnpm-workspace\.yaml deno\.jsonc? pyproject\.toml setup\.(py|cfg) pipfile
@@ -35,17 +37,26 @@ export interface Preparation {
 /** `ended` is the result of a job that cannot go on. `setupFailure` is for the agent, whose own files caused it. */
 type Readiness = { prepared: Prepared; setupFailure?: string } | { ended: JobResult };
 
+/** A new folder with more files than this is an installation. A smaller one may well get files of the agent's too. */
+const MOST_NAMED_IN_FOLDER = 200;
+
+async function listMade(git: Git, wasThere: Set<string>): Promise<string[]> {
+  const [files, outermost] = await Promise.all([listNew(git), listNew(git, '--directory', '--no-empty-directory')]);
+  const groups = new Map(outermost.map((path) => [path, [] as string[]]));
+  for (const file of files) if (!wasThere.has(file)) groups.get(findAmong(groups, file) ?? '')?.push(file);
+  return [...groups].flatMap(([folder, inside]) => (inside.length > MOST_NAMED_IN_FOLDER ? folder : inside));
+}
+
 /** Runs `setup` on the tree that is checked out, and notes what it did to the clone. */
 async function setUp({ machine, session, watch }: Preparation, job: SetupJob, before: Prepared): Promise<Readiness> {
-  const listFolders = () => listNew(session.git, '--directory', '--no-empty-directory');
-  const wasThere = new Set(job.on === 'base' ? [] : await listFolders());
+  const wasThere = new Set(job.on === 'base' ? [] : await listNew(session.git));
   const { result, hosts } = await runSetup(machine, session.place, job, watch());
   // An agent can mend its own files, but not the base's, nor a lack of time or of room on the disk.
   const canBeMended = job.on === 'agent-files' && result.outcome === 'failed' && !result.timed_out;
   if (result.outcome !== 'done' && !(canBeMended && isFolder(session.place.clone))) return { ended: result };
 
   const { tree, faults } = await takeSnapshot(session, 'all');
-  const made = (await listFolders()).filter((path) => !wasThere.has(path));
+  const made = await listMade(session.git, wasThere);
   if (made.length > 0)
     watch().onProgress(
       `Left out of the change, since setup made it: ${oneLine(fromBytes(made.slice(0, 20).join(', ')))}`,

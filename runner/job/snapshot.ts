@@ -21,10 +21,10 @@ export const pathIn = ({ place }: Session, path: string): Buffer =>
   Buffer.from(`${toBytes(place.clone)}/${path}`, 'latin1');
 
 /** A folder among `paths` ends in a slash, and stands for all that it holds. */
-function isAmong(paths: Set<string>, path: string): boolean {
+export function findAmong(paths: Pick<Set<string>, 'has'>, path: string): string | undefined {
   for (let end = path.indexOf('/'); end >= 0; end = path.indexOf('/', end + 1))
-    if (paths.has(path.slice(0, end + 1))) return true;
-  return paths.has(path);
+    if (paths.has(path.slice(0, end + 1))) return path.slice(0, end + 1);
+  return paths.has(path) ? path : undefined;
 }
 
 const forget = async (git: Git, paths: string[]) =>
@@ -64,7 +64,7 @@ export async function takeSnapshot(session: Session, leftOut: string[] | 'all'):
   const statOf = (path: string) => lstatSync(pathIn(session, path));
   const canBeStored = (stats: Stats) => stats.isFile() || stats.isSymbolicLink();
   const ignored = new Set(leftOut === 'all' ? [] : leftOut);
-  const counts = (path: string) => !isAmong(ignored, path);
+  const counts = (path: string) => !findAmong(ignored, path);
 
   // To compare a submodule, git would run in it, with the settings that the agent gave it.
   const [raw, submodules] = await Promise.all([

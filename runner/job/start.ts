@@ -22,6 +22,6 @@ export async function findStart(session: Session, order: JobOrder, { start, base
   if (await isAncestor(git, base, start)) return { ...work, parents: [start] };
 
   const { tree, conflicts } = await merge(git, await commitOf(git, work.tree, work.parents), base, 'base-branch');
-  const merges = order.merges_base || conflicts.length > 0 || work.parents.length === 2;
+  const merges = order.merges_base || (order.may_merge_base && conflicts.length > 0) || work.parents.length === 2;
   return merges ? { tree, parents: [start, base], conflicts: [...work.conflicts, ...conflicts] } : work;
 }

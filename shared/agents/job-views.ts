@@ -45,7 +45,9 @@ function idleState(last: Job | undefined): Session['state'] {
   return kind === 'code' && !settled && !onlyFollowsBranch(last) ? 'AWAITING_USER_FEEDBACK' : 'COMPLETED';
 }
 
-const onlyFollowsBranch = ({ number, message, approves }: Job) => number > 1 && !message && !approves;
+/** Such a job runs no agent, unless there is a conflict. */
+const onlyFollowsBranch = ({ number, message, approves, end }: Job) =>
+  number > 1 && !message && !approves && !end?.words;
 
 function delayOf({ lease, blocked, at }: Job, before: Job | undefined): Session['delay'] {
   if (lease && lease.until > Date.now()) return;
@@ -73,7 +75,7 @@ export function activitiesOf(session: string, job: Job, texts: { message: string
   if (end.failure) return [...asked, { ...made(1, end.failure), kind: 'failed' }];
   const words = made(1, texts.words.trim() || '(no words)');
   if (kind === 'plan') return [...asked, { ...words, kind: 'plan', planId: id, steps: [] }];
-  const said: Activity[] = texts.words || !onlyFollowsBranch(job) ? [{ ...words, kind: 'agent_message' }] : [];
+  const said: Activity[] = onlyFollowsBranch(job) ? [] : [{ ...words, kind: 'agent_message' }];
   if (end.refusal)
     return [...asked, ...said, { ...made(2, `Its change was not pushed. ${end.refusal}`), kind: 'failed' }];
   const isComplete = kind === 'review' || settled === 'pushed';

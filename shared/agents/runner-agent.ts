@@ -20,9 +20,9 @@ interface RunnerAgentOptions {
   wakeRunner(news: 'job' | 'stop'): void;
 }
 
-/** A run's id repeats from one service to the next, and the session's id does not. */
+/** A run's id repeats from one service to the next, and the session's id does not. A slash would clash with a branch `jules-agent`. */
 const branchFor = ({ owner, marker }: NewSession) =>
-  `jules-agent/${owner.id.replace(':', '-').toLowerCase()}-${marker.slice(-6)}`;
+  `jules-agent-${owner.id.replace(':', '-').toLowerCase()}-${marker.slice(-6)}`;
 
 function placeOfWork(session: NewSession): Pick<JobSession, 'base' | 'branch' | 'commit' | 'pull' | 'lane' | 'task'> {
   if (!session.automationMode)
@@ -104,7 +104,7 @@ export function runnerAgent({ name, store, github, requireReady, wakeRunner }: R
       const all = await readJobs(id);
       if (all.some(({ approves }) => approves)) return;
       const last = all.at(-1);
-      if (last?.kind !== 'plan' || !last.end?.words)
+      if (last?.kind !== 'plan' || !last.end || last.end.failure)
         throw new ServiceError('rejected', `${name} has no plan that waits.`);
       await addJob(store, id, last.number, { kind: 'code', approves: jobId(id, last.number) });
       wakeRunner('job');

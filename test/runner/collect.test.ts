@@ -71,6 +71,18 @@ describe('what a job hands in', () => {
     expect(readdirSync(outside)).toEqual([]);
   });
 
+  it("runs no git that an agent wrote, although the user's PATH has a relative folder", async () => {
+    const { job, folder } = await testSession(FILES, { env: { PATH: `./bin:${process.env.PATH}` } });
+    const { files } = await job(`mkdir bin; echo '#!/bin/sh\ntouch ${folder}/ran' > bin/git; chmod +x bin/git`);
+    expect([existsSync(join(folder, 'ran')), Object.keys(files ?? {})]).toEqual([false, ['bin/git']]);
+  });
+
+  it('includes the files that the agent made unreadable', async () => {
+    const { job } = await testSession(FILES);
+    const { files } = await job('mkdir -p in/deep; echo 1 | tee one in/deep/two; chmod 000 one in/deep/two in/deep in');
+    expect(files).toEqual({ one: '1\n', 'in/deep/two': '1\n' });
+  });
+
   it('is nothing for a plan, whose files no later job finds', async () => {
     const { job } = await testSession(FILES);
     const plan = await job('echo x | tee a.txt new.txt; git init -q nested', { kind: 'plan' });

@@ -53,7 +53,7 @@ describe('the tree that a job starts from', () => {
     const head = repo.commit('work', { 'a.txt': 'theirs\n' });
 
     expect((await job('exit 75', { prompt: '' })).outcome).toBe('blocked');
-    const ignored = await job('cat - a.txt', { prompt: '' });
+    const ignored = await job('cat - a.txt; echo more >> a.txt', { prompt: '' });
     expect(ignored.words).toMatch(/conflict.*```text\na\.txt\n```.*<<<<<<< this-branch\ntheirs\n=======\nmine\n/s);
     expect(ignored.refusal).toMatch(/Conflict markers.*a\.txt/s);
 
@@ -71,6 +71,28 @@ describe('the tree that a job starts from', () => {
     const { change, files } = await job('exit 1', { prompt: '', merges_base: true });
     expect(change.parents).toEqual([head, base]);
     expect(Object.values(files)).toEqual(Array(301).fill('by sha'));
+  });
+
+  it('leaves a conflict alone when it may not merge the base', async () => {
+    const { job, repo } = await testSession(FILES);
+    const head = repo.commit('work', { 'a.txt': 'branch\n' });
+    repo.commit('main', { 'a.txt': 'base\n' });
+    const { change, files } = await job('echo 1 > one', { may_merge_base: false });
+    expect([change?.parents, files]).toEqual([[head], { one: '1\n' }]);
+  });
+
+  it.each([
+    ['a conflict in a text', 'base\n', 'echo both > a.txt', 'both\n'],
+    ['a file that the base deleted', null, 'true', 'by sha'],
+  ])('hands in nothing when the agent only asks about %s, and the merge once it is answered', async (...row) => {
+    const [, theirs, cure, expected] = row;
+    const { job, repo } = await testSession(FILES);
+    const parents = [repo.commit('work', { 'a.txt': 'branch\n' }), repo.commit('main', { 'a.txt': theirs })];
+
+    const asked = await job('echo Which one?', { merges_base: true });
+    expect([asked.words, asked.change, asked.refusal]).toEqual(['Which one?', undefined, undefined]);
+    const { change, files } = await job(cure);
+    expect([change.parents, files]).toEqual([parents, { 'a.txt': expected }]);
   });
 
   it('merges a base that conflicts, and keeps that merge when the branch moves again', async () => {
@@ -119,7 +141,7 @@ describe('setup', () => {
 
   it("runs once, on the base's files, and what it did stays in the clone and out of the change", async () => {
     const setup =
-      'cat a.txt >> "$HOME/log"; mkdir venv; echo 1 > venv/x; echo 1 > made; echo 0 | cat - long > l; mv l long; rm b.txt';
+      'cat a.txt >> "$HOME/log"; mkdir venv; (cd venv; touch $(seq 201)); echo 1 > made; echo 0 | cat - long > l; mv l long; rm b.txt';
     const { job, repo } = await testSession({ ...withSetup(setup), long: '1\n2\n3\n4\n' });
     repo.commit('work', { 'a.txt': 'branch\n', 'jules-agent.toml': 'setup = "exit 1"' });
 
@@ -127,6 +149,11 @@ describe('setup', () => {
     expect(first.files).toEqual({ long: '1\n2\n3\n4\n5\n' });
     const second = await job('test ! -e b.txt; cat "$HOME/log" made venv/y long; git ls-files -o --exclude-standard');
     expect(second).toMatchObject({ words: 'a\n1\n2\n0\n1\n2\n3\n4\n5', files: first.files });
+  });
+
+  it("leaves the agent's own files in the change, although it made their folder", async () => {
+    const { job } = await testSession(withSetup('mkdir docs; echo 1 > docs/api.html'));
+    expect((await job('echo 2 | tee docs/guide.md docs/api.html')).files).toEqual({ 'docs/guide.md': '2\n' });
   });
 
   it("runs again, without its credentials, when a manifest has changed, and its failure is the agent's to mend", async () => {

@@ -34,7 +34,7 @@ export async function testSession(files, { env = {}, settings = {} } = {}) {
     const order = {
       ...{ id: `s.${++number}`, lease: 'lease', session: 's', number, agent: 'mine', kind: 'code', minutes: 1 },
       ...{ repo: repo.name, clone_url: repo.cloneUrl, base: 'main', branch: 'work', merges_base: false, pushed: 0 },
-      ...{ prompt: 'Do it.', brief: 'Do it.', ...fields },
+      ...{ may_merge_base: true, prompt: 'Do it.', brief: 'Do it.', ...fields },
     };
     const control = new AbortController();
     const onProgress = (line) => {

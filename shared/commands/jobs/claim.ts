@@ -11,6 +11,7 @@ import { SECOND, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
 import { maxSessions } from '../../settings/session-limits.ts';
 import type { Doc } from '../../store/doc.ts';
+import { tasks } from '../../task/record/task.ts';
 import { findHalt } from '../../worker/halts.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
 import { blockedBy } from './blocked.ts';
@@ -69,6 +70,16 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
   return claim;
 }
 
+/**
+ * A person may have aimed the pull request at another base. If it is to merge by itself, it must first be aimed back,
+ * and would then bring along whatever it had taken from that other base.
+ */
+async function findBase(services: Services, { lane, owner, base: first }: JobSession) {
+  const task = lane ? undefined : (await tasks.read(services, owner))?.value;
+  const base = task?.pull?.baseBranch ?? first;
+  return { base, may_merge_base: base === first || !task?.policy.auto_merge };
+}
+
 async function leaseJob(
   services: Services,
   session: JobSession,
@@ -94,17 +105,18 @@ async function leaseJob(
     await doc.save({ ...job, deaths, lease: undefined, blocked });
     return { dueAt: blocked.until };
   }
-  const prompts = await promptsOf(services, session, job, earlier);
+  const [prompts, base] = await Promise.all([promptsOf(services, session, job, earlier), findBase(services, session)]);
   const lease = { id: ownLease?.id ?? randomUUID(), runner, process, until: Date.now() + LEASE_SECONDS * SECOND };
   await doc.save({ ...job, deaths, lease });
 
   const { job_minutes, lane_minutes } = services.settings;
-  const { id, agent, owner, cloneUrl, base, branch, commit, pull } = session;
+  const { id, agent, owner, cloneUrl, branch, commit, pull } = session;
   return {
     job: {
       ...{ id: jobId(id, job.number), lease: lease.id, session: id, number: job.number, agent, kind: job.kind },
-      ...{ repo: owner.repo, clone_url: cloneUrl, read_token: readToken, base, branch, commit, pull },
+      ...{ repo: owner.repo, clone_url: cloneUrl, read_token: readToken, branch, commit, pull },
       ...prompts,
+      ...base,
       merges_base: job.mergesBase ?? false,
       pushed: earlier.findLast(({ onBranch }) => onBranch)?.number ?? 0,
       minutes: session.lane ? Math.min(job_minutes, lane_minutes) : job_minutes,

@@ -92,7 +92,7 @@ async function changesFrom(
     case 'done': {
       // A report is JSON, which the rules for a log's credentials could break.
       const clean = session.lane ? maskSecrets(redact(result.words, keys)) : maskCredentials(result.words, keys);
-      const words = await putLarge(services, sessionPartition(session.id), clean);
+      const words = clean ? await putLarge(services, sessionPartition(session.id), clean) : undefined;
       const made = job.kind === 'code' && (await storeChange(services, session, result, keys, lease));
       return { end: { at: Date.now(), lease, words, ...made } };
     }

@@ -140,6 +140,10 @@ function choicesFor(task: Task, remedy: Remedy): TaskAction[] {
       return ['approve', 'send'];
     case 'retry':
       return task.status === 'paused' ? ['retry', 'send'] : ['retry'];
+    case 'send':
+      // An answer that changed nothing may be all that was wanted.
+      if (task.status !== 'awaiting_user_feedback' || !task.pull || authorTraits(task).writesToGitHub) return ['send'];
+      return hasPassed(task) || task.policy.skip_review ? ['send', 'merge'] : ['send', 'review'];
     case 'release':
       return ['show', 'send', 'release'];
     case 'merge --skip-review':

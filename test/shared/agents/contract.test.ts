@@ -44,13 +44,15 @@ describe.each(['jules', 'simulated'])('%s, as an agent', (name) => {
     world.jules.script = PLAYS[play].jules;
     world.sandbox.agent.script = PLAYS[play].simulated;
     const agent = agentNamed(world.services(), name);
-    const asked =
-      work === 'review'
-        ? { lane: 'correctness', pinned: { commit: world.repo.head() }, requirePlanApproval: false }
-        : { automationMode: 'AUTO_CREATE_PR', requirePlanApproval: true };
+    const lane = { lane: 'correctness', pinned: { commit: world.repo.head() }, requirePlanApproval: false, owner };
     await agent.requireReady(REPO, work);
     expect(await agent.findSession(MARKER)).toBeUndefined();
-    const { id } = await agent.createSession({ ...basics, ...asked, owner });
+    // No code is written for a session that no task follows.
+    const startTask = async () => {
+      const task = await world.run({ agent: name, auto_plan_approval: false });
+      return (await world.reaches(task, ({ session }) => session)).session;
+    };
+    const { id } = await (work === 'review' ? agent.createSession({ ...basics, ...lane }) : startTask());
     const reaches = (state) => until(async () => (await agent.getSession(id)).state === state);
     const texts = async (kind, after) =>
       (await agent.listActivities(id, after)).filter((one) => one.kind === kind).map(({ text }) => text);

@@ -21,7 +21,7 @@ export function simulatedAgent(sim, world) {
         : { tree: git.treeOf(start), parents: [start] };
     if (git.contains(start, base)) return { ...own, parents: [start] };
     const { tree, conflicts } = git.mergeTrees(git.write(own.parents, own.tree), base);
-    const merges = order.merges_base || conflicts.length > 0 || own.parents.length > 1;
+    const merges = order.merges_base || (order.may_merge_base && conflicts.length > 0) || own.parents.length > 1;
     return merges ? { tree, parents: [start, base] } : own;
   }
 

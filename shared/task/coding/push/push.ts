@@ -71,7 +71,8 @@ async function settleChange(push: Push): Promise<Pace> {
     return await pushChange(push);
   } catch (error) {
     if (!isPermanent(error)) throw error;
-    if (isOvertaken) return settle(push, 'kept');
+    // A change that is on the branch must still get its pull request, which no later job would open.
+    if (isOvertaken && !job.value.onBranch) return settle(push, 'kept');
     // GitHub refuses a workflow with a bare 403 or 404.
     const cure = doc.value.held?.job === push.id ? ' A change to a workflow needs the Workflows permission.' : '';
     const reason = `The change of ${authorLabel(doc.value)} could not be pushed, and is tried again now and then. ${error.message}${cure}`;

@@ -24,8 +24,10 @@ type Written = Extract<FileChange, { content: string }>;
 
 const isGitFolder = (name: string) => GIT_FOLDER.test(name.replace(/\p{Default_Ignorable_Code_Point}/gu, ''));
 
-const hasOddName = ({ path }: FileChange) =>
-  ODD_CHARACTER.test(path) || path.split('/').some((name) => /^\.{0,2}$/.test(name) || isGitFolder(name));
+/** A name that the repository has already may be deleted, or kept in a merge. */
+const hasOddName = ({ path, ...file }: FileChange) =>
+  ('content' in file && ODD_CHARACTER.test(path)) ||
+  path.split('/').some((name) => /^\.{0,2}$/.test(name) || isGitFolder(name));
 
 /** A `..` after a name is refused too: that name may be a link, which would lead it somewhere else. */
 function leavesRepository(path: string, target: string): boolean {

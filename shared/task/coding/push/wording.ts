@@ -20,7 +20,7 @@ const disarmed = (text: string) =>
 export const titleOfPull = ({ title }: Task): string => disarmed(cut(oneLine(title), TITLE_CHARS));
 
 export function commitMessage(task: Task, { parents }: Change, base: string): string {
-  if (parents.length > 1) return disarmed(`Merge ${base}, and resolve its conflicts`);
+  if (parents.length > 1) return disarmed(`Merge ${task.pull?.baseBranch ?? base}, and resolve its conflicts`);
   return task.pull ? `Revise: ${titleOfPull(task)}` : titleOfPull(task);
 }
 

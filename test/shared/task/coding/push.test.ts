@@ -3,7 +3,7 @@ import { isCiFile } from '../../../../shared/review/change/ci-files.ts';
 import { agentWorld, writes } from '../../../support/agent-world.ts';
 import { refusal } from '../../../support/scene.ts';
 import { TOKEN } from '../../../support/secret.ts';
-import { REPO } from '../../../support/world.ts';
+import { REPO, until } from '../../../support/world.ts';
 
 const UNREVIEWED = { skip_review: true, auto_merge: true };
 const WORKFLOW = '.github/workflows/ci.yml';
@@ -205,6 +205,82 @@ test.each([
   for (const [path, text] of Object.entries({ ...expected, 'more.md': 'More.\n' }))
     expect(world.repo.read(branch, path)).toBe(text);
   expect(world.coding()).toHaveLength(2);
+});
+
+describe('a pull request that a person has aimed at another base', () => {
+  async function retargeted(policy) {
+    const world = await agentWorld({ files: { 'note.md': 'Old.\n' }, settings: { poll_seconds: 1 } });
+    const release = world.repo.commit('release', { 'note.md': 'Released.\n' });
+    world.repo.ci = () => ({ conclusion: 'pending' });
+    world.turns(writes({ 'note.md': 'Ours.\n' }), writes({ 'note.md': 'Both.\n' }));
+    const id = await world.run({ skip_review: true, ...policy });
+    await world.reaches(id, 'pr_created');
+    world.repo.retarget(1, 'release');
+    world.repo.commit('main', { 'note.md': 'Unreleased.\n' });
+    await until(async () => (await world.stored(id)).includes('into release'));
+    // Otherwise the conflict is itself a reason for a message.
+    if (policy.auto_merge) await world.send(id, 'Go on.');
+    await until(() => world.repo.read(world.repo.pulls[0].branch, 'note.md') === 'Both.\n');
+    return { release, commit: world.repo.pulls[0].head };
+  }
+
+  test('gets that base merged in, and never the one that it had', async () => {
+    const { release, commit } = await retargeted({});
+    expect([commit.parents[1].sha, commit.message]).toEqual([release, expect.stringContaining('Merge release')]);
+  });
+
+  test("gets neither if it is to merge by itself into the run's", async () => {
+    expect((await retargeted({ auto_merge: true })).commit.parents).toHaveLength(1);
+  });
+});
+
+test('a file with an odd name can be deleted, and a branch may be named as we are', async () => {
+  const world = await agentWorld({ files: { 'Icon\r': '', a: '' } });
+  world.repo.commit('jules-agent', { b: '' });
+  world.turns(writes({ 'Icon\r': null }));
+  await world.reaches(await world.run(UNREVIEWED), 'merged');
+  expect([...world.repo.at('main').tree.keys()]).toEqual(['a']);
+});
+
+test('an answer that changes nothing still leaves the way to the merge', async () => {
+  const world = await agentWorld();
+  world.turns(writes({ 'note.md': 'Fine.\n' }), writes({}, 'No change is needed.'));
+  const id = await world.run({});
+  await world.reaches(id, 'review_passed');
+  await world.send(id, 'Why so?');
+  const { next_actions } = await world.reaches(id, 'awaiting_user_feedback');
+  expect(next_actions.map(({ command }) => command.split(' ')[1])).toEqual(['send', 'merge']);
+  await world.override(`/tasks/${id}/merge`);
+  await world.reaches(id, 'merged');
+});
+
+test("a question about a conflict with a person's push reaches the task", async () => {
+  const world = await agentWorld();
+  const whileTheyPush = (job) => {
+    world.repo.commit(world.repo.pulls[0].branch, { 'note.md': 'Theirs.\n' });
+    job.write({ 'note.md': 'Ours.\n' });
+  };
+  world.turns(writes({ 'note.md': 'Fine.\n' }), whileTheyPush, writes({}, 'Which one?'));
+  const id = await world.run({ skip_review: true });
+  await world.reaches(id, 'pr_created');
+  await world.send(id, 'More.');
+  expect(await world.reaches(id, 'awaiting_user_feedback')).toMatchObject({
+    attempts: 0,
+    reason: expect.stringContaining('Which one?'),
+  });
+});
+
+test('a pushed branch gets its pull request, although that was refused and a message has come since', async () => {
+  const world = await agentWorld({ settings: { poll_seconds: 1 } });
+  let isRefused = true;
+  world.sandbox.fault({ method: 'POST', path: /\/pulls$/, when: () => isRefused, times: Infinity, status: 422 });
+  world.turns(writes({ 'note.md': 'Fine.\n' }), writes({}, 'Nothing to do.'));
+  const id = await world.run({ skip_review: true });
+  await world.reaches(id, 'paused');
+  await world.send(id, 'Try again.');
+  await until(() => world.asked('POST', /\/pulls$/).length > 3);
+  isRefused = false;
+  await until(() => world.repo.pulls.length === 1);
 });
 
 test('with no pull request wanted, the change is left on its branch', async () => {
