@@ -32,9 +32,11 @@ export const describeQuota = ({ limit, used, reserved, left }: QuotaView): strin
 function itemLines(item: InboxItem, section: Section): string[] {
   const line = `${ageOf(item).padStart(4)}  ${STATUS_WORDS[item.status]} · ${placeOfItem(item)} · ${labelOfItem(item)}`;
   if (section === 'merged') return [line];
+  // The reason of a job that changed nothing quotes its words already.
+  const isQuoted = item.asked && item.reason?.includes(`: ${oneLine(item.asked.text).slice(0, 200)}`);
   const below = [
     [describeStart(item), item.reason && brief(item.reason, 400)].filter(Boolean).join(' '),
-    item.asked && `${agentOf(item)} wrote: ${brief(item.asked.text, 200)}`,
+    item.asked && !isQuoted && `${agentOf(item)} wrote: ${brief(item.asked.text, 200)}`,
     item.next_command && `Next: ${oneLine(item.next_command)}`,
   ];
   return [line, ...below.flatMap((text) => (text ? [indent(text, ' '.repeat(6))] : []))];

@@ -22,7 +22,7 @@ describe('an agent that', () => {
   it('dies fails its task with what it said, and a message goes on from its files', async () => {
     const world = await shellWorld([`${NOTE}; echo Out of memory >&2; kill -9 $$`, 'echo more > more.txt']);
     const id = await world.run(AUTO);
-    expect((await world.reaches(id, 'failed')).reason).toMatch(/SIGKILL.*Out of memory/s);
+    expect((await world.reaches(id, 'failed')).reason).toMatch(/^mine was ended by SIGKILL.*Out of memory/s);
     expect(world.repo.branchNames()).toEqual(['main']);
 
     await world.call('POST', `/tasks/${id}/send`, { idempotency_key: 'go-on-please', message: 'Go on.' });

@@ -68,7 +68,7 @@ export function statusFromSession(task: Task, session: Session, conversation: Co
       const failure =
         state === 'CANCELLED'
           ? `The session was cancelled in ${authorLabel(task)}.`
-          : `${authorLabel(task)} failed: ${conversation.failure ?? 'it gave no reason.'}`;
+          : describeFailure(authorLabel(task), conversation.failure);
       if (!task.pull) return { status: 'failed', reason: failure };
       return pushedAFix(task)
         ? { status: 'pr_created' }
@@ -78,6 +78,9 @@ export function statusFromSession(task: Task, session: Session, conversation: Co
       return statusWhenIdle(task, session, conversation);
   }
 }
+
+const describeFailure = (agent: string, failure = 'it gave no reason.') =>
+  failure.startsWith(`${agent} `) ? failure : `${agent} failed: ${failure}`;
 
 const leftUnfixed = (reason: string): StatusChange => ({
   status: 'waiting_human_review',

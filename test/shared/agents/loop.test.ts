@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { inboxText } from '../../../cli/describe/inbox.ts';
 import { appKeys } from '../../../local/sandbox/github/credentials.ts';
 import { agentWorld, writes } from '../../support/agent-world.ts';
 import { latch, refusal } from '../../support/scene.ts';
@@ -88,6 +89,8 @@ test.each(['Which currency?', 'It is done already.', ''])(
     const task = await world.reaches(id, 'awaiting_user_feedback');
     expect(task.reason).toContain(`simulated changed nothing. It said: ${words}`);
     expect(task.next_command).toMatch(/^jules-agent send /);
+    const inbox = inboxText(await world.call('GET', '/v1/inbox'));
+    expect(inbox.split(words || '(no words)')).toHaveLength(2);
 
     await world.send(id, 'Euros.');
     await world.reaches(id, 'merged');
