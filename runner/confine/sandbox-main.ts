@@ -22,6 +22,10 @@ async function admitPublicHost({ host }: { host: string }): Promise<boolean> {
   return true;
 }
 
+/** On Linux a script cannot open Node's sockets as `/dev/stderr`. There the sandbox ends every process that could hold a pipe. */
+const withPipes = (command: string) =>
+  process.platform === 'linux' ? `set -o pipefail; { { ${command}\n} 2>&1 >&3 3>&- | cat >&2; } 3>&1 | cat` : command;
+
 const config = {
   network: {
     allowedDomains: [...hostsOf(bounds), ...(await Promise.all(bounds.allowedHosts.map(privateAddressesOf))).flat()],
@@ -40,7 +44,11 @@ try {
   const noProxy = noProxyFor(bounds.allowedHosts);
   const start = `cd ${shellQuote(cwd)} && exec ${argv.map(shellQuote).join(' ')}`;
   const wrapped = await SandboxManager.wrapWithSandbox(`export NO_PROXY=${noProxy} no_proxy=${noProxy}; ${start}`);
-  const child = spawn('/bin/sh', ['-c', wrapped], { env: { ...env, [MARK]: process.env[MARK] }, stdio: 'inherit' });
+  // This shell is outside the sandbox, and its home is the job's.
+  const child = spawn('bash', ['--norc', '-c', withPipes(wrapped)], {
+    env: { ...env, [MARK]: process.env[MARK] },
+    stdio: 'inherit',
+  });
   const [code] = await once(child, 'exit');
   process.exit(code ?? 1);
 } catch (error) {

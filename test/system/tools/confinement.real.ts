@@ -265,3 +265,9 @@ it("`setup` may set git's hooks up, as husky does", async () => {
   const { result } = await newSession(newFolder()).setUp('git config core.hooksPath .githooks');
   expect(result).toMatchObject({ outcome: 'done' });
 });
+
+it('a command may write to /dev/stdout and /dev/stderr, and is not waited for once it has exited', async () => {
+  const script = 'sleep 600 & echo Out > /dev/stdout; echo Error > /dev/stderr; exit 3';
+  const { result } = await newSession(newFolder()).run(commandAgent(script));
+  expect(result.reason).toBe('mine exited with code 3.\nOut\nError');
+});
