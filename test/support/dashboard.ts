@@ -10,6 +10,8 @@ export const aTask = (fields = {}) => ({
   reason: null,
   next_command: null,
   jules: { session_id: '77', session_url: 'https://jules.example/session/77' },
+  agent: 'jules',
+  session: { id: '77', url: 'https://jules.example/session/77' },
   pull_request: null,
   review: null,
   attempts: 0,

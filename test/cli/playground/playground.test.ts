@@ -24,6 +24,8 @@ jules-agent show 2 --repo example/api >&2
 run_of() { jules-agent status | sed -n "s/^Run: \\([^ ]*\\).*$1.*/\\1/p"; }
 {
   jules-agent inbox
+  # The reason is gone while the job is being tried again.
+  until jules-agent inbox | grep 'usage limit'; do sleep 1; done
   jules-agent merge 2
   jules-agent run --no-confirm "Add gift wrap"
   jules-agent send "$(run_of Remind):TASK-001" "Only customers with an account"
