@@ -120,7 +120,8 @@ test('the bundles take a task to its merge, each with only its own environment a
 
   await iam.guard(() => breakCancelAndDelete(deployment));
 
-  expect(Object.keys(functions(synthesised)).filter((name) => !bundles.invoked.has(name))).toEqual([]);
+  // Only a runner's change is pushed, and a deployment has no runner.
+  expect(Object.keys(functions(synthesised)).filter((name) => !bundles.invoked.has(name))).toEqual(['push']);
   const lines = bundles.logs.map((line) => JSON.parse(line));
   expect(lines.filter(({ level }) => level === 'error')).toEqual([]);
   expect(lines.filter((line) => line.TasksMerged)).toMatchObject([{ _aws: {}, Table: expect.any(String) }]);

@@ -96,6 +96,7 @@ test.each(Object.keys(ROUTES).sort((a, b) => lateness(a) - lateness(b)))(
     const [owner, name] = REPO.split('/');
     const real = {
       finding: 'f-3f9a1c2e',
+      job: 'ja-0123456789abcde.1',
       owner,
       name,
       run: task.run_id,
