@@ -18,9 +18,12 @@ async function readHistory(services: Services, review: Review) {
   const thread = pull ? (await readThread(services, repo, pull)).value : undefined;
   const read = (id: string) => findReview(services, repo, id);
   const others = await Promise.all((thread?.unjudged ?? []).filter((id) => id !== review.id).map(read));
+  const judged = (thread?.judged && (await read(thread.judged))) || review;
+  // The gate tells the thread before it stores its verdict, and the review may have been cancelled in between.
+  const cutShort = judged.id !== review.id && !judged.result ? [judged] : [];
   return {
-    judged: (thread?.judged && (await read(thread.judged))) || review,
-    unjudged: others.filter((other) => other !== undefined),
+    judged,
+    unjudged: [...cutShort, ...others.filter((other) => other !== undefined)],
     dismissals: thread?.dismissals ?? {},
     answers: thread?.answers,
   };

@@ -17,6 +17,7 @@ import { isWorking } from '../record/status.ts';
 import type { KnownSession, Task } from '../record/task.ts';
 import { isTurnOver } from '../record/turn.ts';
 import { addActivities, nextReadStart } from './conversation.ts';
+import { findUnrecordedPull } from './push/open-pull.ts';
 import { recordAnswers } from './record-answers.ts';
 import { asArchived, statusFromSession } from './session-status.ts';
 import { findOtherPulls } from './unasked-work.ts';
@@ -49,7 +50,7 @@ export async function poll(services: Services, doc: Doc<Task>, { glance = false 
   if (!seen) return recordMissingSession(services, doc, task.session);
 
   const { session, known } = seen;
-  const found = task.pull ?? (session.pullRequest && pullFrom(session.pullRequest));
+  const found = task.pull ?? (await findNewPull(services, doc, session));
   const changes: Partial<Task> = found ? (await readPull(services, task, found)).changes : {};
   if (found && !task.pull) await linkThread(services, task, found.number, task.restart?.pull);
 
@@ -76,6 +77,13 @@ export async function poll(services: Services, doc: Doc<Task>, { glance = false 
   if (!isWorking(task.status)) await takeSlot(services, holderOf(doc.value), 'running', isTurnOver);
   const slowdown = Math.min(MOST_SLOWDOWN, 1 + Math.floor(quiet / SLOWDOWN_MS));
   return { seconds: services.settings.poll_seconds * slowdown };
+}
+
+/** Ours is the Push step's to record, unless its job was stopped while the call was under way. */
+async function findNewPull(services: Services, doc: Doc<Task>, { pullRequest, change }: Session) {
+  if (pullRequest) return pullFrom(pullRequest);
+  const ours = change ? undefined : await findUnrecordedPull(services, doc);
+  return ours === 'unsettled' ? undefined : ours;
 }
 
 export async function readSession(

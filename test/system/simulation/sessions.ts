@@ -55,6 +55,8 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
     for (const { id, lane, lastRun, archivedAfter } of sessions) {
       const task = !lane && lastRun && ownerOf(id);
       if (!task || lastRun.order.kind !== 'code' || lastRun.order.number <= archivedAfter) continue;
+      // Its work stays with the runner if the job that was to carry it on has died twice.
+      if (jobsOf(id).some(({ number, end }) => number > lastRun.order.number && end?.failure)) continue;
       const isLeft = lastRun.change && !lastRun.pushed;
       if (isLeft && task.status !== 'awaiting_release' && !task.failures.includes(`refused:${lastRun.order.id}`))
         return `the change of job ${lastRun.order.id} is not pushed, and its task is ${task.status}`;

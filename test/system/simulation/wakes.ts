@@ -8,7 +8,7 @@ const PROMPT_MS = MINUTE;
 export function watchWakes(sim, isChecked, values) {
   const counts = { promptSteps: 0 };
   let wokenAt = 0;
-  const soon = (check) => isChecked && sim.spawn(() => sim.sleep(PROMPT_MS).then(check));
+  const soon = (check) => isChecked && sim.spawn(() => sim.sleep(PROMPT_MS).then(() => check()));
 
   /** The lane or task that still takes the job to be running. */
   function findWaiter({ session, kind }) {
@@ -30,14 +30,17 @@ export function watchWakes(sim, isChecked, values) {
     },
 
     handedIn({ order, result }) {
-      soon(() => {
+      soon(function look(isSecondLook) {
         const job = values(`session#${order.session}`)
           .filter(({ number }) => number >= order.number)
           .sort((a, b) => b.number - a.number)[0];
         if (job?.number !== order.number || values('halts').some(({ inForce }) => inForce.length > 0)) return;
         const waiter = findWaiter(order);
         counts.promptSteps++;
-        if (result.outcome !== 'blocked') sim.require(!waiter, `waking: the end of job ${order.id} waits for a poll`);
+        // A release or a resume may have set the task going a moment ago.
+        if (waiter && !isSecondLook && result.outcome !== 'blocked') soon(() => look(true));
+        else if (result.outcome !== 'blocked')
+          sim.require(!waiter, `waking: the end of job ${order.id} waits for a poll`);
         else if (waiter && result.resets_at > sim.now)
           sim.require(
             /Held up by the limit|redacted/.test(waiter.progress ?? waiter.reason),

@@ -5,7 +5,7 @@ import { jobSessions, listJobs, readText } from '../../../agents/jobs.ts';
 import { failedWith } from '../../../base/errors.ts';
 import type { Services } from '../../../services/services.ts';
 import type { Doc } from '../../../store/doc.ts';
-import { callOnce, checkIntent } from '../../../worker/intent.ts';
+import { callOnce, checkIntent, forgetIntent } from '../../../worker/intent.ts';
 import { pullFrom } from '../../pull/pull.ts';
 import type { Task } from '../../record/task.ts';
 import { briefOf } from '../../record/task.ts';
@@ -24,17 +24,19 @@ export async function openPullOnce(services: Services, doc: Doc<Task>, session: 
     return github
       .openPull({ title: titleOfPull(doc.value), body, head: branch, base: session.base })
       .catch(async (error) => {
-        // GitHub allows one open pull request for a branch, which is what makes this call safe to repeat.
+        // Somebody may have opened one for the branch, and GitHub allows no second.
         const existing = failedWith(error, 'rejected') && (await find());
         if (!existing) throw error;
         return existing;
       });
   }
-  const opened = await callOnce(doc, causeOf(session.id), { call, find, repeatable: true });
+  // An earlier call that landed after this one's pull request had merged would open another, so it is waited out.
+  const opened = await callOnce(doc, causeOf(session.id), { call, find });
+  if (opened.state === 'lost') await forgetIntent(doc, causeOf(session.id));
   return opened.state === 'done' ? opened.result : undefined;
 }
 
-/** For whoever takes the session away: the pull request that a call of ours has opened, unknown to the task. */
+/** The pull request that a call of ours has opened, unknown to the task. */
 export async function findUnrecordedPull(services: Services, doc: Doc<Task>): Promise<Task['pull'] | 'unsettled'> {
   const { repo, session, pull, intents } = doc.value;
   if (pull || !session || !intents[causeOf(session.id)]) return;
