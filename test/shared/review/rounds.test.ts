@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { readThread, reviews } from '../../../shared/review/records.ts';
 import { BUG, BUGGY, bug, MENDED, neverEnds, reports, sharedWorld } from '../../support/reviewing.ts';
 import { never } from '../../support/scene.ts';
 import { unattended } from '../../support/unattended.ts';
@@ -210,6 +211,18 @@ describe('an earlier blocker', () => {
     expect((await world.settled(replaced)).result).toBeNull();
     expect(session).toMatchObject({ archived: true, prompt: expect.stringContaining(id) });
     expect((await after({ 'c.md': 'C.\n' }, (lane) => lane.report({ fixed: [id] }))).verdict).toBe('PASS');
+  });
+
+  test('outlives a review that was cancelled just before its gate stored the verdict', async () => {
+    const { id, pull_request, after } = await failed();
+    const { judged } = (await readThread(world.services(), REPO, pull_request)).value;
+    const doc = await reviews.read(world.services(), { repo: REPO, id: judged });
+    await doc.save({ ...doc.value, status: 'cancelled', verdict: undefined, result: undefined });
+
+    expect(await after({ 'a.md': 'A.\n' })).toMatchObject({
+      verdict: 'INCONCLUSIVE',
+      earlier: [{ id, state: 'open' }],
+    });
   });
 
   test('is not lost by going back to lanes that had passed the commit', async () => {

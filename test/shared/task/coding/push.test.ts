@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { isCiFile } from '../../../../shared/review/change/ci-files.ts';
+import { agentNamed } from '../../../../shared/services/agents.ts';
 import { agentWorld, writes } from '../../../support/agent-world.ts';
 import { refusal } from '../../../support/scene.ts';
 import { TOKEN } from '../../../support/secret.ts';
@@ -47,6 +48,30 @@ test.each([
   expect(world.repo.pulls).toHaveLength(1);
   expect(world.repo.pulls[0].head.parents[0].parents).toEqual([first]);
   expect(world.coding()).toHaveLength(2);
+});
+
+describe('a call to open the pull request that may yet land', () => {
+  test('is not made again meanwhile', async () => {
+    const world = await agentWorld({ settings: { poll_seconds: 1 } });
+    world.sandbox.fault({ method: 'POST', path: /\/pulls$/, status: 502 });
+    world.turns(writes({ 'note.md': 'Fine.\n' }));
+    await world.run({ skip_review: true });
+    await until(() => world.repo.pulls.length > 0 || world.asked('GET', /\/pulls$/).length > 3);
+    expect(world.asked('POST', /\/pulls$/)).toHaveLength(1);
+  });
+
+  test('is still followed up when its job has been stopped', async () => {
+    const world = await agentWorld({ settings: { poll_seconds: 1 } });
+    async function before() {
+      world.sandbox.fault({ method: 'GET', path: /\/pulls$/, status: 200, body: [] });
+      await agentNamed(world.services(), 'simulated').archive((await world.task(id)).session.id);
+    }
+    world.sandbox.fault({ method: 'POST', path: /\/pulls$/, before, lose: true });
+    world.turns(writes({ 'note.md': 'Fine.\n' }));
+    const id = await world.run({ skip_review: true });
+    await world.reaches(id, 'paused');
+    expect((await world.reaches(id, ({ pull_request }) => pull_request)).pull_request.number).toBe(1);
+  });
 });
 
 describe('a secret', () => {
