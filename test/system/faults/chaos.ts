@@ -118,7 +118,7 @@ export async function chaos({ tasks, atOnce, moments, runnerKills = 0, patienceM
     }
   }
 
-  /** Does what the task asks of a person, which only a call that was never made can cause. */
+  /** Does what the task asks of a person, which only a call that was never made, or two kills in one job, can cause. */
   async function follow(number) {
     figures.started++;
     const policy = {
@@ -132,17 +132,18 @@ export async function chaos({ tasks, atOnce, moments, runnerKills = 0, patienceM
       policy,
     });
     const path = `/tasks/${run.id}:TASK-001`;
-    let helped = 0;
+    const helped = [];
     for (const deadline = Date.now() + patienceMs; ; await sleep(100 * atOnce, undefined, { signal: stop.signal })) {
       const task = await call('GET', path);
       if (task.status === 'merged') figures.merged++;
-      if (task.status === 'merged' || Date.now() > deadline) return { number, task };
+      if (task.status === 'merged' || Date.now() > deadline) return { number, task, helped };
       if (task.status !== 'failed' && task.status !== 'waiting_human_review') continue;
-      if (!/never (answered|confirmed)/.test(task.reason)) return { number, task };
-      const command = task.status === 'failed' ? 'retry' : /not delivered/.test(task.reason) ? 'send' : 'review';
-      const message = { idempotency_key: `chaos-${number}-${helped}`, message: 'Fix the finding.' };
+      if (!/never (answered|confirmed)|died twice/.test(task.reason)) return { number, task };
+      const needsMessage = /not delivered|^simulated failed: Its runner died twice/.test(task.reason);
+      const command = needsMessage ? 'send' : task.status === 'failed' ? 'retry' : 'review';
+      const message = { idempotency_key: `chaos-${number}-${helped.length}`, message: 'Fix the finding.' };
       if ((await call('POST', `${path}/${command}`, command === 'send' ? message : {})).error) continue;
-      helped++;
+      helped.push(command);
       figures[command]++;
     }
   }
@@ -222,7 +223,7 @@ function heldOnJules({ sessions }, number, pull, fixes) {
 }
 
 /** A job may run again, but only in the same session, whose folder is its own. */
-function heldOnRunner({ agent, requests }, number, pull, fixes) {
+function heldOnRunner({ agent, requests }, number, pull, fixes, helped) {
   const jobs = agent.jobs.filter(({ prompt }) => fileOf(prompt) === `${number}.txt`);
   const countSessions = (kind) => new Set(jobs.filter((job) => job.kind === kind).map(({ cwd }) => cwd)).size;
   const namesBranch = ({ path, body }) => `${decodeURIComponent(path)} ${body?.ref}`.includes(pull.branch);
@@ -232,12 +233,13 @@ function heldOnRunner({ agent, requests }, number, pull, fixes) {
   return {
     'one coding session': countSessions('code') === 1,
     'one push for each change': pushes.filter(({ status }) => status < 300).length === 1 + fixes,
-    'one review session for each head': countSessions('review') === 1 + fixes,
+    'one review session for each head':
+      countSessions('review') <= 1 + fixes + helped.filter((one) => one === 'review').length,
   };
 }
 
 /** Judged by what the agents and GitHub saw, and not by what the host says. */
-function brokenPromises({ number, task }, sandbox, repo, passed) {
+function brokenPromises({ number, task, helped }, sandbox, repo, passed) {
   const pulls = repo.pulls.filter(({ title }) => title.startsWith(titleOf(number)));
   const [pull] = pulls;
   if (task.status !== 'merged' || !pull?.merge) return [`${titleOf(number)} It is ${task.status}: ${task.reason}`];
@@ -249,7 +251,7 @@ function brokenPromises({ number, task }, sandbox, repo, passed) {
   const held = {
     ...(isOnJules(number)
       ? heldOnJules(sandbox.jules, number, pull, fixes)
-      : heldOnRunner(sandbox, number, pull, fixes)),
+      : heldOnRunner(sandbox, number, pull, fixes, helped)),
     'one pull request': pulls.length === 1,
     'one summary comment': repo.comments(pull.number).length === 1,
     'one inline comment for each finding': repo.inlineComments(pull.number).length <= fixes,

@@ -31,7 +31,7 @@ ${figures.merged} of ${tasks} tasks merged across ${figures.kills} kills of the 
 Made: ${figures.sessions} Jules sessions, ${figures.messages} messages to them, ${figures.comments} comments.
 Jobs: ${figures.jobsNeeded}, and ${figures.jobs - figures.jobsNeeded} runs that a kill cut short.
 Lane sessions that were replaced because their approval never left: ${figures.unapproved}.
-Killed between an intent and its call, and so needed a person: ${figures.retry} retry, ${figures.review} review, ${figures.send} send.
+Killed between an intent and its call, or twice in one job, and so needed a person: ${figures.retry} retry, ${figures.review} review, ${figures.send} send.
 API calls that got a 5xx and were repeated: ${figures.failedCalls}. Errors in the host's log: ${errors.length}.
 Broken promises: ${broken.length}`);
 for (const line of [...broken, ...errors.slice(0, 5)]) console.log(`  ${line}`);

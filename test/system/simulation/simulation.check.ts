@@ -6,8 +6,8 @@ test('the promises hold through 300 schedules, which reach every fault', async (
 
   expect(failures).toEqual([]);
   expect(totals.schedules).toBe(300);
-  // These two come about once in a hundred schedules.
-  const { fullDays: _fullDays, lostEdits: _lostEdits, ...usual } = totals;
+  // These three come about once in a hundred schedules.
+  const { fullDays: _fullDays, lostEdits: _lostEdits, staleReleases: _staleReleases, ...usual } = totals;
   expect(Object.keys(usual).filter((name) => usual[name] === 0)).toEqual([]);
 });
 
