@@ -225,16 +225,17 @@ function heldOnJules({ sessions }, number, pull, fixes) {
 /** A job may run again, but only in the same session, whose folder is its own. */
 function heldOnRunner({ agent, requests }, number, pull, fixes, helped) {
   const jobs = agent.jobs.filter(({ prompt }) => fileOf(prompt) === `${number}.txt`);
-  const countSessions = (kind) => new Set(jobs.filter((job) => job.kind === kind).map(({ cwd }) => cwd)).size;
+  const countSessions = (counts) => new Set(jobs.filter(counts).map(({ cwd }) => cwd)).size;
+  // A follow-up lane that was killed twice has made no report, and a full review takes its place.
+  const reported = countSessions(({ kind, exitCode }) => kind === 'review' && exitCode === 0);
   const namesBranch = ({ path, body }) => `${decodeURIComponent(path)} ${body?.ref}`.includes(pull.branch);
   const pushes = requests.filter(
     (call) => /^(POST|PATCH) .*\/git\/refs/.test(`${call.method} ${call.path}`) && namesBranch(call),
   );
   return {
-    'one coding session': countSessions('code') === 1,
+    'one coding session': countSessions(({ kind }) => kind === 'code') === 1,
     'one push for each change': pushes.filter(({ status }) => status < 300).length === 1 + fixes,
-    'one review session for each head':
-      countSessions('review') <= 1 + fixes + helped.filter((one) => one === 'review').length,
+    'one review session for each head': reported <= 1 + fixes + helped.filter((one) => one === 'review').length,
   };
 }
 
