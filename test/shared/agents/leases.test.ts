@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { packChange } from '../../../shared/agents/packed-change.ts';
 import { HOUR, isoMinuteAfter } from '../../../shared/base/time.ts';
+import { agentNamed } from '../../../shared/services/agents.ts';
 import { worldWithoutRunner } from '../../support/agent-world.ts';
 import { refusal } from '../../support/scene.ts';
 import { TOKEN } from '../../support/secret.ts';
@@ -12,6 +13,18 @@ async function started(options) {
   const id = await world.run();
   return { world, id, job: await world.take() };
 }
+
+test('a job that no task follows is stopped, and never leased', async () => {
+  const { world, id, job } = await started();
+  const agent = agentNamed(world.services(), 'simulated');
+  const stray = await agent.createSession({
+    ...{ marker: 'ja-0123456789abcde', owner: { kind: 'task', repo: job.repo, id }, repo: job.repo, branch: 'main' },
+    ...{ title: 'Stray', prompt: 'Write it.', automationMode: 'AUTO_CREATE_PR', requirePlanApproval: false },
+  });
+
+  expect((await world.claim({ holding: [job.id] })).job).toBeNull();
+  expect(await agent.getSession(stray.id)).toMatchObject({ archived: true });
+});
 
 test('a result counts once, and only under the current lease', async () => {
   const { world, id, job } = await started();

@@ -39,7 +39,6 @@ export const SABOTAGE = {
   'the wait for a reset': [CLAIM, /: blocked\?\.until/, ': false'],
   'the halt check of a claim': [CLAIM, /end \|\| at <= /, 'end || false && '],
   "the removal of a queue's entry": [CLAIM, /await entry\.remove\(\)/, ''],
-  'the stop of a job that nobody follows': [CLAIM, /await isFollowed\(services, session\)/, 'true'],
   'the search for a repeated message': [
     AGENT,
     /for \(let all = await readJobs\(id\); /,
