@@ -14,6 +14,8 @@ export interface Traits {
   repeatsSafely: boolean;
   /** It only converses, and cannot be made to give a report with no words around it. */
   wrapsReports: boolean;
+  /** It is somebody else's service, which may stop answering for good. */
+  mayBeGone: boolean;
   sessionUrl(id: string): string | undefined;
 }
 
@@ -24,6 +26,7 @@ const OF_JULES: Traits = {
   keepsOwnTime: false,
   repeatsSafely: false,
   wrapsReports: true,
+  mayBeGone: true,
   sessionUrl: (id) => `https://jules.google.com/session/${id}`,
 };
 
@@ -34,6 +37,7 @@ const ON_A_RUNNER: Traits = {
   keepsOwnTime: true,
   repeatsSafely: true,
   wrapsReports: false,
+  mayBeGone: false,
   sessionUrl: () => undefined,
 };
 

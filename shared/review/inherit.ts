@@ -3,7 +3,7 @@ import { withAnswer } from './findings/answers.ts';
 import { type Finding, isBlocking } from './findings/result.ts';
 import { carryAgain, carryOver, isSevere, markDismissed } from './findings/rounds/rounds.ts';
 import { liftStanding, markStanding } from './findings/rounds/standing.ts';
-import { readEndedLanes, readLanes, routeLane } from './lanes/lane.ts';
+import { laneTraits, readEndedLanes, readLanes, routeLane } from './lanes/lane.ts';
 import { findReview, type Lane, type Review, readPinnedChange, readThread } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { followDismissed } from './stages/follow-dismissed.ts';
@@ -33,7 +33,7 @@ export async function awaitsEarlierLanes(services: Services, review: Review): Pr
   for (const other of (await readHistory(services, review)).unjudged) {
     if (other.settled || other.status === 'running') continue;
     // Work moves to another agent when the old one no longer answers, and then its lanes cannot be ended.
-    const isLost = (lane: Lane) => other.agent !== review.agent && lane.wait !== undefined;
+    const isLost = (lane: Lane) => other.agent !== review.agent && laneTraits(other).mayBeGone && lane.wait;
     const lanes = await readLanes(services, other);
     if (lanes.some(({ value }) => routeLane(other, value) !== 'done' && !isLost(value))) return true;
   }

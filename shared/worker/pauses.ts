@@ -84,6 +84,14 @@ export const findPauseOfCall = async (store: Store, subject: Subject, cause?: st
     (pause) => covers(pause, subject.repo) && !pause.exempt.includes(exemptionOf(subject, cause)),
   );
 
+/** A job runs during a pause only if it is newer, and a person has asked for its work since. A step may add one as the pause begins. */
+export const isJobPaused = async (store: Store, owner: Subject, madeAt: number) =>
+  (await readPauses(store)).value.inForce.some(
+    (pause) =>
+      covers(pause, owner.repo) &&
+      (madeAt <= pause.at || !pause.exempt.some((call) => call.startsWith(exemptionOf(owner)))),
+  );
+
 /** Ends a step at the first thing that it may not do. What it read until then is kept, and `resume` wakes its worker. */
 export class Paused extends Error {
   override readonly name = 'Paused';

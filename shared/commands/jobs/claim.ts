@@ -21,7 +21,7 @@ import { maxSessions } from '../../settings/session-limits.ts';
 import type { Doc } from '../../store/doc.ts';
 import { tasks } from '../../task/record/stored.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
-import { findPause } from '../../worker/pauses.ts';
+import { isJobPaused } from '../../worker/pauses.ts';
 import { blockedBy } from './blocked.ts';
 import { isFollowed, wakeOwners } from './owners.ts';
 
@@ -68,8 +68,7 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
     return claimFrom(services, entry, claimant);
   }
   const { end, lease, blocked, at } = doc.value;
-  // A job that is newer than a pause was asked for by a person.
-  if (end || at <= ((await findPause(services, session.owner.repo))?.at ?? 0)) return;
+  if (end || (await isJobPaused(services, session.owner, at))) return;
   const dueAt = lease ? lease.runner !== claimant.runner && lease.until : blocked?.until;
   if (dueAt && dueAt > Date.now()) return { dueAt };
   const earlier = all.slice(0, doc.value.number - 1).map(({ value }) => value);

@@ -38,7 +38,7 @@ export async function startFixRound(
   const task = doc.value;
   const newCauses = request.causes.filter((cause) => !task.failures.includes(cause));
   const attempts = task.attempts + (newCauses.length > 0 ? 1 : 0);
-  const red = await withEvidence(services, task.repo, request.red);
+  const red = request.red.length > 0 ? await withEvidence(services, task.repo, request.red) : [];
   const redCi = red.length > 0 ? await keepRedCi(services, task, red) : task.redCi;
   const counted = { ...changes, attempts, failures: [...task.failures, ...newCauses], redCi };
 

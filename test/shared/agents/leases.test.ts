@@ -106,6 +106,19 @@ test('a cancel stops the job and ends its session, and a pause holds a job that 
   expect(await world.call('POST', '/v1/runner/sessions', { sessions })).toEqual({ ended: [job.session, 'unknown'] });
 });
 
+test('a job that the service adds as a pause begins waits for its end, and one that a person sends does not', async () => {
+  const { world, id, job } = await started();
+  await world.handIn(job, asks('Which one?'));
+  await world.reaches(id, 'awaiting_user_feedback');
+  await world.call('POST', '/v1/pause', {});
+  world.skip(1000);
+  await agentNamed(world.services(), 'simulated').sendMessage(job.session, 'Its check for a pause came just before.');
+  expect((await world.claim()).job).toBeNull();
+
+  await world.send(id, 'The first.');
+  expect((await world.take()).session).toBe(job.session);
+});
+
 test('the log and the last words keep no secret, and the log goes on from its cursor', async () => {
   const { world, id, job } = await started();
   await world.beat(job, ['$ npm test', `token ${TOKEN}`, `\x1b[2Jours ${world.keys.github_token}`]);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { HOUR } from '../../../shared/base/time.ts';
 import { agentWorld, BUG, writes } from '../../support/agent-world.ts';
-import { never, refusal } from '../../support/scene.ts';
+import { latch, never, refusal } from '../../support/scene.ts';
 import { until } from '../../support/world.ts';
 
 const JULES = { agent: 'jules', auto_merge: true };
@@ -55,6 +55,33 @@ test('a review that Jules left is done by the new agent, which writes nothing', 
 
   world.skip(25 * HOUR);
   await world.idle();
+});
+
+test("a runner's lane that waits at its limit is ended before the new agent's starts", async () => {
+  const [ending, pins] = [latch(), []];
+  let isMoving = false;
+  async function invoke(name, _event, _context, real) {
+    if (isMoving && name === 'lane-poll') await ending;
+    const result = await real();
+    if (isMoving && name === 'pin') pins.push(result);
+    return result;
+  }
+  const world = await agentWorld({ invoke, settings: { poll_seconds: 20 } });
+  await world.stopHost();
+  world.settings.agents = { ...world.settings.agents, other: world.settings.agents.simulated };
+  await world.startHost();
+  world.turns(writes({ 'note.md': 'Fine.\n' }));
+  world.review = (job) => job.exit(75);
+  const id = await world.run({ auto_merge: true });
+  const { review } = await world.reaches(id, ({ wait }) => wait?.kind === 'agent_limited');
+
+  isMoving = true;
+  await move(world, id, 'other');
+  expect(await until(() => pins.find(({ subject }) => subject.id !== review.id))).toMatchObject({ next: 'pin' });
+
+  world.review = (job) => job.report({});
+  ending.open();
+  await world.reaches(id, 'merged');
 });
 
 test('with no pull request it starts afresh, frees its slot, and takes the rest of its run along', async () => {

@@ -40,7 +40,7 @@ export const SABOTAGE = {
   'the lease of a lost claim': [CLAIM, /job\.lease && !ownLease/, 'job.lease'],
   "the lease's time": [CLAIM, /lease\.runner !== claimant\.runner && lease\.until/, 'false'],
   'the wait for a reset': [CLAIM, /: blocked\?\.until/, ': false'],
-  'the pause check of a claim': [CLAIM, /end \|\| at <= /, 'end || false && '],
+  'the pause check of a claim': [CLAIM, /end \|\| \(await isJobPaused/, 'end || false && (await isJobPaused'],
   "the removal of a queue's entry": [CLAIM, /await entry\.remove\(\)/, ''],
   'the search for a repeated message': [
     AGENT,

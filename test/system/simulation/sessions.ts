@@ -40,9 +40,13 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
     sim.require((kind === 'review') === Boolean(session.lane), `5: ${session.id} got a job to ${kind}`);
   }
 
+  const isErased = (id) => rowsOf(id, 'session').length === 0;
+
   /** What a task's agent made and nobody will push, or what is left in the queue for nothing. */
   function findUnrest(tasks) {
     const ownerOf = (id) => tasks.find(({ session, status }) => session?.id === id && !hasEnded(status));
+    const remains = sessions.find(({ id }) => isErased(id) && rowsOf(id, '').length > 0);
+    if (remains) return `the table still holds part of the deleted ${remains.id}`;
     for (const { session: id } of table.values('jobs')) {
       const [stored] = table.values(`session#${id}`, 'session');
       const open = stored && jobsOf(id).find((job) => isOpen(stored, job));
@@ -83,7 +87,8 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
       if (sk === 'session' && value.archivedAfter !== undefined)
         Object.assign(session, { archivedAfter: value.archivedAfter, archived: true, wasArchived: true });
       else if (sk !== 'session' && before) leases.stored(session, value, JSON.parse(before.data));
-      else if (sk !== 'session') addJob(session, value);
+      // A message that races a delete can leave a job behind. Nobody may run it, and it must go too.
+      else if (sk !== 'session' && !isErased(session.id)) addJob(session, value);
     },
   };
 }
