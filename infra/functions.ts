@@ -29,6 +29,7 @@ const FUNCTIONS = {
   merge: { ...QUICK, description: 'Merges the commit that passed' },
   cancel: { ...QUICK, description: "Settles a cancelled task's open calls and archives its session" },
   announce: { ...QUICK, description: 'Says that a task needs a person, has failed or has merged' },
+  'follow-base': { ...QUICK, description: "Watches the base branch's CI after a merge" },
   'start-next': { ...QUICK, description: "Starts the run's next task" },
   pin: { ...SLOW, description: 'Pins the commit under review and lists its lanes' },
   'lane-start': { ...QUICK, description: "Takes a slot and creates a lane's session" },

@@ -35,6 +35,7 @@ export function taskGraph(
     merge: step(scope, 'Merge', functions.merge),
     cancel: step(scope, 'Cancel', functions.cancel),
     announce: step(scope, 'Announce', functions.announce),
+    'follow-base': step(scope, "Follow the base's CI", functions['follow-base']),
     'start-next': step(scope, 'Start the next task', functions['start-next']),
   };
   const sendFixes = step(scope, 'Send fixes', functions.message);
@@ -82,7 +83,8 @@ export function taskGraph(
   steps['merge-gate'].next(choose('Ready to merge?', to('merge'), to('announce')));
   steps.merge.next(choose('Merged?', to('announce')));
   steps.cancel.next(choose('Cancelled?', to('announce')));
-  steps.announce.next(choose('What follows?', to('request-review'), toFixes, to('merge-gate'), to('start-next')));
+  steps.announce.next(choose('What follows?', to('request-review'), toFixes, to('merge-gate'), to('follow-base')));
+  steps['follow-base'].next(choose('Still green?', to('start-next'), to('announce')));
   steps['start-next'].next(choose('Anything left?', [finished, end]));
 
   return step(scope, 'Resume', functions.resume).next(choose('New task?', to('plan'), to('dispatch')));

@@ -40,8 +40,10 @@ const SCHEMAS: Record<string, z.ZodType> = {
   ...Object.fromEntries(KEY_NAMES.map((key) => [tomlNameOf(key), z.string()])),
   github_app_id: z.union([z.string(), z.int()], 'expected the number of a GitHub App'),
   github_webhook_secret: z.string(),
-  // These three are read from the base branch.
+  // These are read from the base branch.
   setup: z.unknown(),
+  hold_labels: z.unknown(),
+  hold_paths: z.unknown(),
   review_instructions: z.unknown(),
   review_path_instructions: z.unknown(),
   // The Python tool accepts this one and ignores it.

@@ -10,11 +10,11 @@ import { type Review, readGoal, reasonOf, resultOf } from '../review/records.ts'
 import { FAILURES_FOR_MS } from '../review/standalone.ts';
 import type { Services } from '../services/services.ts';
 import { authorOf } from '../settings/policy.ts';
-import { letsDependantsStart } from '../task/record/graph.ts';
+import { isDelivered } from '../task/record/graph.ts';
 import { shownPause } from '../task/record/parts/status.ts';
 import { openQuestion } from '../task/record/question.ts';
 import { fullId, type Task } from '../task/record/task.ts';
-import { currentWait, ownReason } from '../task/record/waiting.ts';
+import { currentWait, ownReason, waitsForPerson } from '../task/record/waiting.ts';
 import { currentReview } from '../task/reviewing/request-review.ts';
 import { needsPerson, placeOfWait, type Wait } from '../waits/wait.ts';
 import { arrangeSections, type Section } from './inbox-sections.ts';
@@ -60,7 +60,7 @@ export async function inboxItem(services: Services, { task, all }: TaskInRun): P
 }
 
 function sectionOf(task: Task): Section {
-  if (letsDependantsStart(task)) return 'merged';
+  if (isDelivered(task) && !waitsForPerson(task)) return 'merged';
   const wait = currentWait(task);
   const place = wait ? placeOfWait(wait) : 'working';
   return place === 'working' && shownPause(task) ? 'queued' : place;

@@ -15,6 +15,10 @@ export interface Standing {
   hasSession: boolean;
   asked?: { kind: 'plan' | 'question'; id: string };
   heldTree?: string;
+  /** It waits for what a release ends: a change to CI's files, a comment, `hold_paths`, or the base's CI after its merge. */
+  mayRelease: boolean;
+  /** It has merged, and we have opened nothing that undoes it. */
+  mayRevert: boolean;
   /** Its pull request, while that is open. */
   pull?: { number: number; head?: string };
   failedReview: boolean;
@@ -99,11 +103,17 @@ const TABLE = {
   },
   release: {
     label: 'Release',
-    why: 'Let this change be pushed',
-    offer: ({ heldTree }) => heldTree !== undefined && { tree: heldTree },
-    effect: () => 'This change is pushed before any review, so CI runs it beside its secrets. The receipt names you.',
-    outcomes: { done: 'The change is released.' },
-    comment: null,
+    why: 'Lift the hold',
+    offer: ({ mayRelease, heldTree, pull }) => mayRelease && (heldTree ? { tree: heldTree } : { commit: pull?.head }),
+    effect(task) {
+      if (task.heldTree)
+        return 'This change is pushed before any review, so CI runs it beside its secrets. The receipt names you.';
+      return task.pull
+        ? `The comments and files that are named hold it no longer. The receipt names you.${thenMerges(task, 'Unless something else holds it')}`
+        : "The task stops waiting for the base's CI, and those that depend on it start.";
+    },
+    outcomes: { done: 'The hold is lifted.' },
+    comment: 'release',
     isGrave: true,
   },
   review: {
@@ -164,6 +174,14 @@ const TABLE = {
     outcomes: { merged: 'Merged', queued: 'Queued' },
     comment: 'merge',
   },
+  revert: {
+    label: 'Revert',
+    why: 'Open the pull request that undoes it',
+    offer: ({ mayRevert }) => mayRevert && {},
+    effect: () => 'A pull request that undoes this merge is opened. Nothing changes until you merge that on GitHub.',
+    outcomes: { done: 'The pull request that undoes it is open.' },
+    comment: 'revert',
+  },
 } as const satisfies Record<string, Row>;
 
 export type ActionName = keyof typeof TABLE;
@@ -200,8 +218,9 @@ export const asCliCommand: Renderer = ({ action, repo, task, pull, commit, tree,
 
 /** A comment's place says which task it means. What no comment can do is given as the CLI's command. */
 export const asCommentCommand: Renderer = (next) => {
-  const { action, finding = 'FINDING', commit } = next;
-  const verb = action !== 'status' && action !== 'wait' && ACTIONS[action].comment;
+  const { action, finding = 'FINDING', commit, tree } = next;
+  // GitHub does not show a change that is not pushed, so no comment releases one.
+  const verb = action !== 'status' && action !== 'wait' && !tree && ACTIONS[action].comment;
   const text = verb === 'send' ? 'MESSAGE' : verb === 'dismiss' && `${finding} REASON`;
   return verb ? words('/jules-agent', verb, commit, text) : asCliCommand(next);
 };

@@ -18,7 +18,7 @@ import { actOnTask } from './act-on-task.ts';
 export function cancelTask(services: Services, doc: Doc<Task>, by: string, seen: Seen = {}): Promise<void> {
   return actOnTask(services, doc, async () => {
     const task = doc.value;
-    if (task.status === 'merged') throw taskRefusal(task, 'is merged already. Revert it on GitHub if you need to.');
+    if (task.status === 'merged') throw taskRefusal(task, 'is merged already.', ['revert']);
     if (task.status === 'cancelled' || task.cancelledBy) return;
     requireSameWait(task, seen);
     const { docs, all } = await readWholeRun(services, task);

@@ -4,10 +4,11 @@ import { FAILURES_FOR_MS, readUnresolved, STANDALONE, standalone } from '../revi
 import type { Services } from '../services/services.ts';
 import { allowsRepo } from '../settings/settings.ts';
 import type { Range } from '../store/table.ts';
-import { letsDependantsStart, upstreamOf } from '../task/record/graph.ts';
+import { isDelivered, upstreamOf } from '../task/record/graph.ts';
 import { hasFailed } from '../task/record/status.ts';
 import { ENDED, endings, tasksOfRun } from '../task/record/stored.ts';
 import { fullId, runOf, type Task } from '../task/record/task.ts';
+import { waitsForPerson } from '../task/record/waiting.ts';
 import type { Subject } from '../worker/steps.ts';
 import { OPEN_WORK, workers } from '../worker/workers.ts';
 
@@ -42,7 +43,7 @@ export async function readInbox(services: Services, { since, cursor }: { since: 
     .flat()
     .flatMap(({ value }) => (value.kind === 'task' && allowsRepo(services.settings, value.repo) ? [value] : []));
   const isRecent = (task: Task) =>
-    letsDependantsStart(task) ? task.updatedAt >= iso(since) : !hasFailed(task.status) || task.updatedAt >= failedSince;
+    isDelivered(task) && !waitsForPerson(task) ? task.updatedAt >= iso(since) : !hasFailed(task.status) || task.updatedAt >= failedSince;
   const found = await readWithRuns(services, subjects);
   const allowed = entries.filter(({ value }) => allowsRepo(services.settings, value.repo));
   const reviews = await pMap(allowed, ({ value }) => readUnresolved(services, value), { concurrency: 25 });

@@ -3,10 +3,11 @@ import { UserError } from '../base/errors.ts';
 import type { PullRequest } from '../github/github.ts';
 import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
+import { readPullFacts } from '../task/coding/repair.ts';
 import { callMerge, type MergeOrder, retryBriefly } from '../task/merging/call-merge.ts';
 import { decideRecovery } from '../task/merging/gate-decision.ts';
 import { readMergeFacts } from '../task/merging/merge-facts.ts';
-import { hardObstacle, softObstacles } from '../task/merging/merge-rules.ts';
+import { hardObstacle, presentObstacles } from '../task/merging/merge-rules.ts';
 import { requireOpenPull, requireSameWait, type Seen } from '../task/pull/seen.ts';
 import { actionsOn, standingOf } from '../task/record/actions.ts';
 import { mustLeaveQueue } from '../task/record/queue.ts';
@@ -52,8 +53,9 @@ async function mergeHead(
     const hard = hardObstacle(doc.value, pull, order.skipReview);
     if (hard) return hard;
     // A person may go past a protection rule, so their merge is not left to the queue alone.
-    const facts = { ...(await readMergeFacts(services, doc.value, pull)), blockedQueue: undefined };
-    warnings = softObstacles(doc.value, facts, 0).map(describeWait);
+    const known = await readPullFacts(services, doc.value, pull);
+    const facts = { ...(await readMergeFacts(services, doc.value, known)), blockedQueue: undefined };
+    warnings = presentObstacles(doc.value, facts, services.settings).map(describeWait);
     return callMerge(services, doc, facts, { ...order, despite: warnings });
   });
   const task = doc.value;

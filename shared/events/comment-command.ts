@@ -6,13 +6,13 @@ export type CommentCommand =
   | { verb: 'pause' }
   | { verb: 'resume' }
   | { verb: 'status' }
-  | { verb: 'review' | 'approve' | 'retry' | 'cancel' }
-  | { verb: 'pass' | 'merge'; head?: string }
+  | { verb: 'review' | 'approve' | 'retry' | 'cancel' | 'revert' }
+  | { verb: 'pass' | 'merge' | 'release'; head?: string }
   | { verb: 'send'; message: string }
   | { verb: 'dismiss'; finding: string; reason: string; always?: true };
 
 export const HELP =
-  'The commands are: review, approve, send MESSAGE, pass [SHA], dismiss FINDING [--always] REASON, merge [SHA], retry, cancel, status, pause and resume. Write one at the very start of a comment.';
+  'The commands are: review, approve, send MESSAGE, pass [SHA], dismiss FINDING [--always] REASON, release [SHA], merge [SHA], revert, retry, cancel, status, pause and resume. Write one at the very start of a comment.';
 
 /**
  * A command must start the comment, so that neither a quoted command nor one of our own comments is run.
@@ -34,7 +34,7 @@ const alone =
   (sameLine) =>
     !sameLine && command;
 const withHead =
-  (verb: 'pass' | 'merge'): Reader =>
+  (verb: 'pass' | 'merge' | 'release'): Reader =>
   (head) =>
     /^([0-9a-f]{7,64})?$/i.test(head) && { verb, head: head || undefined };
 
@@ -48,6 +48,8 @@ const READERS: Record<CommentVerb | 'status' | 'pause' | 'resume', Reader> = {
   resume: alone({ verb: 'resume' }),
   pass: withHead('pass'),
   merge: withHead('merge'),
+  release: withHead('release'),
+  revert: alone({ verb: 'revert' }),
   send: (_sameLine, after) => after.trim() !== '' && { verb: 'send', message: after.trim() },
   dismiss: (_sameLine, after) => parseDismiss(after),
 };

@@ -6,6 +6,7 @@ import { readThread } from '../review/records.ts';
 import type { Hint } from '../services/hint.ts';
 import type { Services } from '../services/services.ts';
 import { allowsRepo, listsRepo } from '../settings/settings.ts';
+import { wakeForBase } from '../task/announcing/red-base.ts';
 import { isInRepo, pullFrom } from '../task/pull/pull.ts';
 import { tasks } from '../task/record/stored.ts';
 import { links, subjectOf } from '../task/record/task.ts';
@@ -52,6 +53,10 @@ async function handleHint(services: Services, hint: Hint): Promise<RetrySeconds>
       return triggered ? handleComment(services, hint) : undefined;
     case 'commit':
       await wakeTask(services, repo, await linked(`commit#${hint.sha}`));
+      await wakeForBase(services, repo, hint.sha);
+      return;
+    case 'remark':
+      await wakeTask(services, repo, (await readThread(services, repo, hint.number)).value.task);
       return;
     case 'pull': {
       const { task: id } = (await readThread(services, repo, hint.number)).value;

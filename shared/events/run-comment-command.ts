@@ -6,7 +6,9 @@ import { dismissFinding } from '../commands/dismiss.ts';
 import { mergeTask } from '../commands/merge.ts';
 import { passPull, passTask } from '../commands/pass.ts';
 import { pauseWork, resumeWork } from '../commands/pause.ts';
+import { releaseTask } from '../commands/release.ts';
 import { retryTask } from '../commands/retry.ts';
+import { revertTask } from '../commands/revert.ts';
 import { reviewStandalone, reviewTask } from '../commands/review.ts';
 import { noteSeen, taskOwningThread } from '../commands/thread.ts';
 import { readThread } from '../review/records.ts';
@@ -70,6 +72,11 @@ async function runOnTask(
       const { outcome, warnings } = await mergeTask(services, doc, { by }, { head: command.head, at });
       return [`${ACTIONS.merge.outcomes[outcome]} ${head()}.`, ...warnings].join(' ');
     }
+    case 'release':
+      await releaseTask(services, doc, by, { head: command.head, at });
+      return [`Released ${id}.`, doc.value.wait?.kind === 'held' && ownReason(doc.value)].filter(Boolean).join(' ');
+    case 'revert':
+      return `${await revertTask(services, doc, by)} undoes ${id}. It is for a person to merge.`;
     case 'retry':
       await retryTask(services, doc, by);
       return `Retrying ${id}.`;

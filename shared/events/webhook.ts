@@ -2,6 +2,7 @@ import { Webhooks } from '@octokit/webhooks';
 import { z } from 'zod';
 import { sameLabel } from '../github/backlog.ts';
 import { STATUS_NAME } from '../github/github.ts';
+import { mayBeRemark } from '../github/remarks.ts';
 import { sessionLinkedIn } from '../jules/jules.ts';
 import { Hint } from '../services/hint.ts';
 import type { Services } from '../services/services.ts';
@@ -48,6 +49,8 @@ function hintFieldsOf(event: string | undefined, payload: z.infer<typeof Payload
       if (action !== 'labeled' || !sameLabel(payload.label?.name ?? '', label)) return;
       return { kind: 'label', number: issue?.number, sender: payload.sender?.login };
     case 'issue_comment':
+      if (action !== 'edited' && mayBeRemark({ author: payload.sender?.login ?? '', body: comment?.body ?? '' }))
+        return { kind: 'remark', number: issue?.number };
       return action === 'created' && parseCommentCommand(comment?.body ?? '')
         ? { kind: 'comment', number: issue?.number, sender: payload.sender?.login, comment: comment?.id }
         : undefined;

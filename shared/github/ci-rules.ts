@@ -1,4 +1,4 @@
-import { type Check, STATUS_NAME } from './github.ts';
+import { type Check, REVIEW_WORKFLOW, STATUS_NAME } from './github.ts';
 
 /** Which of the runs that GitHub lists for a commit count, and what each says. */
 
@@ -25,6 +25,7 @@ export interface Job extends Run {
 export interface Workflow extends Run {
   file?: string;
   event?: string;
+  attempt?: number;
 }
 
 export const ACTIONS_APP = 'github-actions';
@@ -45,7 +46,29 @@ function stateOf({ outcome, finished }: Run): Check['state'] {
 }
 
 /** `docs/review-workflow.yml` only repeats our own verdict, which a person's pass or a dismissal can change. */
-const isOurs = ({ name, file }: Workflow) => name === 'Jules review' && file === '.github/workflows/jules-review.yml';
+const isOurs = ({ name, file }: Workflow) => name === 'Jules review' && file === REVIEW_WORKFLOW;
+
+/** Their Apps, and the names of their checks and statuses. One is red when its own quota is spent, which no fix can mend. */
+const REVIEW_BOTS = new Set([
+  ...['copilot-pull-request-reviewer', 'coderabbitai', 'coderabbit', 'cursor bugbot', 'greptile-apps'],
+  ...['sourcery-ai', 'cubic-dev-ai', 'gemini-code-assist', 'chatgpt-codex-connector', 'seer code review'],
+]);
+
+/** Whether a check or an App of this name gives an opinion, as we do, and is no CI. */
+export const isReviewer = (name: string) => name === STATUS_NAME || REVIEW_BOTS.has(name.toLowerCase());
+
+/** GitHub runs Copilot's review as a workflow of its own, at `dynamic/copilot-pull-request-reviewer/…`. */
+const isReview = (workflow: Workflow) =>
+  isOurs(workflow) || isReviewer(workflow.name) || isReviewer(/^dynamic\/([^/]+)/.exec(workflow.file ?? '')?.[1] ?? '');
+
+function workflowOfCheck(workflow: Workflow | undefined): Check['workflow'] {
+  if (!workflow?.file) return {};
+  const { id, file, event, attempt = 1 } = workflow;
+  const state = stateOf(workflow);
+  // One that awaits an approval may never end, so it cannot be run again.
+  const isStuck = state === 'stalled' && !workflow.finished;
+  return { file, event, run: isStuck ? undefined : { id, attempt, isRunning: state === 'pending' } };
+}
 
 /** A re-run keeps its id, so the time decides first. */
 const startedAfter = (a: Workflow, b: Workflow) =>
@@ -78,7 +101,7 @@ export function currentChecks(jobs: Job[], workflows: Workflow[]): Check[] {
 
   function jobCounts(job: Job): boolean {
     const workflow = workflowOf(job);
-    if (job.name === STATUS_NAME || (workflow && isOurs(workflow))) return false;
+    if (isReviewer(job.name) || isReviewer(job.app) || (workflow && isReview(workflow))) return false;
     const repeats = jobs.filter((other) => repeatsJob(other, job));
     if (repeats.length > 0) return repeats.every(({ outcome }) => outcome === 'skipped');
     // A cancelled matrix job keeps its unexpanded name, so it has no namesake in the run that replaced it.
@@ -87,27 +110,30 @@ export function currentChecks(jobs: Job[], workflows: Workflow[]): Check[] {
 
   /** A workflow is listed only where its jobs do not already say as much. */
   function workflowCounts(workflow: Workflow): boolean {
-    if (isOurs(workflow) || replaced.has(workflow)) return false;
+    if (isReview(workflow) || replaced.has(workflow)) return false;
     const state = stateOf(workflow);
     const own = jobs.filter((job) => workflowOf(job) === workflow);
+    if (own.length > 0 && own.every(({ name }) => isReviewer(name))) return false;
     if (state === 'success') return own.length === 0;
     if (workflow.finished) return !own.some((job) => job.finished && stateOf(job) !== 'success');
     return !own.some((job) => stateOf(job) === state && jobCounts(job));
   }
 
-  const check = (run: Run, output: string, source: Check['source']): Check => ({
+  const check = (run: Run, output: string): Check => ({
     name: run.name,
     state: stateOf(run),
     output: STALLED[run.outcome] ?? output,
     url: run.url,
-    source,
+    ...(run.outcome === 'skipped' && { wasSkipped: true }),
   });
-  return [
-    ...jobs
-      .filter(jobCounts)
-      .map((job) => check(job, job.output, { kind: job.app === ACTIONS_APP ? 'job' : 'check', id: job.id })),
-    ...workflows
-      .filter(workflowCounts)
-      .map((run) => check(run, '', run.file ? { kind: 'workflow', id: run.id } : undefined)),
-  ];
+  const checkOfJob = (job: Job): Check =>
+    job.app === ACTIONS_APP
+      ? { ...check(job, job.output), source: { kind: 'job', id: job.id }, workflow: workflowOfCheck(workflowOf(job)) }
+      : { ...check(job, job.output), source: { kind: 'check', id: job.id } };
+  const checkOfWorkflow = (run: Workflow): Check => ({
+    ...check(run, ''),
+    source: run.file ? { kind: 'workflow', id: run.id } : undefined,
+    workflow: workflowOfCheck(run),
+  });
+  return [...jobs.filter(jobCounts).map(checkOfJob), ...workflows.filter(workflowCounts).map(checkOfWorkflow)];
 }

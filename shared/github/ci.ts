@@ -1,7 +1,8 @@
+import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import { encodePath, unlessMissing } from '../base/http.ts';
-import { ACTIONS_APP, currentChecks, type Job, type Workflow } from './ci-rules.ts';
-import { type Check, STATUS_NAME } from './github.ts';
+import { ACTIONS_APP, currentChecks, isReviewer, type Job, type Workflow } from './ci-rules.ts';
+import type { Check } from './github.ts';
 import { type Rest, Text } from './rest.ts';
 
 const App = z
@@ -45,13 +46,16 @@ const WorkflowRun = Progress.extend({
   path: Text,
   event: Text,
   check_suite_id: z.int().optional(),
+  run_attempt: z.int().optional(),
   run_started_at: Text,
   html_url: Text,
 }).transform(
   (run): Workflow => ({
     ...progressOf(run),
     name: run.name || run.path || `workflow run ${run.id}`,
-    file: run.path || run.name || undefined,
+    // The path may end in the ref that the file was read from.
+    file: run.path.replace(/(\.ya?ml)@.*/, '$1') || run.name || undefined,
+    attempt: run.run_attempt,
     event: run.event,
     suite: run.check_suite_id,
     startedAt: run.run_started_at,
@@ -86,6 +90,10 @@ const Status = z.object({ context: z.string(), state: z.string(), description: T
 );
 const Statuses = z.object({ statuses: z.array(Status) }).transform((page) => page.statuses);
 
+const DisabledWorkflows = z
+  .object({ workflows: z.array(z.object({ path: Text, state: Text })) })
+  .transform((page) => page.workflows.filter(({ state }) => state !== 'active').map(({ path }) => path));
+
 const isRed = ({ state }: Check) => state === 'failure';
 
 export function ci(rest: Rest) {
@@ -118,9 +126,16 @@ export function ci(rest: Rest) {
       return [
         ...current,
         ...(runs && !jobs && !current.some(isRed) ? await findSkippedFailures(runs) : []),
-        ...(statuses ?? []).filter(({ name }) => name !== STATUS_NAME),
+        ...(statuses ?? []).filter(({ name }) => !isReviewer(name)),
         ...unreadable,
       ];
     },
+
+    /** The files of the workflows that are turned off, as far as the credential may list them. */
+    disabledWorkflows: async () => (await listIfAllowed('/actions/workflows', DisabledWorkflows)) ?? [],
+
+    /** The jobs that depend on them run too. It takes write access to Actions, and the whole run must have ended. */
+    rerunFailedJobs: (run: number) =>
+      rest.request({ method: 'POST', path: `/actions/runs/${run}/rerun-failed-jobs`, json: {}, read: text }),
   };
 }

@@ -11,6 +11,10 @@ const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
 const Branches = z.array(z.object({ name: z.string() }));
 const Pulls = z.array(z.object({ number: z.int(), body: Text, head: z.object({ ref: z.string() }) }));
 
+const Folder = z
+  .object({ tree: z.array(Sha.extend({ path: z.string(), type: z.string() })) })
+  .transform(({ tree }) => tree);
+
 const WireFile = z.object({
   filename: z.string(),
   previous_filename: z.string().optional(),
@@ -49,6 +53,21 @@ export function commits(rest: Rest) {
     async branchHead(branch: string) {
       const ask = async () => rest.get(`/branches/${encodePath(branch)}`, z.object({ commit: Sha }));
       return (await unlessMissing(ask()))?.commit.sha;
+    },
+
+    /** Its first parent, which for a merge is the branch that was merged into. */
+    parentOf: async (commit: string) =>
+      (await rest.get(`/git/commits/${encodePath(commit)}`, z.object({ parents: z.array(Sha) }))).parents[0]?.sha,
+
+    /** The names in a folder, each with its SHA. A folder that is not there is empty, and costs no 404. */
+    async listFolder(commit: string, path: string[] = []): Promise<Map<string, string>> {
+      const list = (sha: string) => rest.get(`/git/trees/${encodePath(sha)}`, Folder);
+      let entries = await list(commit);
+      for (const name of path) {
+        const inner = entries.find((entry) => entry.path === name && entry.type === 'tree');
+        entries = inner ? await list(inner.sha) : [];
+      }
+      return new Map(entries.map((entry) => [entry.path, entry.sha]));
     },
 
     /** The full SHA of a commit named by a short one. */

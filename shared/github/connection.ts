@@ -71,7 +71,7 @@ export class Connection {
   /** Undefined when the credential is a token. */
   async installation(
     repo: string,
-  ): Promise<{ appId: string; canWrite: boolean; canWriteWorkflows: boolean } | undefined> {
+  ): Promise<{ appId: string; canWrite: boolean; canWriteWorkflows: boolean; canWriteActions: boolean } | undefined> {
     const keys = await this.#options.keys.read();
     const app = this.#appOf(keys);
     if (!app) return undefined;
@@ -80,6 +80,7 @@ export class Connection {
       appId: app.id,
       canWrite: permissions.contents === 'write',
       canWriteWorkflows: permissions.workflows === 'write',
+      canWriteActions: permissions.actions === 'write',
     };
   }
 

@@ -11,6 +11,17 @@ export interface Check {
   output: string;
   url?: string;
   source?: CheckSource;
+  /** It counts as a success, but tested nothing. */
+  wasSkipped?: true;
+  /** Set for a check of GitHub Actions. It is empty if the credential cannot read the workflow's run. */
+  workflow?: { file?: string; event?: string; run?: WorkflowRun };
+}
+
+export interface WorkflowRun {
+  id: number;
+  /** 1, until somebody runs it again. */
+  attempt: number;
+  isRunning: boolean;
 }
 
 /** Where a failure can be read up: a workflow run, one of its jobs, or another App's check run. */
@@ -48,6 +59,9 @@ export interface OurCheck {
   title: string;
   summary: string;
 }
+
+/** Where `docs/review-workflow.yml` is installed. */
+export const REVIEW_WORKFLOW = '.github/workflows/jules-review.yml';
 
 /** The name of the check run or commit status that we publish. */
 export const STATUS_NAME = 'jules-agent/review';

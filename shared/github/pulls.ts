@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { failedWith } from '../base/errors.ts';
+import { failedWith, ServiceError } from '../base/errors.ts';
 import { encodePath, unlessMissing } from '../base/http.ts';
 import type { MergeMethod } from '../settings/policy.ts';
+import { Label } from './backlog.ts';
 import type { ChangeRequest, MergeResult, UpdateResult } from './github.ts';
 import { Login, type Rest, Sha, Text } from './rest.ts';
 
@@ -27,8 +28,12 @@ const WirePull = z
     merge_commit_sha: Text,
     mergeable: z.boolean().nullable().default(null),
     mergeable_state: Text,
+    labels: z.array(Label).default([]),
+    comments: z.int().default(0),
+    review_comments: z.int().default(0),
+    updated_at: Text,
   })
-  .transform(({ number, title, body, draft, mergeable, head, base, ...wire }) => {
+  .transform(({ number, title, body, draft, labels, mergeable, head, base, ...wire }) => {
     const merged = wire.merged ?? Boolean(wire.merged_at);
     const [from, to] = [head.repo?.full_name, base.repo?.full_name];
     return {
@@ -39,6 +44,9 @@ const WirePull = z
       author: wire.user,
       state: merged ? ('merged' as const) : wire.state,
       draft,
+      labels,
+      /** It differs after any new comment, review or label. */
+      activity: [wire.updated_at, wire.comments, wire.review_comments, ...labels].join(),
       head: head.sha,
       headBranch: head.ref,
       fromFork: head.repo === null || Boolean(from && to && from !== to),
@@ -54,7 +62,9 @@ const WirePull = z
 export type PullRequest = z.infer<typeof WirePull>;
 
 const Reviewer = z.object({ login: Text, type: Text }).nullish();
-const Reviews = z.array(z.object({ id: z.int(), user: Reviewer, state: z.string(), body: Text }));
+const Reviews = z.array(
+  z.object({ id: z.int(), user: Reviewer, state: z.string(), body: Text, html_url: Text, submitted_at: Text }),
+);
 const ReviewComments = z.array(
   z.object({ pull_request_review_id: z.int().nullish(), path: Text, line: z.int().nullish(), body: Text }),
 );
@@ -77,6 +87,16 @@ const Events = z.array(z.object({ event: Text }));
 
 const MARK_READY =
   'mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }';
+
+const REVERT = `mutation($id: ID!, $title: String!, $body: String!) {
+  revertPullRequest(input: {pullRequestId: $id, title: $title, body: $body}) { revertPullRequest { url } } }`;
+const Reverted = z.object({ revertPullRequest: z.object({ revertPullRequest: z.object({ url: z.string() }) }) });
+
+/** A rebase makes no commit of its own, and ignores it. */
+export interface MergeWording {
+  title: string;
+  message: string;
+}
 
 export function pulls(rest: Rest, repo: string) {
   return {
@@ -112,16 +132,20 @@ export function pulls(rest: Rest, repo: string) {
       });
     },
 
-    /** The ids of the reviews that approve. */
-    async approvals(number: number) {
-      const reviews = await rest.list(`/pulls/${number}/reviews`, Reviews);
-      return reviews.filter(({ state }) => state === 'APPROVED').map(({ id }) => id);
+    /** Oldest first, in the shape of a comment. `state` is GitHub's, such as `APPROVED` or `COMMENTED`. */
+    async reviews(number: number) {
+      return (await rest.list(`/pulls/${number}/reviews`, Reviews)).map(({ user, html_url, submitted_at, ...same }) => ({
+        ...same,
+        author: user?.login ?? '',
+        url: html_url,
+        createdAt: submitted_at,
+      }));
     },
 
     /** Throws `unclear` after a 5xx or a timeout. */
-    async merge(number: number, sha: string, method: MergeMethod): Promise<MergeResult> {
+    async merge(number: number, sha: string, method: MergeMethod, wording: MergeWording): Promise<MergeResult> {
       try {
-        const json = { sha, merge_method: method };
+        const json = { sha, merge_method: method, commit_title: wording.title, commit_message: wording.message };
         const answer = await rest.write('PUT', `/pulls/${number}/merge`, json, MergeAnswer);
         return answer.merged ? { kind: 'merged' } : { kind: 'refused', message: answer.message };
       } catch (error) {
@@ -146,6 +170,19 @@ export function pulls(rest: Rest, repo: string) {
     },
 
     markReady: (number: number) => rest.mutatePull(number, MARK_READY),
+
+    /** Opens the pull request that undoes a merged one, and gives its address. It merges nothing. */
+    async revertPull(number: number, wording: { title: string; body: string }) {
+      const answer = Reverted.safeParse(await rest.mutatePull(number, REVERT, wording)).data;
+      if (!answer) throw new ServiceError('unclear', 'GitHub did not say which pull request it opened.');
+      return answer.revertPullRequest.revertPullRequest.url;
+    },
+
+    /** The newest pull request from the branch that GitHub makes for a revert, whether we or its own button asked. */
+    async findRevert({ number, headBranch }: Pick<PullRequest, 'number' | 'headBranch'>) {
+      const head = encodeURIComponent(`${repo.split('/')[0]}:revert-${number}-${headBranch}`);
+      return (await rest.get(`/pulls?head=${head}&state=all`, z.array(WirePull))).at(0);
+    },
 
     /** Whether somebody made it a draft after it was opened, as far as its events can be read. */
     async wasConvertedToDraft(number: number) {

@@ -13,7 +13,7 @@ const OVERHEAD_BYTES = 500;
 const SHA = '[0-9a-f]{40}';
 /** What a full SHA names never changes. */
 const IMMUTABLE = new RegExp(
-  `^/repos/[^/]+/[^/]+/(git/(trees|blobs)/${SHA}(\\?.*)?|compare/${SHA}\\.\\.\\.${SHA}|contents/[^?]+\\?ref=${SHA})$`,
+  `^/repos/[^/]+/[^/]+/(git/(trees|blobs|commits)/${SHA}(\\?.*)?|compare/${SHA}\\.\\.\\.${SHA}|contents/[^?]+\\?ref=${SHA})$`,
 );
 
 /**

@@ -2,7 +2,7 @@
 
 import type { Repository } from './client.ts';
 
-export const COMMAND_START = /^\s*\/jules-agent(?!\S)/i;
+const COMMAND_START = /^\s*\/jules-agent(?!\S)/i;
 /** With a personal token we write under its owner's name, so only the text tells our comments and reviews from theirs. */
 const OUR_TEXT = /^<!-- (jules-agent\b|ja-[0-9a-f]{15} -->)|^\d+ findings? in [0-9a-f]{7}\.$/;
 

@@ -63,9 +63,9 @@ export function restOf(connection: Connection, repo: string) {
     },
 
     /** The mutation gets the pull request as `$id`. */
-    async mutatePull(number: number, mutation: string, variables: object = {}): Promise<void> {
+    async mutatePull(number: number, mutation: string, variables: object = {}): Promise<unknown> {
       const { node_id: id } = await get(`/pulls/${number}`, z.object({ node_id: Text }));
-      await graphql(mutation, { id, ...variables }, false);
+      return graphql(mutation, { id, ...variables }, false);
     },
 
     async query<T>(query: string, variables: object, schema: z.ZodType<T>): Promise<T> {

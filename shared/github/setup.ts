@@ -13,6 +13,8 @@ export interface Credential {
   lacksScope: boolean;
   /** Without that, GitHub refuses to push or merge a change under `.github/workflows/`. It tells this only of an App or a classic token. */
   canWriteWorkflows?: boolean;
+  /** Without that, no job is run again. GitHub tells this, too, only of an App or a classic token. */
+  canWriteActions?: boolean;
   /** The permissions, by GitHub's names, whose routes answer 403. */
   unreadable: string[];
 }
@@ -81,7 +83,7 @@ const Protection = z.object({
   required_signatures: Switch,
   lock_branch: Switch,
 });
-const Branch = z.object({ protection: Protection.nullish() });
+const Branch = z.object({ protected: z.boolean().optional(), protection: Protection.nullish() });
 
 const Webhook = z
   .object({
@@ -131,7 +133,13 @@ function kindsOf({ type, parameters: asked }: Rule): string[] {
   ];
 }
 
-/** How a repository and our access to it are set up. It is read only to explain what does not work. */
+const checksRequiredBy = (rules: Rule[]) =>
+  rules
+    .flatMap(({ parameters }) => parameters?.required_status_checks ?? [])
+    // -1 stands for any App.
+    .map(({ context, integration_id: id }) => ({ name: context, appId: id && id > 0 ? id : undefined }));
+
+/** How a repository and our access to it are set up. */
 export function setup(rest: Rest, keys: KeyRing) {
   const isRefused = (path: string) =>
     rest.get(`${path}?per_page=1`, z.unknown()).then(
@@ -160,6 +168,7 @@ export function setup(rest: Rest, keys: KeyRing) {
         appId: app?.appId,
         lacksScope: scopes !== undefined && !scopes.some((scope) => enough.includes(scope)),
         canWriteWorkflows: app?.canWriteWorkflows ?? scopes?.includes('workflow'),
+        canWriteActions: app?.canWriteActions ?? scopes?.includes('repo'),
         unreadable: refused.flat(),
       };
     },
@@ -175,16 +184,22 @@ export function setup(rest: Rest, keys: KeyRing) {
       const rules = [...rulesets, ...rulesOfProtection(whole ?? summary?.protection ?? {})];
       return {
         kinds: rules.flatMap(kindsOf),
-        requiredChecks: rules
-          .flatMap(({ parameters }) => parameters?.required_status_checks ?? [])
-          // -1 stands for any App.
-          .map(({ context, integration_id: id }) => ({ name: context, appId: id && id > 0 ? id : undefined })),
+        requiredChecks: checksRequiredBy(rules),
         methodLimits: rules.flatMap(({ type, parameters }) => {
           const allowed = type === 'required_linear_history' ? ['squash', 'rebase'] : parameters?.allowed_merge_methods;
           return allowed ? [allowed] : [];
         }),
         partlyHidden: !whole && summary?.protection?.enabled === true,
       };
+    },
+
+    /** Their names alone. Unlike `branchRules`, this asks nothing that GitHub would refuse, and so count, at each poll. */
+    async requiredChecks(branch: string): Promise<string[]> {
+      const path = `/branches/${encodePath(branch)}`;
+      const summary = await rest.get(path, Branch);
+      const rulesets = summary.protected === false ? [] : await unlessMissing(rest.list(`/rules${path}`, Rules), 403);
+      const rules = [...(rulesets ?? []), ...rulesOfProtection(summary.protection ?? {})];
+      return checksRequiredBy(rules).map(({ name }) => name);
     },
 
     /** The repository's own, not an App's or an organisation's. Undefined when the credential may not list them. */

@@ -36,18 +36,18 @@ export interface CommitState {
   next: string;
 }
 
-/** `overrides`, `mergeCommit` and `methodNote` go into the receipt of a merged pull request. */
+/** `overrides`, `mergeCommit` and `notes` go into the receipt of a merged pull request. */
 export function summarise(
   { commit, review, passed, merged, next }: CommitState,
-  details: { result?: ReviewResult; overrides: string[]; mergeCommit?: string | null; methodNote?: string },
+  details: { result?: ReviewResult; overrides: string[]; mergeCommit?: string | null; notes?: string[] },
 ): Summary {
-  const { overrides, mergeCommit, methodNote } = details;
+  const { overrides, mergeCommit, notes } = details;
   const result = review?.status === 'done' ? details.result : undefined;
   const passedBy = passed?.byPerson ? passed.by : undefined;
-  const receipt = merged ? { merged: mergeCommit ?? commit, passedBy: passed?.by ?? null, overrides } : undefined;
+  const receipt = merged ? { merged: mergeCommit ?? commit, passedBy: passed?.by ?? null, overrides, notes } : undefined;
   const lanes = review?.status === 'running' ? review.lanes : [];
   const body = summaryComment({ commit, lanes, result, next, passedBy, receipt });
-  if (merged) return { commit, body: methodNote ? `${body}\n\n${methodNote}` : body };
+  if (merged) return { commit, body };
 
   let status: Omit<OurCheck, 'summary'>;
   if (passed) status = { state: 'success', title: passedBy ? `Passed by ${passedBy}` : 'Passed' };

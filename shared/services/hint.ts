@@ -10,6 +10,8 @@ const id = z.string().regex(/^\w{1,64}$/);
 export const Hint = z.discriminatedUnion('kind', [
   z.object({ ...about, kind: z.literal('pull'), number, session: id.optional() }),
   z.object({ ...about, kind: z.literal('commit'), sha: id }),
+  // A comment that is no command, and so may hold a merge, has come or gone.
+  z.object({ ...about, kind: z.literal('remark'), number }),
   z.object({ ...about, kind: z.literal('label'), number, sender }),
   // A look found the label on this issue. It counts only if it was added `after` that time.
   z.object({ ...about, kind: z.literal('labelled'), number, after: z.number() }),

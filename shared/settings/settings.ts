@@ -32,6 +32,8 @@ export const Settings = z.strictObject({
   /** How long a coding session may stay silent before it is archived. */
   quiet_minutes: z.number().positive().default(120),
   lane_minutes: z.number().positive().default(30),
+  /** How long CI that is expected may take to report, before the task waits for a person. */
+  ci_wait_minutes: z.number().positive().max(10_080).default(30),
   /** Unset, there are none where Jules might act on them: on a task's pull request, with a person's token. */
   inline_comments: z.boolean().optional(),
   model: z

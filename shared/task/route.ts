@@ -3,7 +3,7 @@ import { needsPerson } from '../waits/wait.ts';
 import type { TaskStep } from '../worker/steps.ts';
 import { approvesAnyPlan } from './coding/advise.ts';
 import { isResting } from './coding/session-status.ts';
-import { letsDependantsStart } from './record/graph.ts';
+import { isDelivered } from './record/graph.ts';
 import { isOnlyWatched, routeWatchOnly, startsReviewUnasked } from './record/imported.ts';
 import { needsPublishing, publishingIsDue, unsentNotificationKey } from './record/news.ts';
 import { openQuestion } from './record/question.ts';
@@ -22,14 +22,15 @@ export function route(task: Task, { model }: Pick<Settings, 'model'>): TaskStep 
   const endsTheWait = step === 'cancel' || step === 'decide-plan' || step === 'answer-question';
   if (endsTheWait && !needsPerson(task.trouble)) return step;
   if (unsentNotificationKey(task) || publishingIsDue(task)) return 'announce';
-  if (step === 'done' && mayWakeAfterMerge(task)) return 'cancel';
+  if ((step === 'done' || step === 'follow-base') && mayWakeAfterMerge(task)) return 'cancel';
   // Publishing failed and is not due again yet. Wait for it only when there is nothing else to do.
   return step === 'done' && needsPublishing(task) ? 'announce' : step;
 }
 
 function lifecycleStep(task: Task, hasModel: boolean): TaskStep | 'done' {
   const { status } = task;
-  if (letsDependantsStart(task)) return task.startedNext ? 'done' : 'start-next';
+  if (task.followsBase) return 'follow-base';
+  if (isDelivered(task)) return task.startedNext ? 'done' : 'start-next';
   if (status === 'planned' || hasEnded(status)) return 'done';
   if (status === 'dispatching') return task.needsPlan ? 'plan' : 'dispatch';
   if (task.outbox.length > 0) return 'message';

@@ -48,7 +48,7 @@ const ANY_TIME = {
 
 const STARTING = {
   dependencies: queued(
-    { tasks: z.array(z.object({ id: text, title: maybe, ended: maybe })), until: z.enum(['merge', 'complete']) },
+    { tasks: z.array(z.object({ id: text, title: maybe, ended: maybe })), until: z.enum(['merge', 'complete', "pass the base's CI"]) },
     ({ tasks, until }) => {
       const named = tasks.map(({ id, ended }) => (ended ? `${id} (${ended})` : id));
       return named.length > 0
@@ -145,6 +145,18 @@ const REVIEWING = {
   ),
 };
 
+function describeHolds(holds: { labels: string[]; remarks: { by: string; url: string }[]; files: string[] }): string {
+  const { labels, remarks, files } = holds;
+  const said = remarks.map(({ by, url }, place) => (url && place === 0 ? `${by} (${url})` : by));
+  return [
+    labels.length > 0 && `The label ${list(labels)} holds the merge, until it is taken off.`,
+    remarks.length > 0 && `A comment by ${list(said)} holds the merge, until they approve or you release it.`,
+    files.length > 0 && `The change touches hold_paths (${cut(list(files), 120)}), so it waits for your release.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
 const obstacle = <Shape extends z.ZodRawShape>(...row: Parameters<typeof working<Shape>>) =>
   needsYou(PAST_AN_OBSTACLE, ...row);
 
@@ -173,9 +185,19 @@ export const OBSTACLES = {
   ),
   ci_missing: obstacle(
     { checks },
-    ({ checks }) =>
-      `These checks have not reported since the branch was updated: ${list(checks)}. Run them, or merge it yourself.`,
+    ({ checks }) => `This CI has not reported on the commit: ${list(checks)}. Run it, or merge it yourself.`,
   ),
+  base_red: obstacle(
+    { base, checks },
+    ({ base, checks }) =>
+      `CI failed on ${base} too, so it is not this task's fault: ${list(checks)}. It goes on once ${base} is repaired.`,
+  ),
+  held: needsYou(
+    ({ mayRelease }) => (mayRelease ? ['show', 'send', 'release'] : PAST_AN_OBSTACLE),
+    { labels: names, remarks: z.array(z.object({ id: number, by: text, url: text })), files: names },
+    describeHolds,
+  ),
+  hold_rules: obstacle({ detail }, asItIs),
   changes_requested: obstacle({ by: names }, ({ by }) => `${list(by)} asked for changes, and has not approved since.`),
   protection_rule: obstacle(
     { base },
@@ -212,6 +234,16 @@ const LANDING = {
   mergeability: working({}, () => 'GitHub is still working out whether it can merge. Try again shortly.'),
   marked_ready: working({}, () => 'It has just been marked ready, which may start more CI.'),
   ci_absent: working({}, () => 'No CI has reported on this commit yet.'),
+  ci_late: working({ checks }, ({ checks }) => `Waiting for CI to start: ${list(checks)}.`),
+  ci_rerun: working({ checks }, ({ checks }) => `CI failed, and is run again in case it is flaky: ${list(checks)}.`),
+  base_running: working(
+    { base, checks },
+    ({ base, checks }) => `CI failed, and may be red on ${base} too, where it is running: ${list(checks)}.`,
+  ),
+  base_unreadable: working(
+    { base, checks },
+    ({ base, checks }) => `GitHub does not show the ${list(checks).toLowerCase()} of ${base}, which may be red.`,
+  ),
   ci_running: working({ checks }, ({ checks }) => `CI is still running: ${list(checks)}.`),
   ci_again: working({ checks }, ({ checks }) => `Waiting for these checks to report again: ${list(checks)}.`),
   ci_unreadable: working(
@@ -228,6 +260,18 @@ const LANDING = {
       ? `A protection rule on ${base} holds the merge: GitHub calls it behind.`
       : `${isBehind(base)}, and merge_fresh is set.`,
   ),
+  behind_our_merge: working(
+    { base, pull: number },
+    ({ base, pull }) => `It has not been tested together with #${pull}, which we merged into ${base}.`,
+  ),
+  behind_red_base: working(
+    { base, checks },
+    ({ base, checks }) => `${isBehind(base)}, where CI is red: ${list(checks)}.`,
+  ),
+  behind_repair: working(
+    { base, checks },
+    ({ base, checks }) => `CI failed, as it did on ${base}, which has been repaired since: ${list(checks)}.`,
+  ),
   in_line: working({ base, is_woken: flag }, ({ base, is_woken }) =>
     is_woken
       ? `Waiting its turn to merge into ${base}: pull requests are brought up to date one at a time.`
@@ -237,4 +281,14 @@ const LANDING = {
   merge_queue: working({}, () => 'The pull request is in the merge queue.'),
 };
 
-export const TABLE = { ...ANY_TIME, ...STARTING, ...CODING, ...REVIEWING, ...OBSTACLES, ...LANDING };
+const AFTER_THE_MERGE = {
+  broke_base: needsYou(
+    ['show', 'revert', 'release'],
+    { base, checks },
+    ({ base, checks }) =>
+      `CI on ${base} was green before this merge, and is red since: ${list(checks)}. Repair ${base}, or revert it.`,
+  ),
+  reverting: needsYou(['show'], { url: text }, ({ url }) => `${url} undoes this merge. Merge or close that.`),
+};
+
+export const TABLE = { ...ANY_TIME, ...STARTING, ...CODING, ...REVIEWING, ...OBSTACLES, ...LANDING, ...AFTER_THE_MERGE };

@@ -13,6 +13,7 @@ export const TASK_STEPS = [
   'merge',
   'cancel',
   'announce',
+  'follow-base',
   'start-next',
 ] as const;
 export type TaskStep = (typeof TASK_STEPS)[number];

@@ -12,7 +12,7 @@ import type { Services } from '../../services/services.ts';
 import { authorOf } from '../../settings/policy.ts';
 import { Conflict, collection, retryOnConflict } from '../../store/doc.ts';
 import { startingWith } from '../../store/table.ts';
-import { letsDependantsStart } from '../../task/record/graph.ts';
+import { isDelivered } from '../../task/record/graph.ts';
 import { hasEnded } from '../../task/record/status.ts';
 import { runOf, type Task, taskPartition } from '../../task/record/task.ts';
 
@@ -67,6 +67,6 @@ export async function readLog(services: Services, task: Task, cursor = '') {
     lines: lines.sort((a, b) => a.at.localeCompare(b.at)),
     cursor: `${last ? numberOf(last) : afterEntry}_${shown.at(-1)?.time ?? afterTime}`,
     more: page.length === ENTRIES_A_PAGE || activities.length > shown.length,
-    ended: hasEnded(task.status) || letsDependantsStart(task),
+    ended: hasEnded(task.status) || isDelivered(task),
   };
 }

@@ -5,7 +5,7 @@ import { isOpen, type JobSession, jobSessions, listJobs } from '../../agents/job
 import { DAY, since } from '../../base/time.ts';
 import { readThread } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
-import { letsDependantsStart } from '../../task/record/graph.ts';
+import { isDelivered } from '../../task/record/graph.ts';
 import { followsSession, hasEnded } from '../../task/record/status.ts';
 import { tasks } from '../../task/record/stored.ts';
 import { createCause } from '../../task/record/task.ts';
@@ -36,7 +36,7 @@ async function isSessionOver(services: Services, id: string): Promise<boolean> {
   if (all.some((job) => isOpen(session, job))) return false;
   if (session.lane || (session.archivedAfter ?? -1) >= all.length) return true;
   const task = (await tasks.read(services, session.owner))?.value;
-  if (!task || letsDependantsStart(task)) return true;
+  if (!task || isDelivered(task)) return true;
   return hasEnded(task.status) && since(Date.parse(task.updatedAt)) > KEPT_AFTER_FAILURE_MS;
 }
 

@@ -4,7 +4,7 @@ import { Policy } from '../../settings/policy.ts';
 import { matcher } from './globs.ts';
 
 export const RULE_FILES = ['.jules-agent.toml', 'jules-agent.toml'];
-const SUBJECT = `The review rules (${RULE_FILES.join(' or ')})`;
+const FILES = `(${RULE_FILES.join(' or ')})`;
 
 const Glob = Policy.shape.review_ignore.unwrap().element;
 const Rules = z.object({
@@ -13,7 +13,16 @@ const Rules = z.object({
   review_path_instructions: z.record(Glob, z.string()).default({}),
 });
 
+const HoldRules = z.object({
+  hold_labels: z.array(z.string().min(1).max(200)).max(100).optional(),
+  hold_paths: Policy.shape.review_ignore,
+});
+
+const HOLD_LABELS = ['do-not-merge', 'hold', 'wip'];
+
 const EXPECTED: Record<string, string> = {
+  hold_labels: 'a list of at most 100 labels',
+  hold_paths: 'a list of at most 100 globs, each of 1 to 200 characters',
   review_ignore: 'a list of at most 100 globs, each of 1 to 200 characters',
   review_instructions: 'a string',
   review_path_instructions: 'a table from globs to strings',
@@ -23,12 +32,8 @@ type RepoRules = { ok: true; ignore: string[]; instructionsFor(paths: string[]):
 
 /** Joins the review rules of the base branch's `RULE_FILES`. They may also hold keys, so no error quotes them. */
 export function readRepoRules(texts: string[]): RepoRules {
-  const files: z.infer<typeof Rules>[] = [];
-  for (const text of texts) {
-    const rules = readOne(text);
-    if (typeof rules === 'string') return { ok: false, why: `${SUBJECT} ${rules}. Correct that on the base branch.` };
-    files.push(rules);
-  }
+  const files = readAll(texts, Rules, 'The review rules');
+  if (typeof files === 'string') return { ok: false, why: files };
   return {
     ok: true,
     ignore: files.flatMap((rules) => rules.review_ignore),
@@ -42,15 +47,24 @@ export function readRepoRules(texts: string[]): RepoRules {
   };
 }
 
-/** The rules, or what is wrong with them. */
-function readOne(text: string): z.infer<typeof Rules> | string {
+/** What holds a merge by the same files, or what is wrong with them. */
+export function readHoldRules(texts: string[]): { labels: string[]; paths: string[] } | string {
+  const files = readAll(texts, HoldRules, 'The rules that hold a merge');
+  if (typeof files === 'string') return files;
+  const labels = files.flatMap(({ hold_labels }) => (hold_labels ? [hold_labels] : []));
+  return { labels: labels.length > 0 ? labels.flat() : HOLD_LABELS, paths: files.flatMap((file) => file.hold_paths) };
+}
+
+/** Each file's rules, or what is wrong with one. */
+function readAll<T>(texts: string[], schema: z.ZodType<T>, subject: string): T[] | string {
+  const wrong = (why: string) => `${subject} ${FILES} ${why}. Correct that on the base branch.`;
   try {
-    const rules = Rules.safeParse(parse(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n')));
-    if (rules.success) return rules.data;
-    const key = String(rules.error.issues[0]?.path[0]);
-    return `need ${key} to be ${EXPECTED[key]}`;
+    const files = z.array(schema).safeParse(texts.map((text) => parse(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'))));
+    if (files.success) return files.data;
+    const key = String(files.error.issues[0]?.path[1]);
+    return wrong(`need ${key} to be ${EXPECTED[key]}`);
   } catch (error) {
-    if (error instanceof TomlError) return `are not valid TOML at line ${error.line}`;
+    if (error instanceof TomlError) return wrong(`are not valid TOML at line ${error.line}`);
     throw error;
   }
 }

@@ -26,7 +26,7 @@ interface Summary {
   next: string;
   /** The person who passed the commit. */
   passedBy?: string;
-  receipt?: { merged: string; passedBy: string | null; overrides: string[] };
+  receipt?: { merged: string; passedBy: string | null; overrides: string[]; notes?: string[] };
 }
 
 /** Characters for each part. With the headings they stay under 60,000; GitHub refuses 65,536. */
@@ -43,6 +43,7 @@ export function summaryComment(summary: Summary): string {
     `## ${headline(summary)}`,
     `Commit ${line(commit, 64)}${result ? ` · Review: **${result.verdict}** · ${countBySeverity(result)}` : ''}`,
     receipt && `Merged as ${line(receipt.merged, 64)}. ${whoPassed(receipt.passedBy ?? passedBy, result)}`,
+    ...(receipt?.notes ?? []).map((note) => line(note, 600)),
     receipt && bullets(receipt.overrides.map((override) => `Override: ${override}`)),
     ...(result ? details(result) : [!passedBy && !receipt && lanes.length > 0 && `Lanes: ${line(lanes.join(', '))}`]),
     next && `**Next:** ${line(next, 800)}`,

@@ -12,8 +12,9 @@ import type { TaskOperation } from '../record/save.ts';
 import { hasFailed } from '../record/status.ts';
 import { fullId, type Task } from '../record/task.ts';
 import { addToTimeline } from '../record/timeline.ts';
-import { nextActionsOf, reasonOf } from '../record/waiting.ts';
+import { currentWait, nextActionsOf, reasonOf, waitsForPerson } from '../record/waiting.ts';
 import { publishTask } from './publish-task.ts';
+import { joinRedBase } from './red-base.ts';
 import { markNotified, tryGitHubWrite } from './writes.ts';
 
 /** The Announce step: brings the pull request's summary up to date, and tells people what they should know. */
@@ -28,8 +29,9 @@ export const announce: TaskOperation = async (services, doc) => {
 /** A notification is cut at its end, where the commands are. So a long reason or question is cut first. */
 const SAID_CHARS = 1200;
 
-function newsOf({ status }: Task): { metric: Metric; news: string } {
-  if (status === 'merged') return { metric: 'TasksMerged', news: 'is merged' };
+function newsOf(task: Task): { metric: Metric; news: string } {
+  const { status } = task;
+  if (status === 'merged' && !waitsForPerson(task)) return { metric: 'TasksMerged', news: 'is merged' };
   if (hasFailed(status)) return { metric: 'TasksFailed', news: 'has failed' };
   return { metric: 'TasksNeedingPerson', news: 'needs you' };
 }
@@ -37,6 +39,10 @@ function newsOf({ status }: Task): { metric: Metric; news: string } {
 /** Sends the notification, and comments on the task's issue. Returns the seconds until the comment should be tried again, if it should. */
 async function notifyOnce(services: Services, doc: Doc<Task>, key: string): Promise<number | undefined> {
   const task = doc.value;
+  const wait = currentWait(task);
+  const isKnown = (wait?.kind === 'base_red' || wait?.kind === 'broke_base') && (await joinRedBase(services, task, wait.base));
+  if (isKnown && wait.kind === 'base_red') return markNotified(services, doc, key);
+
   const { metric, news } = newsOf(task);
   const text = (render: Renderer) =>
     [

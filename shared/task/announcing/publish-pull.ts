@@ -12,7 +12,7 @@ import { listsRepo } from '../../settings/settings.ts';
 import type { Doc } from '../../store/doc.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { decideBackoff } from '../../worker/run-step.ts';
-import { listOverrides, methodNoteOf, passOverride } from '../merging/overrides.ts';
+import { listOverrides, notesOnMerge, passOverride } from '../merging/overrides.ts';
 import { authorLabel, authorTraits } from '../record/author.ts';
 import { readNeed } from '../record/need.ts';
 import { openQuestion } from '../record/question.ts';
@@ -21,7 +21,7 @@ import { hasPassed, sameRevision, type Task } from '../record/task.ts';
 import { nextActionsOf, reasonOf } from '../record/waiting.ts';
 
 /** The summary cuts what comes next at 800 characters, and the commands after the reason must fit. */
-const MOST_REASON_CHARS = 400;
+const MOST_REASON_CHARS = 500;
 
 const nextForTask = (agent: string): Partial<Record<Task['status'], string>> => ({
   pr_created: 'It is about to be reviewed.',
@@ -62,7 +62,7 @@ async function readSummary(services: Services, repo: string, thread: Thread): Pr
   if (!state) return;
   const standalonePass = !task && state.passed?.byPerson ? [passOverride(state.passed.by, state.commit)] : [];
   const overrides = [...standalonePass, ...listOverrides(task, thread, review)];
-  const details = { result, overrides, mergeCommit: pull?.mergeCommit, methodNote: methodNoteOf(task) };
+  const details = { result, overrides, mergeCommit: pull?.mergeCommit, notes: notesOnMerge(task) };
   // A deleted task may have been Jules's.
   const authorReacts = owner ? authorTraits(owner).writesToGitHub : thread.task !== undefined;
   return { ...summarise(state, details), authorReacts };

@@ -5,6 +5,8 @@ import type { ChangeRequest, Check, PullRequest } from '../../github/github.ts';
 import type { ReviewResult } from '../../review/findings/result.ts';
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
+import { blameOnBase, type History, readBaseCi } from '../ci/base.ts';
+import { inState } from '../ci/checks.ts';
 import { authorTraits } from '../record/author.ts';
 import type { Task } from '../record/task.ts';
 import { fixMessage } from './fix-message.ts';
@@ -16,6 +18,8 @@ export interface PullFacts {
   /** The branch that the run is to merge into. */
   base: string;
   checks: Check[];
+  /** The base's latest commits, as far as they explain a red check. */
+  onBase: History;
   /** From people with write access, and from Apps. */
   requests: ChangeRequest[];
 }
@@ -39,8 +43,14 @@ export async function readPullFacts(services: Services, task: Task, pull: PullRe
   ]);
   // Only an installed App can review, and GitHub's permission route does not know Apps.
   const heeded = await Promise.all(all.map(({ author, byApp }) => byApp || github.hasWriteAccess(author)));
-  return { pull, base, checks, requests: all.filter((_, index) => heeded[index]) };
+  const isRed = inState(checks, 'failure').length > 0;
+  const onBase = isRed ? await readBaseCi(github, task, pull, checks) : [];
+  return { pull, base, checks, onBase, requests: all.filter((_, index) => heeded[index]) };
 }
+
+/** The red checks that the base does not explain. */
+export const ownRedChecks = ({ pull }: Task, { checks, onBase }: PullFacts) =>
+  inState(checks, 'failure').filter((check) => !blameOnBase(onBase, check, pull?.mergeBase));
 
 /** A conflict with the wrong base is left alone: merging that in would carry its commits into the right one. */
 export const hasConflict = ({ policy }: Task, { pull, base }: PullFacts) =>
@@ -52,8 +62,8 @@ const conflictCause = ({ pull }: Task) => `conflict:${pull?.mergeBase}`;
 export const wasToldOfConflict = (task: Task) => task.failures.includes(conflictCause(task));
 
 export function findRepair(task: Task, facts: PullFacts): Repair | undefined {
-  const { pull, checks, requests } = facts;
-  const red = checks.filter(({ state }) => state === 'failure');
+  const { pull, requests } = facts;
+  const red = ownRedChecks(task, facts);
   const unsent = requests.filter(({ id }) => !task.failures.includes(`changes:${id}`));
   const conflicts = hasConflict(task, facts);
   const failed = red.map(({ name }) => name).join(', ');

@@ -7,15 +7,18 @@ import type { Services } from '../../services/services.ts';
 import type { MergeMethod } from '../../settings/policy.ts';
 import { describeRequiredLanes, meetsRequiredLanes } from '../../settings/required-lanes.ts';
 import type { Doc } from '../../store/doc.ts';
+import { wordingOfMerge } from '../coding/push/wording.ts';
 import { refreshPull } from '../pull/pull.ts';
 import { STOP_WATCHING } from '../record/imported.ts';
 import { mergesThatMayLand, type Queued } from '../record/parts/merging.ts';
 import { saveTask } from '../record/save.ts';
 import { hasPassed, type Task } from '../record/task.ts';
 import { addToTimeline, SERVICE } from '../record/timeline.ts';
+import { describeCi } from './ci-obstacles.ts';
 import { findLastMomentChange } from './merge-facts.ts';
 import { decideAfterRefusal, describeReplacement, methodsToTry } from './merge-refusals.ts';
 import { HEAD_MOVED, lookAgain, type MergeFacts, type Obstacle, withObstacle } from './merge-rules.ts';
+import { forgetMergeCall, noteMergeCall } from './our-merges.ts';
 import { findQueue } from './queue.ts';
 
 /** A merge call this recent is probably still on its way. */
@@ -88,9 +91,11 @@ export async function callMerge(
     removalBefore: queue?.removalBefore,
   };
   const call = randomId();
-  const overridden = { head: pull.head, overrides: describeOverrides(task, pull.head, order) };
+  const overridden = { head: pull.head, overrides: describeOverrides(task, pull.head, order), ciNote: describeCi(task, facts) };
   const thisCall = { [call]: { ...overridden, methodNote: describeReplacement(wanted, method) } };
   const earlier = Object.entries(task.mergeOverrides ?? {}).filter(([id]) => unsettled.some(([open]) => open === id));
+  // A queue tests its pull requests together by itself.
+  if (!queue) await noteMergeCall(facts.mergeCalls, pull.number, call);
   await saveTask(services, doc, {
     merging: { ...Object.fromEntries(unsettled), [call]: Date.now() },
     mergeOverrides: { ...Object.fromEntries(earlier), ...thisCall },
@@ -99,8 +104,9 @@ export async function callMerge(
     ...(byPerson && { queueExit: undefined }),
     ...STOP_WATCHING,
   });
-  const closeCall = (inQueue?: Queued) =>
-    doc.update((stored) => {
+  async function closeCall(inQueue?: Queued): Promise<void> {
+    await forgetMergeCall(facts.mergeCalls, call);
+    await doc.update((stored) => {
       const { [call]: _settled, ...merging } = stored.merging;
       const { [call]: _closed, ...others } = stored.mergeOverrides ?? {};
       // A queue has a method of its own, so the note on ours is dropped.
@@ -112,12 +118,13 @@ export async function callMerge(
         mergeOverrides: inQueue ? { ...others, [call]: overridden } : others,
       };
     });
+  }
 
   async function ask(): Promise<QueueAnswer | { kind: 'head_moved' }> {
     if (queue?.isQueued) return { kind: 'queued' };
     // The queue would refuse what a protection rule holds, so GitHub is first asked whether a person may go past that.
     if (queue && !(byPerson && pull.mergeState === 'blocked')) return github.enqueue(pull.number, pull.head);
-    const direct = await github.merge(pull.number, pull.head, method);
+    const direct = await github.merge(pull.number, pull.head, method, wordingOfMerge(task, pull, method));
     return direct.kind === 'needs_queue' ? github.enqueue(pull.number, pull.head) : direct;
   }
 

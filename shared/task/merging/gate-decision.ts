@@ -1,36 +1,31 @@
 import type { Review } from '../../review/records.ts';
 import { mayRecover } from '../../waits/wait.ts';
-import { findRepair, hasConflict, type Repair, wasToldOfConflict } from '../coding/repair.ts';
+import { findRepair, hasConflict, type PullFacts, type Repair, wasToldOfConflict } from '../coding/repair.ts';
 import { hasPassed, sameRevision, type Task } from '../record/task.ts';
 import { passedBy } from '../reviewing/request-review.ts';
-import { unfinishedUpdate, updateObstacle } from './landing-rules.ts';
+import { asksForUpdate, unfinishedUpdate, updateObstacle } from './landing-rules.ts';
 import {
   firstSoftObstacle,
   hardObstacle,
   isMergeCandidate,
   type MergeFacts,
   type Obstacle,
+  type Patience,
   wrongBase,
 } from './merge-rules.ts';
 
 /** The next thing that an automatic merge needs. */
-export type Landing = { action: 'wait'; obstacle: Obstacle } | { action: 'mark-ready' | 'update' | 'merge' };
+export type Landing = { action: 'wait'; obstacle: Obstacle } | { action: 'update'; isFree: boolean } | { action: 'mark-ready' | 'merge' };
 
 /** What the Merge gate step should do. `watch` is nothing for now: the merge is a person's to ask for. */
 type GateDecision =
   | { action: 'repair'; repair: Repair }
   | { action: 'recover'; changes: Partial<Task> }
-  | { action: 'restart' }
-  | { action: 'watch' }
-  | Landing;
+  | { action: 'wait'; obstacle: Obstacle }
+  | { action: 'restart' | 'watch' | 'land' };
 
 /** `review` is the task's current review, which matters only while its wait may recover. */
-export function decideAtGate(
-  task: Task,
-  facts: MergeFacts,
-  review: Review | undefined,
-  pollSeconds: number,
-): GateDecision {
+export function decideAtGate(task: Task, facts: PullFacts, review: Review | undefined): GateDecision {
   const { status, policy, conflictAsked } = task;
   if (conflictAsked && facts.pull.mergeable === null)
     return { action: 'wait', obstacle: { kind: 'conflict_check', seconds: 1 } };
@@ -44,29 +39,27 @@ export function decideAtGate(
   const changes = isFaultless && decideRecovery(task, review);
   if (changes || conflictAsked) return { action: 'recover', changes: { ...changes, conflictAsked: undefined } };
 
-  return policy.auto_merge && isMergeCandidate(task, policy.skip_review)
-    ? decideLanding(task, facts, policy.skip_review, pollSeconds)
-    : { action: 'watch' };
+  return { action: policy.auto_merge && isMergeCandidate(task, policy.skip_review) ? 'land' : 'watch' };
 }
 
 /** A task that has been left to a person over its conflict stays with them. */
-function conflictStands(task: Task, facts: MergeFacts): boolean {
+function conflictStands(task: Task, facts: PullFacts): boolean {
   const { status, conflictAsked } = task;
   const isOursToDecide = status === 'waiting_human_review' ? conflictAsked === true : status !== 'reviewing';
   return isOursToDecide && hasConflict(task, facts) && wasToldOfConflict(task);
 }
 
-export function decideLanding(task: Task, facts: MergeFacts, skipReview: boolean, pollSeconds: number): Landing {
+export function decideLanding(task: Task, facts: MergeFacts, skipReview: boolean, patience: Patience): Landing {
   const isOursToMark = facts.pull.draft && task.pull?.draft === 'opened';
   const pull = isOursToMark ? { ...facts.pull, draft: false } : facts.pull;
   const first = wrongBase(facts) ?? hardObstacle(task, pull, skipReview) ?? unfinishedUpdate(task, facts);
   if (first) return { action: 'wait', obstacle: first };
   if (isOursToMark) return { action: 'mark-ready' };
 
-  const soft = firstSoftObstacle(task, facts, pollSeconds);
+  const soft = firstSoftObstacle(task, facts, patience);
   if (!soft) return { action: 'merge' };
-  const obstacle = soft.kind === 'behind' ? updateObstacle(task, facts) : soft;
-  return obstacle ? { action: 'wait', obstacle } : { action: 'update' };
+  const obstacle = asksForUpdate(soft) ? updateObstacle(task, facts, soft) : soft;
+  return obstacle ? { action: 'wait', obstacle } : { action: 'update', isFree: soft.kind !== 'behind' };
 }
 
 /** A task that waits for a person goes back to its agent only for a new fault, and only with an attempt to spare. */

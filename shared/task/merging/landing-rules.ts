@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, since } from '../../base/time.ts';
+import { HOUR, MINUTE, SECOND, since } from '../../base/time.ts';
 import type { PullCommit } from '../../github/github.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
 import { reasonNotToFix } from '../coding/fix-round.ts';
@@ -9,12 +9,15 @@ import { currentWait, waitsForPerson } from '../record/waiting.ts';
 import type { MergeFacts, Obstacle } from './merge-rules.ts';
 
 /** How long one pull request may keep the others in its line waiting. */
-export const TURN_MS = 60 * MINUTE;
+const TURN_MS = 60 * MINUTE;
+/** Actions ends a job after that long. A status that stays pending for longer will never end. */
+export const LONGEST_CI_MS = 6 * HOUR;
 /** A base that moves faster than CI runs would otherwise be chased for ever. */
 const MOST_UPDATES = 3;
 
 /** We check GitHub's rule ourselves, because it would let an administrator's token merge past it. */
-export function behindBase({ pull, lacksBaseHead }: MergeFacts): Obstacle | undefined {
+export function behindBase(task: Task, { pull, baseHead }: MergeFacts): Obstacle | undefined {
+  const lacksBaseHead = task.policy.merge_fresh && task.pull?.mergeBase !== baseHead;
   const isRequired = pull.mergeState === 'behind';
   if (isRequired || lacksBaseHead) return { kind: 'behind', base: pull.baseBranch, by_rule: isRequired };
 }
@@ -26,6 +29,12 @@ export const givesUpItsPlace = (task: Task) =>
   // Between two rounds of `advance --auto-merge`, nothing holds the merge but that nobody has asked for it.
   (waitsForPerson(task) && currentWait(task)?.kind !== 'your_merge');
 
+export function hasTurnExpired({ wait, policy }: Task, turnBegan: number): boolean {
+  // Only `advance` moves a task with no `auto_merge` on, so nothing keeps its wait up to date.
+  const isTesting = policy.auto_merge && (wait?.kind === 'ci_running' || wait?.kind === 'ci_rerun');
+  return since(turnBegan) > (isTesting ? LONGEST_CI_MS : TURN_MS);
+}
+
 /** An update of this head that GitHub may still be making. */
 export function unfinishedUpdate({ updates }: Task, { pull }: MergeFacts): Obstacle | undefined {
   const last = updates?.at(-1);
@@ -34,20 +43,16 @@ export function unfinishedUpdate({ updates }: Task, { pull }: MergeFacts): Obsta
   return { kind: 'updating', base: pull.baseBranch, seconds: since(last.at) / SECOND };
 }
 
+export const asksForUpdate = ({ kind }: Obstacle) =>
+  ['behind', 'behind_our_merge', 'behind_red_base', 'behind_repair'].includes(kind);
+
 /** Why a pull request that is behind gets no further update. */
-export function updateObstacle({ updates = [] }: Task, { pull }: MergeFacts): Obstacle | undefined {
+export function updateObstacle({ updates = [] }: Task, { pull }: MergeFacts, { kind }: Obstacle): Obstacle | undefined {
   const last = updates.at(-1);
   const base = pull.baseBranch;
   if (last?.from === pull.head && last.refusal) return { kind: 'update_refused', base, detail: last.refusal };
-  if (updates.length >= MOST_UPDATES) return { kind: 'updates_used_up', base, updates: updates.length };
-}
-
-/** The first check to pass on an updated head says nothing of those that have not started. */
-export function missingChecks({ updates }: Task, { pull, checks }: MergeFacts): Obstacle | undefined {
-  const last = updates?.at(-1);
-  if (!last || last.from === pull.head) return;
-  const missing = last.checks.filter((name) => !checks.some((check) => check.name === name));
-  if (missing.length > 0) return { kind: since(last.at) < TURN_MS ? 'ci_again' : 'ci_missing', checks: missing };
+  const counted = updates.filter(({ isFree }) => !isFree).length;
+  if (kind === 'behind' && counted >= MOST_UPDATES) return { kind: 'updates_used_up', base, updates: counted };
 }
 
 /** Jules commits as its App, or under its own name where GitHub does not match the address. */

@@ -1,7 +1,6 @@
 /** Each merge puts every other pull request behind, so those that need a fresh base take turns, in one line for each base branch. */
 
 import { z } from 'zod';
-import { since } from '../../base/time.ts';
 import { readLanes } from '../../review/lanes/lane.ts';
 import type { Services } from '../../services/services.ts';
 import { collection, type Doc } from '../../store/doc.ts';
@@ -11,7 +10,7 @@ import { saveTask } from '../record/save.ts';
 import { tasks } from '../record/stored.ts';
 import { fullId, subjectOf, type Task } from '../record/task.ts';
 import { currentReview } from '../reviewing/request-review.ts';
-import { givesUpItsPlace, TURN_MS } from './landing-rules.ts';
+import { givesUpItsPlace, hasTurnExpired } from './landing-rules.ts';
 
 /** It is the turn of the first task, and has been since `turnBegan`. */
 const Line = z.object({ tasks: z.array(z.string()), turnBegan: z.number() });
@@ -42,7 +41,7 @@ export async function takeTurn(services: Services, doc: Doc<Task>, base: string,
   for (let [first] = line.value.tasks; first && first !== id; [first] = line.value.tasks) {
     // A crash or a deletion can leave a task in the line that will never leave it.
     const task = (await tasks.read(services, { repo, id: first }))?.value;
-    const isOver = task?.line !== base || since(line.value.turnBegan) > TURN_MS || (await losesPlace(services, task));
+    const isOver = task?.line !== base || hasTurnExpired(task, line.value.turnBegan) || (await losesPlace(services, task));
     if (!isOver) break;
     await removeFromLine(services, line, repo, first);
   }

@@ -1,33 +1,42 @@
-import { pathsOf } from '../../base/code-source.ts';
 import { ignoreFailures } from '../../base/errors.ts';
 import type { PullRequest, Repository } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
-import { readPullFacts } from '../coding/repair.ts';
+import { readBaseCi } from '../ci/base.ts';
+import { thatRun } from '../ci/checks.ts';
+import { readChangedPaths, readExpectations } from '../ci/read-expected.ts';
+import type { PullFacts } from '../coding/repair.ts';
 import { pullFrom } from '../pull/pull.ts';
 import type { Task } from '../record/task.ts';
+import { readHolds } from './holds.ts';
 import { HEAD_MOVED, lookAgain, type MergeFacts, type Obstacle } from './merge-rules.ts';
+import { findMissedMerge, readMergeCalls } from './our-merges.ts';
 
-export async function readMergeFacts(services: Services, task: Task, pull: PullRequest): Promise<MergeFacts> {
+/** Adds what only a merge needs to know. */
+export async function readMergeFacts(services: Services, task: Task, known: PullFacts): Promise<MergeFacts> {
   const github = services.github(task.repo);
-  const [shown, otherPulls, baseHead] = await Promise.all([
-    readPullFacts(services, task, pull),
+  const { pull, checks } = known;
+  const mergeBase = task.pull?.mergeBase ?? pull.baseBranch;
+  const [mergeCalls, onBase, paths, otherPulls] = await Promise.all([
+    readMergeCalls(services, task.repo, pull.baseBranch),
+    known.onBase.length > 0 ? known.onBase : readBaseCi(github, task, pull, checks),
+    readChangedPaths(github, mergeBase, pull.head),
     listOpenSiblings(services, task),
-    task.policy.merge_fresh ? github.branchHead(pull.baseBranch) : undefined,
   ]);
-  const facts = { ...shown, otherPulls, lacksBaseHead: baseHead !== undefined && baseHead !== task.pull?.mergeBase };
-  return pull.mergeState === 'blocked' ? { ...facts, ...(await readWhyBlocked(github, task, pull)) } : facts;
+  const baseHead = onBase[0]?.commit ?? mergeBase;
+  const [expected, hold, missedMerge, whyBlocked] = await Promise.all([
+    readExpectations(github, task, { pull, checks, baseHead, onBase, paths }),
+    readHolds(github, task, pull, { baseHead, paths }),
+    thatRun(checks).length > 0 ? findMissedMerge(github, mergeCalls, pull, { mergeBase, baseHead }) : undefined,
+    pull.mergeState === 'blocked' && readWhyBlocked(github, pull, paths),
+  ]);
+  return { ...known, onBase, baseHead, expected, hold, mergeCalls, missedMerge, otherPulls, ...whyBlocked };
 }
 
-async function readWhyBlocked(github: Repository, task: Task, pull: PullRequest): Promise<Partial<MergeFacts>> {
-  const [hasQueue, change] = await Promise.all([
-    github.hasMergeQueue(pull.baseBranch),
-    github
-      .compare(task.pull?.mergeBase ?? pull.baseBranch, pull.head)
-      .catch(ignoreFailures('not_found', 'rejected', 'too_large')),
-  ]);
-  const changesWorkflow = change?.files.flatMap(pathsOf).some((path) => path.startsWith('.github/workflows/'));
+async function readWhyBlocked(github: Repository, pull: PullRequest, paths: string[] = []): Promise<Partial<MergeFacts>> {
+  const reviews = (await github.hasMergeQueue(pull.baseBranch)) && (await github.reviews(pull.number));
+  const changesWorkflow = paths.some((path) => path.startsWith('.github/workflows/'));
   return {
-    ...(hasQueue && { blockedQueue: { approvals: await github.approvals(pull.number) } }),
+    ...(reviews && { blockedQueue: { approvals: reviews.filter(({ state }) => state === 'APPROVED').map(({ id }) => id) } }),
     ...(changesWorkflow && { blockedWorkflow: { canWrite: (await github.credential()).canWriteWorkflows } }),
   };
 }
@@ -45,6 +54,7 @@ export async function findLastMomentChange(github: Repository, { pull }: MergeFa
   const now = await github.pull(pull.number);
   if (now.head !== pull.head) return HEAD_MOVED;
   if (now.baseBranch !== pull.baseBranch) return lookAgain(`The pull request now goes into ${now.baseBranch}.`);
+  if (now.activity !== pull.activity) return lookAgain('Somebody has just written on the pull request.', 1);
   // An administrator's call would go past a rule that has only just come to hold.
   if (now.mergeState === 'blocked' && pull.mergeState !== 'blocked')
     return lookAgain('A protection rule has just come to hold the merge.', 1);

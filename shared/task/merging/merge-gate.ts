@@ -5,17 +5,19 @@ import { putLarge } from '../../store/large.ts';
 import { mayRecover } from '../../waits/wait.ts';
 import { requireNoPause } from '../../worker/pauses.ts';
 import { fallbackSeconds } from '../../worker/run-step.ts';
+import { namesOf } from '../ci/checks.ts';
+import { mayAllRunAgain, runAgainOnce } from '../ci/rerun.ts';
 import { restartHint } from '../coding/fix-message.ts';
-import { type PullFacts, startRepair } from '../coding/repair.ts';
+import { type PullFacts, type Repair, readPullFacts, startRepair } from '../coding/repair.ts';
 import { followUnaskedWork } from '../coding/unasked-work.ts';
 import { refreshPull } from '../pull/pull.ts';
 import { authorAgent, authorLabel } from '../record/author.ts';
 import { isOnlyWatched } from '../record/imported.ts';
 import { mustLeaveQueue } from '../record/queue.ts';
-import { afresh, leftToPerson, saveTask, type TaskOperation } from '../record/save.ts';
+import { afresh, leftToPerson, type Pace, saveTask, type TaskOperation } from '../record/save.ts';
 import { subjectOf, type Task, taskPartition } from '../record/task.ts';
 import { currentReview } from '../reviewing/request-review.ts';
-import { decideAtGate } from './gate-decision.ts';
+import { decideAtGate, decideLanding } from './gate-decision.ts';
 import { reasonNotToRestart } from './landing-rules.ts';
 import { readMergeFacts } from './merge-facts.ts';
 import { type Obstacle, withObstacle } from './merge-rules.ts';
@@ -24,6 +26,8 @@ import { followQueue, leaveQueue } from './queue.ts';
 
 const SOONEST_LOOK_SECONDS = 5;
 const LINE_POLLS = 10;
+/** It keeps the task's item small. */
+const MOST_NAMED = 20;
 
 /** The Merge gate step: watches the pull request, has the session repair what it can, and says when to merge. */
 export const mergeGate: TaskOperation = async (services, doc) => {
@@ -33,30 +37,49 @@ export const mergeGate: TaskOperation = async (services, doc) => {
   const task = doc.value;
   if (task.status !== status || isOnlyWatched(task)) return undefined;
 
-  const facts = await readMergeFacts(services, task, pull);
+  const known = await readPullFacts(services, task, pull);
   const review = mayRecover(task.wait) ? await currentReview(services, task) : undefined;
-  const decision = decideAtGate(task, facts, review, services.settings.poll_seconds);
-  if (task.queued && ['wait', 'watch'].includes(decision.action)) return followQueue(services, doc, task.queued, facts);
+  const decision = decideAtGate(task, known, review);
+  if (task.queued && ['wait', 'watch', 'land'].includes(decision.action))
+    return followQueue(services, doc, task.queued, await readMergeFacts(services, task, known));
   switch (decision.action) {
     case 'watch':
-      return undefined;
+      // Only a person merges it, so nothing else would end the wait for a second run.
+      return task.wait?.kind === 'ci_rerun' ? saveTask(services, doc, { wait: undefined }) : undefined;
+    case 'wait':
+      return waitForObstacle(services, doc, decision.obstacle);
     case 'recover':
       await saveTask(services, doc, decision.changes);
       return { seconds: 1 };
     case 'repair':
       await requireNoPause(services, subjectOf(task));
-      await startRepair(services, doc, decision.repair);
-      return undefined;
+      return repairOrRunAgain(services, doc, decision.repair);
     case 'restart':
       await requireNoPause(services, subjectOf(task));
       if (!(await followUnaskedWork(services, doc))) await restartOrWait(services, doc, facts);
       return undefined;
   }
-  const obstacle = await prepareLanding(services, doc, facts, decision);
+  const facts = await readMergeFacts(services, task, known);
+  const landing = decideLanding(task, facts, task.policy.skip_review, services.settings);
+  const obstacle = await prepareLanding(services, doc, facts, landing);
   if (!obstacle) return 'merge';
-  const hasActed = decision.action !== 'wait' && obstacle.kind !== 'in_line';
+  const hasActed = landing.action !== 'wait' && obstacle.kind !== 'in_line';
   return hasActed ? { seconds: obstacle.seconds ?? 1 } : waitForObstacle(services, doc, obstacle);
 };
+
+/** A red job gets a second run before it costs a fix round, unless something else needs that round anyway. */
+async function repairOrRunAgain(services: Services, doc: Doc<Task>, repair: Repair): Promise<Pace> {
+  const { red, requests, conflictsWith } = repair;
+  const { repo, pull, reruns = [] } = doc.value;
+  if (red.length > 0 && requests.length === 0 && !conflictsWith && mayAllRunAgain(red)) {
+    const [head, checks] = [pull?.head ?? '', namesOf(red)];
+    const before = reruns.filter((one) => one.head !== head);
+    const named = new Set([...(reruns.find((one) => one.head === head)?.checks ?? []), ...checks]);
+    await saveTask(services, doc, { reruns: [...before, { head, checks: [...named].slice(0, MOST_NAMED) }].slice(-MOST_NAMED) });
+    if (await runAgainOnce(services, repo, red)) return waitForObstacle(services, doc, { kind: 'ci_rerun', checks });
+  }
+  await startRepair(services, doc, repair);
+}
 
 /** Shows the obstacle as the task's wait, and says when to look again. */
 export async function waitForObstacle(services: Services, doc: Doc<Task>, { seconds, ...wait }: Obstacle) {

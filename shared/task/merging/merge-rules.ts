@@ -1,25 +1,32 @@
 import { digest } from '../../base/ids.ts';
-import { SECOND, since } from '../../base/time.ts';
-import type { Check, PullRequest } from '../../github/github.ts';
+import type { PullRequest } from '../../github/github.ts';
+import type { Settings } from '../../settings/settings.ts';
 import type { Wait } from '../../waits/wait.ts';
+import type { Expectations } from '../ci/expected.ts';
 import type { PullFacts } from '../coding/repair.ts';
 import { hasPassed, type Task } from '../record/task.ts';
-import { behindBase, missingChecks } from './landing-rules.ts';
-
-/** CI may not have started yet, so it counts as absent only after this many polls. */
-const CI_GRACE_POLLS = 4;
+import { missingCi, redCi, unfinishedCi, unseenCi, untestedTogether } from './ci-obstacles.ts';
+import { behindBase } from './landing-rules.ts';
+import type { MergeCalls } from './our-merges.ts';
 
 /** What GitHub says about a pull request now: all that the merge rules read, apart from the task. */
 export interface MergeFacts extends PullFacts {
-  /** Read only for `merge_fresh`. */
-  lacksBaseHead?: boolean;
+  baseHead: string;
+  expected: Expectations;
+  hold?: Wait;
+  mergeCalls: MergeCalls;
+  /** Read only where CI tests the head. */
+  missedMerge?: { pull: number; hasLanded: boolean };
   /** The addresses of the session's other pull requests that are still open. */
-  otherPulls?: string[];
+  otherPulls: string[];
   /** Set when the pull request reads `blocked` before a merge queue, as it also can when it is ready to join. */
   blockedQueue?: { approvals: number[] };
   /** Set when it reads `blocked` and changes a workflow. That is also how it reads to a credential that may not write workflows. */
   blockedWorkflow?: { canWrite?: boolean };
 }
+
+/** How long CI is given to appear. */
+export type Patience = Pick<Settings, 'poll_seconds' | 'ci_wait_minutes'>;
 
 /** Something that holds a merge. A hard one stops any merge; a soft one stops only an automatic merge. */
 export type Obstacle = Wait & {
@@ -33,9 +40,6 @@ export const withObstacle = ({ status }: Task, wait?: Wait) => (status === 'wait
 export const lookAgain = (detail: string, seconds?: number): Obstacle => ({ kind: 'look_again', detail, seconds });
 
 export const HEAD_MOVED = lookAgain('A new commit arrived just before the merge. It needs its own review.');
-
-const names = (checks: Check[]) => checks.map(({ name }) => name);
-const inState = (checks: Check[], wanted: Check['state']) => checks.filter(({ state }) => state === wanted);
 
 /** What stops any merge, a person's included. `task.pull` must be the pull request that was just read. */
 export function hardObstacle(task: Task, pull: PullRequest, skipReview: boolean): Obstacle | undefined {
@@ -52,33 +56,6 @@ export function wrongBase({ pull, base }: MergeFacts): Obstacle | undefined {
   return pull.baseBranch === base ? undefined : { kind: 'wrong_base', base: pull.baseBranch, wanted: base };
 }
 
-function reportedObstacles({ otherPulls = [], checks, requests }: MergeFacts): (Obstacle | false)[] {
-  const [red, pending] = [names(inState(checks, 'failure')), names(inState(checks, 'pending'))];
-  const stalled = inState(checks, 'stalled').map(({ name, output }) => `${name} ${output}`);
-  return [
-    // The work may be split between them, or the other may be meant to replace this one.
-    otherPulls.length > 0 && { kind: 'other_pulls', urls: otherPulls },
-    red.length > 0 && { kind: 'ci_failed', checks: red },
-    stalled.length > 0 && { kind: 'ci_stalled', checks: stalled },
-    pending.length > 0 && { kind: 'ci_running', checks: pending },
-    requests.length > 0 && { kind: 'changes_requested', by: requests.map(({ author }) => author) },
-  ];
-}
-
-/** CI that has not started, or that we cannot see. */
-function unseenCi(task: Task, { pull, checks }: MergeFacts, pollSeconds: number): Obstacle | undefined {
-  const unreadable = inState(checks, 'unreadable');
-  const graceAfter = (time: number) => CI_GRACE_POLLS * pollSeconds - since(time) / SECOND;
-  // Many workflows skip a draft, so the checks that it has prove nothing.
-  const readyGrace = graceAfter(task.pull?.readyAt ?? 0);
-  if (readyGrace > 0) return { kind: 'marked_ready', seconds: readyGrace };
-  const graceLeft = graceAfter(task.pull?.seenAt ?? Date.now());
-  if (checks.length === unreadable.length && graceLeft > 0) return { kind: 'ci_absent', seconds: graceLeft };
-  // Enterprise Server says `has_hooks` for a clean pull request in a repository with pre-receive hooks.
-  if (unreadable.length > 0 && !['clean', 'has_hooks'].includes(pull.mergeState))
-    return { kind: 'ci_unreadable', checks: names(unreadable), state: pull.mergeState };
-}
-
 /** We check this ourselves, because GitHub would let an administrator's token merge past the rule. */
 function protectionRule(task: Task, { pull, blockedQueue, blockedWorkflow }: MergeFacts): Obstacle | undefined {
   if (pull.mergeState !== 'blocked' || task.queued) return;
@@ -93,17 +70,29 @@ function protectionRule(task: Task, { pull, blockedQueue, blockedWorkflow }: Mer
 }
 
 /** All that stops an automatic merge, and only warns a person. The most pressing comes first. */
-export function softObstacles(task: Task, facts: MergeFacts, pollSeconds: number): Obstacle[] {
-  return [
+export function softObstacles(task: Task, facts: MergeFacts, patience: Patience): Obstacle[] {
+  const { otherPulls, hold, requests } = facts;
+  const all: (Obstacle | false | undefined)[] = [
     wrongBase(facts),
-    ...reportedObstacles(facts),
-    missingChecks(task, facts),
-    unseenCi(task, facts, pollSeconds),
+    // The work may be split between them, or the other may be meant to replace this one.
+    otherPulls.length > 0 && { kind: 'other_pulls', urls: otherPulls },
+    hold,
+    ...redCi(task, facts),
+    ...unfinishedCi(facts),
+    requests.length > 0 && { kind: 'changes_requested', by: requests.map(({ author }) => author) },
+    missingCi(task, facts, patience),
+    unseenCi(task, facts, patience),
     protectionRule(task, facts),
     // Last, so that no update is spent on a head that something else holds.
-    behindBase(facts),
-  ].filter((obstacle) => obstacle !== undefined && obstacle !== false);
+    untestedTogether(task, facts),
+    behindBase(task, facts),
+  ];
+  return all.filter((obstacle) => obstacle !== undefined && obstacle !== false);
 }
+
+/** What stands in the way now. The few polls in which CI might yet appear do not. */
+export const presentObstacles = (task: Task, facts: MergeFacts, patience: Patience) =>
+  softObstacles(task, facts, { ...patience, poll_seconds: 0 });
 
 /** All that we can see of what GitHub's answer to a merge call depends on. */
 export function circumstancesOf({ pull, checks, blockedQueue }: MergeFacts): string {
@@ -118,8 +107,8 @@ const holdingExit = ({ queueExit: exit }: Task, { pull }: MergeFacts) =>
   exit?.holds === 'every head' || (exit?.holds && exit.head === pull.head) ? exit : undefined;
 
 /** The first thing that stops an automatic merge. A refusal or an exit from the queue does, but is no override for a person. */
-export function firstSoftObstacle(task: Task, facts: MergeFacts, pollSeconds: number): Obstacle | undefined {
-  return softObstacles(task, facts, pollSeconds)[0] ?? (holdingExit(task, facts) ?? currentRefusal(task, facts))?.wait;
+export function firstSoftObstacle(task: Task, facts: MergeFacts, patience: Patience): Obstacle | undefined {
+  return softObstacles(task, facts, patience)[0] ?? (holdingExit(task, facts) ?? currentRefusal(task, facts))?.wait;
 }
 
 /** Whether the status lets a task merge with nobody there. */

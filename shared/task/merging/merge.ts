@@ -1,5 +1,6 @@
 import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
+import { readPullFacts } from '../coding/repair.ts';
 import { followUnaskedWork } from '../coding/unasked-work.ts';
 import { refreshPull } from '../pull/pull.ts';
 import type { TaskOperation } from '../record/save.ts';
@@ -31,8 +32,8 @@ export async function mergeAutomatically(services: Services, doc: Doc<Task>, ord
   const task = doc.value;
   if (task.status === 'merged') return;
   if (!isMergeCandidate(task, order.skipReview)) return lookAgain(`The task is now ${task.status}.`);
-  const facts = await readMergeFacts(services, task, pull);
-  const landing = decideLanding(task, facts, order.skipReview, poll_seconds);
+  const facts = await readMergeFacts(services, task, await readPullFacts(services, task, pull));
+  const landing = decideLanding(task, facts, order.skipReview, services.settings);
   const obstacle = await prepareLanding(services, doc, facts, landing);
   // The updated head needs its CI and perhaps a review, so a caller who waits should not ask again at once.
   if (obstacle?.kind === 'updating' && landing.action === 'update') return { ...obstacle, seconds: poll_seconds };

@@ -7,8 +7,11 @@ export const passOverride = (by: string, head: string) => `${by} passed ${shortS
 const callsThatMerged = (task: Task | undefined) =>
   Object.values(task?.mergeOverrides ?? {}).filter(({ head }) => task?.status === 'merged' && head === task.pull?.head);
 
-/** What the receipt says when another method took the place of the one that was wanted. */
-export const methodNoteOf = (task: Task | undefined) => callsThatMerged(task).at(-1)?.methodNote;
+/** What the receipt says of CI that did not run or was flaky, and of a method that took the place of the one that was wanted. */
+export function notesOnMerge(task: Task | undefined): string[] {
+  const { ciNote, methodNote } = callsThatMerged(task).at(-1) ?? {};
+  return [ciNote, methodNote].filter((note) => note !== undefined);
+}
 
 /** Each time that a person went past a gate, for the receipt and for `show`. */
 export function listOverrides(task: Task | undefined, thread: Thread | undefined, review?: Review): string[] {

@@ -4,6 +4,8 @@ import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { callOnce, forgetIntent } from '../../worker/intent.ts';
 import { requireNoPause } from '../../worker/pauses.ts';
+import { redOnBase, standingOnBase } from '../ci/base.ts';
+import { mayAllRunAgain, runAgainOnce } from '../ci/rerun.ts';
 import { followUnaskedWork } from '../coding/unasked-work.ts';
 import type { BranchUpdate } from '../record/parts/merging.ts';
 import { saveTask } from '../record/save.ts';
@@ -12,6 +14,9 @@ import type { Landing } from './gate-decision.ts';
 import { takeTurn } from './line.ts';
 import { findLastMomentChange } from './merge-facts.ts';
 import { lookAgain, type MergeFacts, type Obstacle, withObstacle } from './merge-rules.ts';
+
+/** It keeps the task's item small, through a long spell of pushes to a red base. */
+const MOST_KEPT_UPDATES = 100;
 
 export const WORKING_AGAIN = lookAgain('Its agent is working on the pull request again.');
 
@@ -22,7 +27,11 @@ export async function prepareLanding(
   facts: MergeFacts,
   landing: Landing,
 ): Promise<Obstacle | undefined> {
-  if (landing.action === 'wait') return landing.obstacle;
+  const isRunAgain = await runBaseAgain(services, doc.value, facts);
+  if (landing.action === 'wait') {
+    const { obstacle } = landing;
+    return obstacle.kind === 'base_red' && isRunAgain ? { ...obstacle, kind: 'base_running' } : obstacle;
+  }
   const { policy } = doc.value;
   const { number, baseBranch: base } = facts.pull;
   const secondsAfter = (wasDone: boolean) => (wasDone ? 1 : services.settings.poll_seconds);
@@ -34,10 +43,20 @@ export async function prepareLanding(
   // A task with no `auto_merge` does not stay in the line, so nothing wakes it.
   if (!(await takeTurn(services, doc, base, needsFreshBase)))
     return { kind: 'in_line', base, is_woken: policy.auto_merge };
-  if (landing.action === 'merge') return;
+  if (landing.action !== 'update') return;
   // A session that is at work pushes from its old checkout, which would undo the update.
   if (await followUnaskedWork(services, doc)) return WORKING_AGAIN;
-  return { kind: 'updating', base, seconds: secondsAfter(await updateBranch(services, doc, facts)) };
+  return { kind: 'updating', base, seconds: secondsAfter(await updateBranch(services, doc, facts, landing.isFree)) };
+}
+
+/** The base's red job may be flaky too. Says whether a second run is to come or under way. */
+async function runBaseAgain(services: Services, task: Task, { onBase, checks }: MergeFacts): Promise<boolean> {
+  const red = redOnBase(onBase, checks);
+  // Running an older commit's workflow beside a newer one's could deploy the older last.
+  const isOvertaken = red.some((check) => standingOnBase(onBase, check).isRunning);
+  if (red.length === 0 || isOvertaken || !mayAllRunAgain(red)) return false;
+  await requireNoPause(services, subjectOf(task));
+  return runAgainOnce(services, task.repo, red);
 }
 
 /** Marks a draft that Jules opened as ready, once. Returns false while it is not known whether the call arrived. */
@@ -69,12 +88,11 @@ async function markReady(services: Services, doc: Doc<Task>, number: number): Pr
  * Asks GitHub to merge the base into exactly this head. The request is first stored on the task, on condition that the task
  * has not changed since the gate was checked, so only one invocation makes it. Returns false if GitHub has moved on meanwhile.
  */
-async function updateBranch(services: Services, doc: Doc<Task>, facts: MergeFacts): Promise<boolean> {
-  const { pull, checks } = facts;
+async function updateBranch(services: Services, doc: Doc<Task>, facts: MergeFacts, isFree: boolean): Promise<boolean> {
+  const { pull } = facts;
   const { repo, updates = [] } = doc.value;
   if (await findLastMomentChange(services.github(repo), facts)) return false;
-  const names = checks.filter(({ state }) => state !== 'unreadable').map(({ name }) => name);
-  const update = { from: pull.head, at: Date.now(), checks: [...new Set(names)] };
+  const update = { from: pull.head, at: Date.now(), isFree };
   const replaceWith = (...instead: BranchUpdate[]) =>
     doc.update((task) => ({
       ...task,
@@ -82,7 +100,7 @@ async function updateBranch(services: Services, doc: Doc<Task>, facts: MergeFact
     }));
 
   const note = { text: `Asking GitHub to merge ${pull.baseBranch} into ${shortSha(pull.head)}.` };
-  await saveTask(services, doc, { updates: [...updates, update], ...withObstacle(doc.value, undefined) }, note);
+  await saveTask(services, doc, { updates: [...updates, update].slice(-MOST_KEPT_UPDATES), ...withObstacle(doc.value, undefined) }, note);
   try {
     const result = await services.github(repo).updateBranch(pull.number, pull.head);
     if (result.kind === 'refused') await replaceWith({ ...update, refusal: cut(result.message, 500) });

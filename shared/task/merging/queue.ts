@@ -14,7 +14,7 @@ import { isQueued } from '../record/queue.ts';
 import { type Pace, saveTask } from '../record/save.ts';
 import { fullId, type Task } from '../record/task.ts';
 import { queueRefusal } from './merge-refusals.ts';
-import { circumstancesOf, type MergeFacts, softObstacles } from './merge-rules.ts';
+import { circumstancesOf, type MergeFacts, presentObstacles } from './merge-rules.ts';
 
 /** Once can be a flaky test, or the fault of a pull request ahead of it. */
 const MOST_THROWS = 2;
@@ -92,7 +92,7 @@ export async function requireOutOfQueue(services: Services, doc: Doc<Task>): Pro
 export async function followQueue(services: Services, doc: Doc<Task>, queued: Queued, facts: MergeFacts) {
   const task = doc.value;
   // A check that is only running is no hold, since joining the queue can itself start one.
-  const isHeld = facts.pull.draft || softObstacles(task, facts, 0).some(needsPerson);
+  const isHeld = facts.pull.draft || presentObstacles(task, facts, services.settings).some(needsPerson);
   if (isHeld && !queued.byPerson) return leaveQueue(services, doc);
 
   const standing = await readStanding(services.github(task.repo), queued);

@@ -33,6 +33,14 @@ function draftStateOf(known: KnownPull, { draft }: PullRequest): Pick<KnownPull,
   return known.draft ? { draft: undefined, readyAt: Date.now() } : {};
 }
 
+/** Each costs three requests before a merge. The first stays, in case a run of later pushes has started none. */
+const MOST_EARLIER_HEADS = 5;
+
+function withEarlierHead({ earlierHeads = [] }: KnownPull, head: string): string[] {
+  const all = [...earlierHeads.filter((one) => one !== head), head];
+  return all.length > MOST_EARLIER_HEADS ? all.toSpliced(1, 1) : all;
+}
+
 /**
  * Reads the pull request afresh. `changes` has a status only if it is closed or merged, or its pass is taken back.
  * The merge base costs an extra request, so it is read again only when the head or base has moved, or with `recheckBase`.
@@ -60,7 +68,8 @@ export async function readPull(services: Services, task: Task, known: KnownPull,
     moved || recheckBase || !known.mergeBase ? (await github.compare(baseBranch, head)).mergeBase : known.mergeBase;
   if (moved) await links.create(services, { repo: task.repo, to: `commit#${head}` }, fullId(task));
   const seenAt = moved ? Date.now() : known.seenAt;
-  const now = { ...known, ...draftStateOf(known, pull), head, headBranch, baseBranch, mergeBase, seenAt };
+  const earlierHeads = known.head && known.head !== head ? withEarlierHead(known, known.head) : known.earlierHeads;
+  const now = { ...known, ...draftStateOf(known, pull), head, headBranch, baseBranch, mergeBase, seenAt, earlierHeads };
   // An imported pass names no base, so it is bound to the first one that we see.
   const bound = task.passed && { baseBranch, mergeBase, ...task.passed };
   // The branch may come back to this commit, after a later review has found what its own had missed.

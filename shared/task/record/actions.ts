@@ -11,8 +11,10 @@ import { fullId, hasPassed, type Task } from './task.ts';
 type Extras = Partial<Pick<Standing, 'finding' | 'dependants'>>;
 
 export function standingOf(task: Task, { finding, dependants = [] }: Extras = {}): Standing {
-  const { status, session, pull, policy, cancelledBy } = task;
+  const { status, session, pull, policy, cancelledBy, wait } = task;
   const isOver = status === 'merged' || status === 'cancelled' || cancelledBy !== undefined;
+  const heldTree = status === 'awaiting_release' && !isOver ? task.held?.tree : undefined;
+  const holdsMerge = wait?.kind === 'held' && !isOver && wait.remarks.length + wait.files.length > 0;
   return {
     agent: authorLabel(task),
     isOver,
@@ -21,7 +23,9 @@ export function standingOf(task: Task, { finding, dependants = [] }: Extras = {}
     hasTrouble: task.trouble !== undefined,
     hasSession: session !== undefined && !isOver && (isWorking(status) || mayBecome(status, 'in_progress')),
     asked: openQuestion(task),
-    heldTree: status === 'awaiting_release' && !isOver ? task.held?.tree : undefined,
+    heldTree,
+    mayRelease: heldTree !== undefined || holdsMerge || Boolean(task.followsBase && (wait ?? task.trouble)),
+    mayRevert: status === 'merged' && pull !== undefined && !task.revert,
     pull: isOver || status === 'pr_closed' ? undefined : pull,
     failedReview: task.review?.verdict === 'FAIL',
     hasPassed: hasPassed(task),

@@ -43,8 +43,10 @@ export function dependantsOf<T extends Node>(task: T, all: readonly T[]): T[] {
 export const runsBesideOthers = (task: Node, all: readonly Node[]) =>
   upstreamOf(task, all).length + dependantsOf(task, all).length < all.length - 1;
 
-export const letsDependantsStart = (task: Task) =>
+export const isDelivered = (task: Task) =>
   task.status === 'merged' || (task.status === 'completed' && !wantsPullRequest(task));
+
+const letsDependantsStart = (task: Task) => isDelivered(task) && !task.followsBase;
 
 const unmetDependencies = (task: Task, all: readonly Task[]) =>
   dependenciesOf(task, all).filter((id) => !all.some((other) => other.id === id && letsDependantsStart(other)));
@@ -60,10 +62,12 @@ export function waitForDependencies(task: Task, all: readonly Task[]): Wait {
   const tasks = unmetDependencies(task, all).map((id) => {
     const other = all.find((one) => one.id === id);
     return other
-      ? { id, title: other.title, ended: hasEnded(other.status) ? other.status : undefined }
+      ? { id, title: other.title, ended: hasEnded(other.status) && !other.followsBase ? other.status : undefined }
       : { id, ended: 'deleted' };
   });
-  return { kind: 'dependencies', tasks, until: wantsPullRequest(task) ? 'merge' : 'complete' };
+  const haveMerged = tasks.length > 0 && tasks.every(({ id }) => all.find((one) => one.id === id)?.followsBase);
+  const until = haveMerged ? "pass the base's CI" : wantsPullRequest(task) ? 'merge' : 'complete';
+  return { kind: 'dependencies', tasks, until };
 }
 
 /** A run has failed only once nothing else in it can move. */

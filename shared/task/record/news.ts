@@ -15,9 +15,11 @@ export function newsKey(task: Task, cause: string | null): string {
   return digest(status, cause, retries, pull?.head, review?.id, openQuestion(task)?.id, round, ...exit);
 }
 
-/** The news is a merge, or each new cause for which it needs a person. A call can be refused for many causes. */
+/** The news is a merge, or each new cause for which it needs a person. A call can be refused, and a merge held, for many causes. */
 function notificationKey(task: Task): string | undefined {
   const wait = currentWait(task);
+  if (wait?.kind === 'held')
+    return newsKey(task, digest(wait.labels, wait.files, wait.remarks.map(({ by }) => by), task.releasedRemarks));
   if (wait && needsPerson(wait))
     return newsKey(task, wait === task.trouble && 'detail' in wait ? wait.detail : wait.kind);
   return task.status === 'merged' ? newsKey(task, null) : undefined;

@@ -9,7 +9,7 @@ import { collection, type Doc, type Store } from '../../store/doc.ts';
 import { startingWith } from '../../store/table.ts';
 import type { Subject } from '../../worker/steps.ts';
 import { SubjectShape } from '../../worker/workers.ts';
-import { letsDependantsStart } from './graph.ts';
+import { isDelivered } from './graph.ts';
 import { reviewIdsOf } from './parts/reviewing.ts';
 import { hasFailed } from './status.ts';
 import { byPosition, fullId, links, partitionOfTasks, type RunRef, subjectOf, Task, type TaskRef } from './task.ts';
@@ -39,7 +39,7 @@ export const endings = collection(SubjectShape, (task: Task) => ({
   sk: `${task.updatedAt}#${task.repo}#${fullId(task)}`,
 }));
 
-const isListed = (task: Task) => hasFailed(task.status) || letsDependantsStart(task);
+const isListed = (task: Task) => hasFailed(task.status) || isDelivered(task);
 
 export async function listEnding(store: Store, task: Task): Promise<void> {
   if (isListed(task)) await endings.create(store, task, subjectOf(task));

@@ -6,7 +6,7 @@ import { getLarge } from '../../store/large.ts';
 import { startingWith } from '../../store/table.ts';
 import type { Subject } from '../../worker/steps.ts';
 import { CallsPart, SessionPart } from './parts/coding.ts';
-import { LandingPart, MergingPart, QueuePart, RestartPart } from './parts/merging.ts';
+import { AfterMergePart, LandingPart, MergingPart, QueuePart, RestartPart } from './parts/merging.ts';
 import { PullPart, type Revision } from './parts/pull.ts';
 import { ReviewingPart, RoundsPart } from './parts/reviewing.ts';
 import { RunPart } from './parts/run.ts';
@@ -32,6 +32,7 @@ export const Task = z.object({
   ...QueuePart.shape,
   ...LandingPart.shape,
   ...RestartPart.shape,
+  ...AfterMergePart.shape,
   ...AnnouncingPart.shape,
   ...ImportedPart.shape,
 });

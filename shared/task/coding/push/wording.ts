@@ -1,7 +1,9 @@
-/** What the service writes on GitHub for a job's change. */
+/** What the service writes on GitHub for a change, its merge and its revert. */
 import type { Change } from '../../../agents/protocol.ts';
 import { cut, oneLine } from '../../../base/text.ts';
+import type { PullRequest } from '../../../github/github.ts';
 import { inert } from '../../../review/format/inert.ts';
+import type { MergeMethod } from '../../../settings/policy.ts';
 import { authorLabel } from '../../record/author.ts';
 import { type Brief, fullId, type Task } from '../../record/task.ts';
 
@@ -33,3 +35,14 @@ export function descriptionOfPull(task: Task, { description }: Brief, lastWords:
   ];
   return parts.filter(Boolean).join('\n\n');
 }
+
+/** Left to GitHub, a squash's message would be the description or the commits' own, which anybody may have written. */
+export function wordingOfMerge(task: Task, { number, body }: PullRequest, method: MergeMethod) {
+  const description = method === 'squash' && disarmed(cut(body.trim(), PART_CHARS));
+  return { title: `${titleOfPull(task)} (#${number})`, message: description || `Merged by jules-agent for ${fullId(task)}.` };
+}
+
+export const wordingOfRevert = (task: Task, number: number, by: string) => ({
+  title: `Revert "${titleOfPull(task)}"`,
+  body: `Reverts #${number}, as ${disarmed(inert(by))} asked. It is for a person to merge.`,
+});

@@ -20,11 +20,12 @@ export const MergingPart = z.object({
     })
     .optional(),
   overrides: z.array(z.string()).default([]),
-  /** What each merge call goes past, and a note on its method. Both count only once the call's head is merged. */
+  /** What each merge call goes past, and notes on its method and its CI. They count only once the call's head is merged. */
   mergeOverrides: z
     .record(
       z.string(),
-      z.object({ head: z.string(), overrides: z.array(z.string()), methodNote: z.string().optional() }),
+      z.object({
+ head: z.string(), overrides: z.array(z.string()), methodNote: z.string().optional(), ciNote: z.string().optional() }),
     )
     .optional(),
   /** What GitHub refused while `circumstances` held: some `methods`, or with a `wait` the merge itself. */
@@ -63,19 +64,24 @@ export const QueuePart = z.object({ queued: Queued.optional() });
 const BranchUpdate = z.object({
   from: z.string(),
   at: z.number(),
-  /** The checks that `from` had, which must report again. */
-  checks: z.array(z.string()),
+  /** It is for a merge of ours or for the base's CI, and not for the base's having moved. Only the others are counted. */
+  isFree: z.boolean().optional(),
   refusal: z.string().optional(),
 });
 export type BranchUpdate = z.infer<typeof BranchUpdate>;
 
-/** Keeping the pull request level with its base. A retry starts this afresh. */
+/** Keeping the pull request level with its base, and getting it past CI and holds. A retry starts this afresh. */
 export const LandingPart = z.object({
   /** The base branch whose line the task has joined. */
   line: z.string().optional(),
   updates: z.array(BranchUpdate).optional(),
   /** The agent was asked to resolve a conflict, and we have yet to see whether it did. */
   conflictAsked: z.boolean().optional(),
+  /** The red checks that we asked to be run again. */
+  reruns: z.array(z.object({ head: z.string(), checks: z.array(z.string()) })).optional(),
+  /** The remarks that a person has released, by id, and the head whose change to `hold_paths` they have. */
+  releasedRemarks: z.array(z.number()).optional(),
+  releasedHead: z.string().optional(),
 });
 export type LandingPart = z.infer<typeof LandingPart>;
 
@@ -83,4 +89,11 @@ export type LandingPart = z.infer<typeof LandingPart>;
 export const RestartPart = z.object({
   /** The pull request that a conflict made us give up, its last head, and the large value that tells the new session about it. */
   restart: z.object({ pull: z.int(), head: z.string(), hint: z.string() }).optional(),
+});
+
+export const AfterMergePart = z.object({
+  /** From the merge until the base's CI has taken it well. Its dependants wait for that. */
+  followsBase: z.boolean().optional(),
+  /** The address of the pull request that a person's `revert` opened. */
+  revert: z.string().optional(),
 });

@@ -18,6 +18,8 @@ export const PullPart = z.object({
     headBranch: z.string().optional(),
     /** When we first saw this head on this base branch. */
     seenAt: z.number().optional(),
+    /** The heads before this one, oldest first. Their checks must report again. */
+    earlierHeads: z.array(z.string()).optional(),
     /** `opened`: it has been a draft since we first saw it. `held`: it is a draft that we leave alone. */
     draft: z.enum(['opened', 'held']).optional(),
     /** When it stopped being a draft. */

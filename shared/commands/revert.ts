@@ -1,0 +1,46 @@
+import { isPermanent, UserError } from '../base/errors.ts';
+import type { Services } from '../services/services.ts';
+import type { Doc } from '../store/doc.ts';
+import { wordingOfRevert } from '../task/coding/push/wording.ts';
+import { requireSameWait, type Seen } from '../task/pull/seen.ts';
+import { taskRefusal } from '../task/record/actions.ts';
+import { saveTask } from '../task/record/save.ts';
+import { fullId, type Task } from '../task/record/task.ts';
+import { callOnce, forgetIntent } from '../worker/intent.ts';
+import { actOnTask } from './act-on-task.ts';
+
+const CAUSE = 'revert';
+
+/** `revert`: opens the pull request that undoes the task's merge, once, and gives its address. */
+export const revertTask = (services: Services, doc: Doc<Task>, by: string, seen: Seen = {}) =>
+  actOnTask(services, doc, async () => {
+    const task = doc.value;
+    if (task.status !== 'merged' || !task.pull)
+      throw taskRefusal(task, `has merged nothing to revert: it is ${task.status}.`, ['show', 'cancel']);
+    if (task.revert) return task.revert;
+    requireSameWait(task, seen);
+    const url = await openRevert(services, doc, task.pull.number, by);
+    const wait = doc.value.followsBase ? ({ kind: 'reverting', url } as const) : undefined;
+    await saveTask(services, doc, { revert: url, wait }, { text: `${url} undoes it.`, by });
+    return url;
+  });
+
+async function openRevert(services: Services, doc: Doc<Task>, number: number, by: string): Promise<string> {
+  const github = services.github(doc.value.repo);
+  const pull = await github.pull(number);
+  const find = async () => (await github.findRevert(pull))?.url;
+  // GitHub's own button may have been quicker, and a second call may open a second pull request.
+  const known = await find();
+  if (known) return known;
+
+  const call = () => github.revertPull(number, wordingOfRevert(doc.value, number, by));
+  const outcome = await callOnce(doc, CAUSE, { call, find }).catch((error: unknown) => {
+    if (!isPermanent(error)) throw error;
+    throw new UserError('conflict', `${fullId(doc.value)} was not reverted, so revert #${number} by hand. ${error.message}`);
+  });
+  if (outcome.state === 'done') return outcome.result;
+  if (outcome.state === 'open')
+    throw new UserError('conflict', 'GitHub has not said whether it opened the pull request. Try again in two minutes.');
+  await forgetIntent(doc, CAUSE);
+  return openRevert(services, doc, number, by);
+}

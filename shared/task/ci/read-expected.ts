@@ -1,0 +1,46 @@
+import { pathsOf } from '../../base/code-source.ts';
+import { ignoreFailures } from '../../base/errors.ts';
+import type { Check, PullRequest, Repository } from '../../github/github.ts';
+import type { Task } from '../record/task.ts';
+import type { History } from './base.ts';
+import { inState, thatRun } from './checks.ts';
+import { readCiConfig } from './config.ts';
+import type { Expectations } from './expected.ts';
+
+/** Undefined if GitHub does not list them all. */
+export async function readChangedPaths(github: Repository, from: string, to: string): Promise<string[] | undefined> {
+  const change = await github.compare(from, to).catch(ignoreFailures('not_found', 'rejected', 'too_large'));
+  return change && !change.truncated ? change.files.flatMap(pathsOf) : undefined;
+}
+
+interface Known {
+  pull: PullRequest;
+  checks: Check[];
+  baseHead: string;
+  onBase: History;
+  paths?: string[];
+}
+
+export async function readExpectations(github: Repository, task: Task, known: Known): Promise<Expectations> {
+  const { pull, checks, baseHead, onBase, paths } = known;
+  const config = await readCiConfig(github, baseHead);
+  // A pull request runs its own copy of a workflow that it changes.
+  for (const file of config.workflows.keys()) if (paths?.includes(file)) config.workflows.set(file, undefined);
+  const filtersPushes = [...config.workflows.values()].some((on) => on?.push?.paths ?? on?.push?.['paths-ignore']);
+  const readEarlier = async (head: string) => ({
+    head,
+    // GitHub forgets a commit that a forced push left behind.
+    checks: (await github.checks(head).catch(ignoreFailures('rejected'))) ?? [],
+    pushedPaths: filtersPushes ? await readChangedPaths(github, head, pull.head) : undefined,
+  });
+  // GitHub calls a pull request blocked while a required check is missing. One that we cannot read would seem missing for ever.
+  const mayLackRequired = pull.mergeState === 'blocked' || thatRun(checks).length === 0;
+  const canTell = inState(checks, 'unreadable').length === 0;
+  return {
+    config,
+    push: { base: pull.baseBranch, branch: pull.headBranch, paths },
+    onBase: onBase[0]?.checks ?? [],
+    required: mayLackRequired && canTell ? await github.requiredChecks(pull.baseBranch) : [],
+    earlier: await Promise.all((task.pull?.earlierHeads ?? []).filter((head) => head !== pull.head).map(readEarlier)),
+  };
+}

@@ -1,0 +1,73 @@
+/** What people have done to hold a merge: a label, a writer's remark, and the base's `hold_paths`. */
+
+import { unlessMissing } from '../../base/http.ts';
+import { SECOND } from '../../base/time.ts';
+import type { Comment, PullRequest, Repository } from '../../github/github.ts';
+import { remarksAmong } from '../../github/remarks.ts';
+import { haveSameChange } from '../../review/change/fingerprint.ts';
+import { matcher } from '../../review/change/globs.ts';
+import { RULE_FILES, readHoldRules } from '../../review/change/repo-rules.ts';
+import type { Wait } from '../../waits/wait.ts';
+import type { Task } from '../record/task.ts';
+
+type Said = Pick<Comment, 'id' | 'author' | 'body' | 'url' | 'createdAt'>;
+
+const TOO_MANY = 'perhaps: GitHub does not list all of its files';
+
+/** `DO NOT MERGE 🚫` is `do-not-merge`. */
+const plain = (label: string) => label.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '') || label.trim();
+
+/** Teams also write `status: WIP` and `do-not-merge/hold`. */
+const isAmong = (wanted: string[], label: string) =>
+  [label, ...label.split(/[/:]/)].some((part) => wanted.map(plain).includes(plain(part)));
+
+/** GitHub's times have whole seconds. */
+const inOrder = (a: Said, b: Said) => Date.parse(a.createdAt) - Date.parse(b.createdAt) || a.id - b.id;
+
+/** Each writer's latest remark since the task began, unless they have approved since. */
+export async function readRemarks(github: Repository, task: Task, number: number): Promise<Said[]> {
+  const { issue, lastIssueComment, releasedRemarks = [] } = task;
+  const [comments, reviews = [], onIssue = []] = await Promise.all([
+    github.comments(number),
+    unlessMissing(github.reviews(number)),
+    // A deleted issue answers 410.
+    issue ? unlessMissing(github.comments(issue), 410) : [],
+  ]);
+  const isRecent = ({ createdAt }: Said) => !(Date.parse(createdAt) + SECOND <= Date.parse(task.createdAt));
+  const remarks = await remarksAmong<Said>(github, [
+    ...[...comments, ...reviews.filter(({ state }) => state === 'COMMENTED')].filter(isRecent),
+    // The earlier ones are part of the request.
+    ...onIssue.filter((said) => (lastIssueComment === undefined ? isRecent(said) : said.id > lastIssueComment)),
+  ]);
+  const approvals = reviews.filter(({ state }) => state === 'APPROVED');
+  const lastWords = new Map([...remarks, ...approvals].sort(inOrder).map((said) => [said.author, said]));
+  return [...lastWords.values()].filter((said) => remarks.includes(said) && !releasedRemarks.includes(said.id));
+}
+
+async function readRules(github: Repository, baseHead: string) {
+  const root = await github.listFolder(baseHead);
+  const texts = await Promise.all(RULE_FILES.map((name) => root.has(name) && github.readFile(baseHead, name)));
+  return readHoldRules(texts.filter((text) => typeof text === 'string'));
+}
+
+/** A release holds for that change, on whichever head. */
+const isReleased = async (github: Repository, { releasedHead, pull: known }: Task, { head, baseBranch }: PullRequest) =>
+  releasedHead === head || (releasedHead && haveSameChange(github, baseBranch, { head: releasedHead }, known ?? {}));
+
+/** `paths` are those that the pull request changes, if GitHub lists them all. */
+export async function readHolds(
+  github: Repository,
+  task: Task,
+  pull: PullRequest,
+  { baseHead, paths }: { baseHead: string; paths?: string[] },
+): Promise<Wait<'held' | 'hold_rules'> | undefined> {
+  const [rules, said] = await Promise.all([readRules(github, baseHead), readRemarks(github, task, pull.number)]);
+  if (typeof rules === 'string') return { kind: 'hold_rules', detail: rules };
+  const touched = rules.paths.length > 0 ? (paths?.filter(matcher(rules.paths)) ?? [TOO_MANY]) : [];
+  const holds = {
+    labels: pull.labels.filter((label) => isAmong(rules.labels, label)),
+    remarks: said.map(({ id, author, url }) => ({ id, by: author, url })),
+    files: touched.length > 0 && !(await isReleased(github, task, pull)) ? touched : [],
+  };
+  return Object.values(holds).flat().length > 0 ? { kind: 'held', ...holds } : undefined;
+}
