@@ -45,6 +45,7 @@ const PACE = [
   'quiet_minutes',
   'lane_minutes',
   'job_minutes',
+  'ci_wait_minutes',
   TRIGGERED_AGENTS,
 ];
 const READ_BY_SDKS = /^(ANTHROPIC|OPENAI|TYPESAFE)_BASE_URL$/;

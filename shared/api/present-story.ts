@@ -5,7 +5,7 @@ import type { Verdict } from '../review/findings/result.ts';
 import { withoutSecretDigests } from '../review/findings/secrets/secret-text.ts';
 import { readThread, reasonOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
-import { listOverrides, methodNoteOf } from '../task/merging/overrides.ts';
+import { listOverrides, notesOnMerge } from '../task/merging/overrides.ts';
 import { tasksOfRun } from '../task/record/stored.ts';
 import { hasPassed, type Task } from '../task/record/task.ts';
 import { currentReview } from '../task/reviewing/request-review.ts';
@@ -54,7 +54,9 @@ async function readReceipt(services: Services, task: Task): Promise<StoryView['r
     merged_at: task.updatedAt,
     passed_by: (hasPassed(task) && task.passed?.by) || null,
     overrides: listOverrides(task, thread?.value, await currentReview(services, task)),
-    method_note: methodNoteOf(task) ?? null,
+    method_note: notesOnMerge(task).methodNote ?? null,
+    ci_note: notesOnMerge(task).ciNote ?? null,
+    revert_url: task.revert ?? null,
   };
 }
 

@@ -3,7 +3,7 @@ import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
 import { readRemarks } from '../task/merging/holds.ts';
 import { requireOpenPull, requireSameWait, type Seen } from '../task/pull/seen.ts';
-import { taskRefusal } from '../task/record/actions.ts';
+import { standingOf, taskRefusal } from '../task/record/actions.ts';
 import { saveTask } from '../task/record/save.ts';
 import type { Task } from '../task/record/task.ts';
 import { actOnTask } from './act-on-task.ts';
@@ -16,9 +16,9 @@ const MOST_RELEASED_REMARKS = 200;
 /** `release`: lifts whichever hold the task has, as far as the person can have seen it. */
 export const releaseTask = (services: Services, doc: Doc<Task>, by: string, seen: SeenHold) =>
   actOnTask(services, doc, () => {
-    const { status, followsBase, pull } = doc.value;
+    const { status, pull } = doc.value;
     if (status === 'awaiting_release' || seen.tree) return releasePush(services, doc, by, seen);
-    if (followsBase) return releaseDependants(services, doc, by, seen);
+    if (status === 'merged' && standingOf(doc.value).mayRelease && !seen.head) return releaseDependants(services, doc, by, seen);
     if (status === 'merged' || !pull) throw nothingHeld(doc.value);
     return releaseMerge(services, doc, by, seen);
   });

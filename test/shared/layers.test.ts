@@ -26,6 +26,7 @@ const TASK_LAYERS = [
   ['merging'],
   ['reviewing'],
   ['coding'],
+  ['ci'],
   ['pull'],
   ['record'],
 ];

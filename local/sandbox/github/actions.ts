@@ -1,4 +1,4 @@
-import { LOGINS, stamp, timestamp, type WorkflowRun } from './model.ts';
+import { type CheckRun, LOGINS, stamp, timestamp, type WorkflowRun } from './model.ts';
 import type { Repo } from './repo.ts';
 
 export type Conclusion =
@@ -21,6 +21,10 @@ function logOf(printed: string, failed: boolean): string {
 /** GitHub Actions in one repository. A workflow run and its jobs move apart from each other, as they do on GitHub. */
 export class Actions {
   readonly runs: WorkflowRun[] = [];
+  /** How a failed job ends when it is run again. */
+  secondRun: (job: CheckRun) => Conclusion = () => 'failure';
+  /** The files of the workflows that are turned off. */
+  disabled: string[] = [];
   readonly #repo: Repo;
 
   constructor(repo: Repo) {
@@ -50,6 +54,15 @@ export class Actions {
       annotations: failed ? [{ path: '.github', line: 1, level: 'failure', message: EXIT }] : [],
       log: logOf(printed, failed),
     });
+  }
+
+  rerunFailedJobs(run: WorkflowRun) {
+    run.attempt = (run.attempt ?? 1) + 1;
+    const failed = this.jobs(run).filter(({ conclusion }) => !/success|neutral|skipped/.test(conclusion ?? ''));
+    const ends = failed.map(this.secondRun);
+    this.setState(run, ends.find((end) => end === 'pending') ?? ends.find((end) => end !== 'success') ?? (ends[0] ?? 'failure'));
+    for (const [place, job] of failed.entries())
+      this.#repo.addCheckRun({ ...job, ...stamp(), ...progress(ends[place] ?? 'failure') });
   }
 
   /** The latest of each name. */

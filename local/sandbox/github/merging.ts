@@ -1,5 +1,5 @@
 import { changedPaths, commitsBetween, mergeBase, mergeTrees } from '../history.ts';
-import { type Pull, refuse } from './model.ts';
+import { found, type Pull, refuse } from './model.ts';
 import type { Repo } from './repo.ts';
 
 export type MergeMethod = 'merge' | 'squash' | 'rebase';
@@ -86,14 +86,15 @@ export function updateBranch(repo: Repo, pull: Pull, expectedHead: string, by: s
   setImmediate(() => expectedHead === pull.head.sha && repo.commit(pull.branch, {}, { merge: base.sha, message, by }));
 }
 
-export function mergePull(repo: Repo, pull: Pull, method: string, by: string): string {
+export function mergePull(repo: Repo, pull: Pull, method: string, by: string, worded?: string): string {
   const { git } = repo;
   const base = repo.at(pull.base);
   const { tree, conflict } = mergeTrees(git, base, pull.head);
   if (conflict || pull.state !== 'open') refuse(405, 'Pull Request is not mergeable');
 
   let parent = base;
-  let message = `${pull.title} (#${pull.number})`;
+  // A repository can have its squashes worded from the description.
+  let message = worded ?? [`${pull.title} (#${pull.number})`, method === 'squash' && pull.body].filter(Boolean).join('\n\n');
   if (method === 'rebase') {
     for (const commit of commitsBetween(base, pull.head).slice(0, -1))
       parent = git.commit(mergeTrees(git, base, commit).tree, [parent], commit.message);
@@ -108,4 +109,15 @@ export function mergePull(repo: Repo, pull: Pull, method: string, by: string): s
     for (const [, number] of pull.body.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)/gi))
       if (repo.issues[Number(number) - 1]?.state === 'open') repo.close(Number(number), by);
   return commit.sha;
+}
+
+/** Opens the pull request that undoes a merged one, or says why not. */
+export function revertPull(repo: Repo, pull: Pull, wording: { title: string; body: string }, by: string): Pull | string {
+  if (!pull.merge) return 'Pull request is not merged';
+  const [merged, branch] = [repo.at(pull.merge.sha), `revert-${pull.number}-${pull.branch}`];
+  const undone = repo.git.commit(found(merged.parents[0]).tree, [merged], wording.title);
+  const { tree, conflict } = mergeTrees(repo.git, repo.at(pull.base), undone);
+  if (conflict) return 'Sorry, this pull request couldn’t be reverted automatically.';
+  repo.moveBranch(branch, repo.git.commit(tree, [repo.at(pull.base)], wording.title), by);
+  return repo.openPull({ ...wording, branch, base: pull.base, author: by });
 }

@@ -37,22 +37,6 @@ export async function checkCredential(github: Repository, repo: string, credenti
   return healthy(`It is ${kind}, acts as ${await github.self()}, and can write to ${repo}.`, advice);
 }
 
-export async function checkCiAccess(github: Repository): Promise<Diagnosis> {
-  const head = await github.branchHead((await github.describe()).defaultBranch);
-  const checks = head ? await github.checks(head) : [];
-  const unreadable = checks.filter(({ state }) => state === 'unreadable').map(({ name }) => name);
-  // A fine-grained token cannot be given Checks.
-  const isApp = (await github.self()).endsWith('[bot]');
-  const toGrant = unreadable.filter((name) => isApp || name !== 'Checks');
-  if (toGrant.length > 0)
-    return broken(`It cannot read all CI results. Give it read access to ${toGrant.join(' and ')}.`);
-  return healthy(
-    unreadable.length > 0
-      ? "It can read workflow runs and commit statuses. A fine-grained token cannot read other Apps' checks, so a merge also waits until GitHub calls the pull request clean."
-      : 'It can read CI results.',
-  );
-}
-
 export function checkMergeMethods({ defaultBranch, mergeMethods: offered, methodLimits }: DefaultBranch): Diagnosis {
   const usable = offered.filter((method) => methodLimits.every((allowed) => allowed.includes(method)));
   if (usable.length === 0)

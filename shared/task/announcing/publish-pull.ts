@@ -62,7 +62,8 @@ async function readSummary(services: Services, repo: string, thread: Thread): Pr
   if (!state) return;
   const standalonePass = !task && state.passed?.byPerson ? [passOverride(state.passed.by, state.commit)] : [];
   const overrides = [...standalonePass, ...listOverrides(task, thread, review)];
-  const details = { result, overrides, mergeCommit: pull?.mergeCommit, notes: notesOnMerge(task) };
+  const notes = Object.values(notesOnMerge(task)).filter((note) => note !== undefined);
+  const details = { result, overrides, mergeCommit: pull?.mergeCommit, notes };
   // A deleted task may have been Jules's.
   const authorReacts = owner ? authorTraits(owner).writesToGitHub : thread.task !== undefined;
   return { ...summarise(state, details), authorReacts };

@@ -103,6 +103,9 @@ export async function callMerge(
     ...(queue && withObstacle(task, undefined)),
     ...(byPerson && { queueExit: undefined }),
     ...STOP_WATCHING,
+  }).catch(async (error: unknown) => {
+    await forgetMergeCall(facts.mergeCalls, call);
+    throw error;
   });
   async function closeCall(inQueue?: Queued): Promise<void> {
     await forgetMergeCall(facts.mergeCalls, call);

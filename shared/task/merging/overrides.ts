@@ -8,9 +8,9 @@ const callsThatMerged = (task: Task | undefined) =>
   Object.values(task?.mergeOverrides ?? {}).filter(({ head }) => task?.status === 'merged' && head === task.pull?.head);
 
 /** What the receipt says of CI that did not run or was flaky, and of a method that took the place of the one that was wanted. */
-export function notesOnMerge(task: Task | undefined): string[] {
+export function notesOnMerge(task: Task | undefined): { ciNote?: string; methodNote?: string } {
   const { ciNote, methodNote } = callsThatMerged(task).at(-1) ?? {};
-  return [ciNote, methodNote].filter((note) => note !== undefined);
+  return { ciNote, methodNote };
 }
 
 /** Each time that a person went past a gate, for the receipt and for `show`. */

@@ -10,6 +10,7 @@ import { hasReported, inState, namesOf, startedByPush } from '../ci/checks.ts';
 import { mayAllRunAgain, runAgainOnce } from '../ci/rerun.ts';
 import { CI_GRACE_POLLS } from '../merging/ci-obstacles.ts';
 import { LONGEST_CI_MS } from '../merging/landing-rules.ts';
+import { pullFrom } from '../pull/pull.ts';
 import { dependantsOf } from '../record/graph.ts';
 import { saveTask, type TaskOperation } from '../record/save.ts';
 import { fullId, links, subjectOf, type Task } from '../record/task.ts';
@@ -25,7 +26,7 @@ export const followBase: TaskOperation = async (services, doc) => {
   if (pull?.state === 'open' && age(task) < MINUTE) return { seconds: 1 };
   if (!pull?.mergeCommit) return saveTask(services, doc, OVER);
 
-  const revert = task.wait || task.revert ? await github.findRevert(pull) : undefined;
+  const revert = await readRevert(github, task, pull);
   if (revert?.state === 'merged') return endAsReverted(services, doc, revert);
   if (revert?.state === 'open') return saveTask(services, doc, { wait: { kind: 'reverting', url: revert.url } });
 
@@ -41,6 +42,12 @@ export const followBase: TaskOperation = async (services, doc) => {
 };
 
 const age = ({ updatedAt }: Task) => since(Date.parse(updatedAt));
+
+/** A person who is told that the base is broken may press GitHub's own button. */
+async function readRevert(github: Repository, { revert, wait }: Task, pull: PullRequest) {
+  if (revert) return github.pull(pullFrom({ url: revert }).number);
+  return wait && github.findRevert(pull);
+}
 
 /** `broken` are the checks that were green before the merge, and have failed twice since. */
 async function readAftermath(services: Services, task: Task, pull: PullRequest, commit: string) {

@@ -1,7 +1,7 @@
-import type { Routes } from '../../http.ts';
+import { created, type Routes } from '../../http.ts';
 import { type Call, forbid, page } from '../call.ts';
 import type { GitHub } from '../github.ts';
-import { type CheckRun, found, LOGINS, type WorkflowRun } from '../model.ts';
+import { type CheckRun, found, LOGINS, refuse, type WorkflowRun } from '../model.ts';
 import type { Repo } from '../repo.ts';
 import { all, api, app, idOf, ids, repository, stamped, urls, web } from '../shapes.ts';
 import { commitOr422 } from './code.ts';
@@ -36,11 +36,22 @@ function workflowRun(repo: Repo, run: WorkflowRun) {
     workflow_id: idOf(run.path),
     check_suite_id: run.id,
     run_number: run.id,
+    run_attempt: run.attempt ?? 1,
     run_started_at: run.createdAt,
     url: api(repo, path),
     html_url: web(repo, path),
     ...urls(api(repo, path), 'jobs logs check_suite cancel rerun artifacts workflow'),
     head_repository: repository(repo),
+  };
+}
+
+function workflowFile(repo: Repo, path: string) {
+  const url = api(repo, `/actions/workflows/${idOf(path)}`);
+  return {
+    ...ids(idOf(path)),
+    ...{ name: path, path, url, state: repo.actions.disabled.includes(path) ? 'disabled_manually' : 'active' },
+    ...all(repo.at(repo.defaultBranch).date, 'created_at updated_at'),
+    ...urls(url, 'html badge'),
   };
 }
 
@@ -73,6 +84,21 @@ export const actionsRoutes: Routes<Call> = {
     requireAccess(call, 'actions');
     const runs = call.repo.actions.runs.filter(({ head_sha }) => head_sha === (call.query.head_sha ?? head_sha));
     return page(call, runs.reverse(), workflowRun, 'workflow_runs');
+  },
+  'GET /actions/workflows': (call) => {
+    requireAccess(call, 'actions');
+    const files = [...call.repo.at(call.repo.defaultBranch).tree.keys()];
+    return page(call, files.filter((path) => path.startsWith('.github/workflows/')), workflowFile, 'workflows');
+  },
+  'POST /actions/runs/(\\d+)/rerun-failed-jobs': (call, id) => {
+    requireAccess(call, 'actions');
+    requireAccess(call, 'reruns');
+    const { actions } = call.repo;
+    const run = found(actions.runs.find((one) => runIdOf(one) === Number(id)));
+    if (!run.conclusion) refuse(403, 'This workflow is already running');
+    if (actions.jobs(run).length === 0) refuse(403, 'This workflow run cannot be retried');
+    actions.rerunFailedJobs(run);
+    return created({});
   },
   'GET /actions/runs/(\\d+)/jobs': (call, id) => {
     requireAccess(call, 'actions');

@@ -22,6 +22,8 @@ import { CommentBody } from './issues.ts';
 const Merge = z.object({
   sha: z.string().optional(),
   merge_method: z.enum(['merge', 'squash', 'rebase']).default('merge'),
+  commit_title: z.string().optional(),
+  commit_message: z.string().optional(),
 });
 const NewPull = z.object({
   title: z.string().min(1).max(256),
@@ -98,7 +100,7 @@ export const pullRoutes: Routes<Call> = {
   'PUT /pulls/(\\d+)/merge': (call, number) => {
     const { repo, login } = call;
     const pull = repo.pull(Number(number));
-    const { sha = pull.head.sha, merge_method } = input(call, Merge);
+    const { sha = pull.head.sha, merge_method, commit_title, commit_message = pull.body } = input(call, Merge);
     if (pull.state !== 'open') refuse(405, 'Pull Request is not mergeable');
     if (sha !== pull.head.sha) refuse(409, HEAD_MOVED);
     const blocked = obstacle(repo, pull);
@@ -107,7 +109,7 @@ export const pullRoutes: Routes<Call> = {
     if (mergeQueue && !mayBypass)
       refuse(405, 'Repository rule violations found\n\nChanges must be made through the merge queue\n\n');
     requireAllowedMethod(repo, pull, merge_method);
-    const commit = mergePull(repo, pull, merge_method, login);
+    const commit = mergePull(repo, pull, merge_method, login, commit_title && `${commit_title}\n\n${commit_message}`);
     return ok({ sha: commit, merged: true, message: 'Pull Request successfully merged' });
   },
   'PUT /pulls/(\\d+)/merge-async': mergeAsync,
