@@ -157,7 +157,7 @@ export const ISSUE_FLAGS = [
   flag('--label <name>', 'resolve each open issue with this label').argParser(
     (value) => value.trim() || refuse("a label's name"),
   ),
-].map((option) => option.conflicts(['file', 'dry_run']));
+].map((option) => option.conflicts('file'));
 
 export const pullRequestFlag = (description: string): Option =>
   flag('--pr <number>', description).argParser((value) => numberIn(value) ?? refuse("a pull request's number"));

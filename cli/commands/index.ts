@@ -91,10 +91,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
       ]),
       flag('--no-plan', 'send the request as one task'),
       flag('--no-confirm', 'ask nothing'),
-      flag('--dry-run', 'print the plan as a file, with its cost in sessions, and store nothing').conflicts([
-        'issue',
-        'label',
-      ]),
+      flag('--dry-run', 'print the plan as a file with its cost, or list the issues, and store nothing'),
       ...ISSUE_FLAGS,
       PRIORITY_FLAG,
       agentFlag('who does the work'),
@@ -105,6 +102,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     '--no-confirm --auto --auto-merge --file request.md',
     '--dry-run "Add coupons" > plan.toml',
     '--plan plan.toml',
+    '--label backlog --dry-run',
     '--label backlog --auto --auto-merge',
   ).action(async (request) =>
     flags.issue || flags.label

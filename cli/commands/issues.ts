@@ -12,22 +12,25 @@ export async function runIssues(ctx: Context, request?: string): Promise<void> {
   const { flags, ui } = ctx;
   if (request !== undefined || typeof flags.plan === 'string')
     throw new UsageError('An issue is its own request and plan. Give --issue and --label neither.');
-  const { issue: issues, label, priority } = flags;
+  const { issue: issues, label, priority, dry_run } = flags;
   const base = flags.base ?? checkedOutBranch(ctx.repo);
-  const input = { issues, label, priority, base, policy: policyIn(ctx.values) };
+  const input = { issues, label, priority, dry_run, base, policy: policyIn(ctx.values) };
   await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base, agent: ctx.values.agent });
 
   const pages = await allPages(async (cursor) => {
     const page = await ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/issues`, {}, { ...input, cursor });
     for (const { number, outcome, title, task, reason } of flags.json ? [] : page.issues) {
-      ui.say(`#${number} [${outcome}] ${brief(title ?? '', 200)}\n   ${[task, reason].filter(Boolean).join(': ')}`);
+      const heading = `#${number} [${outcome.replace('_', ' ')}] ${brief(title ?? '', 200)}`;
+      ui.say([heading, [task, reason].filter(Boolean).join(': ')].filter(Boolean).join('\n   '));
     }
     return page;
   });
   const all = pages.flatMap((page) => page.issues);
   const tally = (wanted: string) => all.filter(({ outcome }) => outcome === wanted).length;
   if (tally('refused') > 0) process.exitCode = 1;
-  const totals = `${tally('started')} started, ${tally('known')} known already, ${tally('refused')} refused`;
+  const begun = dry_run ? `${tally('would_start')} would start` : `${tally('started')} started`;
+  const totals = `${begun}, ${tally('known')} known already, ${tally('skipped')} skipped, ${tally('refused')} refused`;
+  const summary = `${count(all.length, 'issue')}: ${totals}.${dry_run ? ' Nothing is stored.' : ''}`;
   const none = `No open issue of ${ctx.repo} has the label ${label}.`;
-  report(ctx, { issues: all }, all.length === 0 ? none : `${count(all.length, 'issue')}: ${totals}.`);
+  report(ctx, { issues: all }, all.length === 0 ? none : summary);
 }

@@ -163,6 +163,7 @@ export const ROUTES = {
     input: z.strictObject({
       issues: z.array(z.int().positive()).max(10_000).optional(),
       label: z.string().trim().min(1).max(100).optional().describe('Also every open issue with this label'),
+      dry_run: z.boolean().optional().describe('Say what would start, and store nothing'),
       ...NewRun.pick({ base: true, priority: true, policy: true }).shape,
       cursor: cursorLike(/^\d{1,16}$/),
     }),
@@ -170,7 +171,9 @@ export const ROUTES = {
       issues: z.array(
         z.object({
           number: z.int(),
-          outcome: z.enum(['started', 'known', 'refused']).describe('A `known` one had a task already'),
+          outcome: z
+            .enum(['started', 'would_start', 'known', 'skipped', 'refused'])
+            .describe('A `known` one had a task already. A `skipped` one starts if it is named in `issues`'),
           title: z.string().nullable(),
           task: z.string().nullable(),
           reason: z.string().nullable(),

@@ -1,26 +1,48 @@
+import { z } from 'zod';
 import { digest } from '../base/ids.ts';
 import { SECOND } from '../base/time.ts';
-import { startIssue } from '../commands/issues.ts';
+import { admitIssue, readBatch, startIssue } from '../commands/intake/take.ts';
 import { sameLabel } from '../github/backlog.ts';
 import type { Issue, Repository } from '../github/github.ts';
 import { answerOnce } from '../publish/answer.ts';
 import { readThread } from '../review/records.ts';
 import type { Hint } from '../services/hint.ts';
 import type { Services } from '../services/services.ts';
+import { collection } from '../store/doc.ts';
+import { tasks } from '../task/record/stored.ts';
 import { runOf } from '../task/record/task.ts';
 import { explainRefusal, githubCaller, type RetrySeconds } from './hint.ts';
 
 interface Labelling {
   repo: string;
   number: number;
+  issue: Issue;
   sender: string;
+  /** The id of the event that added the label, if GitHub lists it yet. */
+  event?: number;
 }
 
+const Reply = z.object({ cause: z.string(), text: z.string() });
+type Reply = z.infer<typeof Reply>;
+
+/**
+ * What each adding of the label came to. A look finds the label again whenever the issue changes, and must not then start
+ * what was skipped, such as a parent whose last sub-issue has just closed.
+ */
+const replies = collection(Reply, ({ repo, number, event }: Labelling) => ({
+  pk: `labellings#${repo}`,
+  sk: `${number}#${event}`,
+}));
+
 /** A webhook names who added the label. A writer's label starts one run for an issue, however often it is added. */
-export async function startFromLabel(services: Services, hint: Labelling): Promise<RetrySeconds> {
-  if (!(await services.github(hint.repo).hasWriteAccess(hint.sender))) return;
+export async function startFromLabel(services: Services, hint: Hint & { kind: 'label' }): Promise<RetrySeconds> {
+  const { repo, number, sender } = hint;
+  const github = services.github(repo);
+  if (!(await github.hasWriteAccess(sender))) return;
   const issue = await readIfLabelled(services, hint);
-  return issue && startAndAnswer(services, hint, issue);
+  if (!issue) return;
+  const added = lastAdding(services, await github.issueEvents(number));
+  return decideAndAnswer(services, { repo, number, issue, sender, event: added?.id });
 }
 
 /** A look finds only the label. The issue's events say who added it, and what has changed since they read the issue. */
@@ -31,19 +53,19 @@ export async function startFromFoundLabel(services: Services, hint: Hint & { kin
   const issue = await readIfLabelled(services, hint);
   if (!issue) return;
   const events = await github.issueEvents(number);
-  const added = events.findLast(
-    ({ event, label }) => event === 'labeled' && sameLabel(label, services.settings.triggers.label),
-  );
+  const added = lastAdding(services, events);
   if (!added?.by || added.at <= hint.after || !(await github.hasWriteAccess(added.by))) return;
 
-  const labelling = { repo, number, sender: added.by };
   const renames = events.filter(({ event }) => event === 'renamed');
-  const hasTask = (await readThread(services, repo, number)).value.task !== undefined;
-  const doubt = hasTask ? undefined : await doubtAboutText(github, number, issue, renames, added.at);
-  if (!doubt) return startAndAnswer(services, labelling, issue);
-  const text = `Nothing was started. ${doubt} Read it, then remove the label and add it again.`;
-  return answer(services, labelling, `edited:${added.at}`, text);
+  return decideAndAnswer(services, { repo, number, issue, sender: added.by, event: added.id }, async () => {
+    const doubt = await doubtAboutText(github, number, issue, renames, added.at);
+    const text = `Nothing was started. ${doubt} Read it, then remove the label and add it again.`;
+    return doubt ? { cause: `edited:${added.at}`, text } : undefined;
+  });
 }
+
+const lastAdding = ({ settings }: Services, events: Awaited<ReturnType<Repository['issueEvents']>>) =>
+  events.findLast(({ event, label }) => event === 'labeled' && sameLabel(label, settings.triggers.label));
 
 async function readIfLabelled(services: Services, { repo, number }: { repo: string; number: number }) {
   const issue = await services.github(repo).issue(number);
@@ -70,22 +92,52 @@ async function doubtAboutText(
   }
 }
 
-async function startAndAnswer(services: Services, labelling: Labelling, issue: Issue): Promise<RetrySeconds> {
-  const { repo, number, sender } = labelling;
-  const policy = { ...services.settings.triggers.policy, automation_mode: 'AUTO_CREATE_PR' as const };
-  let reply: [cause: string, text: string];
-  try {
-    const task =
-      (await readThread(services, repo, number)).value.task ??
-      (await startIssue(services, { repo, by: githubCaller(sender), policy }, number, issue));
-    const { runId } = runOf({ repo, id: task });
-    reply = ['started', `Started ${runId}. A pull request that closes this issue will follow.`];
-  } catch (error) {
-    const refusal = explainRefusal(error);
-    reply = [`refused:${digest(refusal)}`, `Nothing was started. ${refusal} Then add the label again.`];
-  }
-  return answer(services, labelling, ...reply);
+/** The reply to an issue whose text is in doubt. */
+type Objection = () => Promise<Reply | undefined>;
+
+async function decideAndAnswer(services: Services, labelling: Labelling, object?: Objection): Promise<RetrySeconds> {
+  const { cause, text } = await decideOnce(services, labelling, object).catch((error: unknown) =>
+    refused(explainRefusal(error)),
+  );
+  const isAnswered = await answerOnce(services, labelling.repo, labelling.number, cause, text);
+  return isAnswered ? undefined : services.settings.poll_seconds;
 }
 
-const answer = async (services: Services, { repo, number }: Labelling, cause: string, text: string) =>
-  (await answerOnce(services, repo, number, cause, text)) ? undefined : services.settings.poll_seconds;
+async function decideOnce(services: Services, labelling: Labelling, object?: Objection): Promise<Reply> {
+  if (!labelling.event) return decide(services, labelling, object);
+  const earlier = await replies.read(services, labelling);
+  return (earlier ?? (await replies.create(services, labelling, await decide(services, labelling, object)))).value;
+}
+
+async function decide(services: Services, labelling: Labelling, object?: Objection): Promise<Reply> {
+  const { repo, number, issue, sender } = labelling;
+  const { task: linked } = (await readThread(services, repo, number)).value;
+  if (linked && !(await tasks.read(services, { repo, id: linked }))?.value.withdrawn) return started(repo, linked);
+  const objection = await object?.();
+  if (objection) return objection;
+
+  const github = services.github(repo);
+  const { label, policy } = services.settings.triggers;
+  // GitHub's list can lag behind the label, and hold only a newer twin.
+  const older = (await github.labelledIssues(label)).filter((other) => other.number < number);
+  const candidate = { repo, number, issue, replaces: linked };
+  const request = await admitIssue(services, candidate, await readBatch(github, label, older, sender));
+  if ('reason' in request) return request.outcome === 'skipped' ? skipped(request.reason) : refused(request.reason);
+  const requester = { by: githubCaller(sender), policy: { ...policy, automation_mode: 'AUTO_CREATE_PR' as const } };
+  return started(repo, await startIssue(services, requester, candidate, request, label), linked);
+}
+
+const started = (repo: string, id: string, replaces?: string): Reply => ({
+  cause: replaces ? `started:${replaces}` : 'started',
+  text: `Started ${runOf({ repo, id }).runId}. A pull request that closes this issue will follow.`,
+});
+
+const skipped = (reason: string): Reply => ({
+  cause: `skipped:${digest(reason)}`,
+  text: `Nothing was started. ${reason}\nTo have the label looked at anew, remove it and add it again.`,
+});
+
+const refused = (reason: string): Reply => ({
+  cause: `refused:${digest(reason)}`,
+  text: `Nothing was started. ${reason} Then add the label again.`,
+});

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ignoreFailures } from '../base/errors.ts';
+import { failedWith, ignoreFailures } from '../base/errors.ts';
 import { unlessMissing } from '../base/http.ts';
 import { Login, type Rest, Text } from './rest.ts';
 
@@ -15,6 +15,7 @@ const Time = Text.transform((text) => Date.parse(text) || 0);
 const ListedIssue = z
   .object({
     number: z.int(),
+    title: Text,
     labels: z.array(Label).default([]),
     updated_at: Time,
     pull_request: z.object({}).nullish(),
@@ -57,10 +58,23 @@ const ListedPull = z
 export type ListedPull = z.infer<typeof ListedPull>;
 
 const IssueEvent = z
-  .object({ event: Text, actor: Login, created_at: Time, label: Label.nullish() })
-  .transform(({ event, actor, created_at, label }) => ({ event, by: actor, at: created_at, label: label ?? '' }));
+  .object({ id: z.int(), event: Text, actor: Login, created_at: Time, label: Label.nullish() })
+  .transform(({ actor, created_at, label, ...same }) => ({ ...same, by: actor, at: created_at, label: label ?? '' }));
 
 const Blocker = z.object({ number: z.int(), state: Text, repository_url: Text });
+
+const LINKED_PULLS = `query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) {
+    closedByPullRequestsReferences(first: 100) { nodes { number state repository { nameWithOwner } } }
+  } }
+}`;
+const LinkedPull = z.object({ number: z.int(), state: Text, repository: z.object({ nameWithOwner: Text }) });
+const Links = z.object({ closedByPullRequestsReferences: z.object({ nodes: z.array(LinkedPull) }) });
+const LinkedPulls = z.object({ repository: z.object({ issue: Links }) });
+
+/** GraphQL gives the error for an unknown field no type, so only its words tell it from a refusal. */
+const isUnknownToGitHub = (error: unknown) =>
+  failedWith(error, 'not_found') || (failedWith(error, 'rejected') && /doesn't exist on type/.test(error.message));
 
 const BODY_EDITS = `query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) {
@@ -75,6 +89,9 @@ const BodyEdits = z.object({ repository: z.object({ issue: z.object({ userConten
  * They are read newest first instead, and only as far back as is asked.
  */
 export function backlog(rest: Rest, repo: string) {
+  const [owner, name] = repo.split('/');
+  const reference = (home: string, number: number) =>
+    `${home.toLowerCase() === repo.toLowerCase() ? '' : home}#${number}`;
   const pullsByUpdate = (isEnough: (pulls: ListedPull[]) => boolean) =>
     rest.list('/pulls?state=all&sort=updated&direction=desc', z.array(ListedPull), isEnough);
 
@@ -113,7 +130,6 @@ export function backlog(rest: Rest, repo: string) {
 
     /** Who changed the issue's text, and when. Only GraphQL tells. Undefined if it does not, or not in full. */
     async bodyEdits(number: number) {
-      const [owner, name] = repo.split('/');
       const data = await rest
         .query(BODY_EDITS, { owner, name, number }, BodyEdits)
         .catch(ignoreFailures('not_found', 'rejected'));
@@ -128,10 +144,17 @@ export function backlog(rest: Rest, repo: string) {
       const blockers = (await unlessMissing(rest.list(path, z.array(Blocker)), 410)) ?? [];
       return blockers
         .filter(({ state }) => state !== 'closed')
-        .map((blocker) => {
-          const home = blocker.repository_url.split('/').slice(-2).join('/');
-          return `${home.toLowerCase() === repo.toLowerCase() ? '' : home}#${blocker.number}`;
-        });
+        .map((blocker) => reference(blocker.repository_url.split('/').slice(-2).join('/'), blocker.number));
+    },
+
+    /** The open pull requests that GitHub links to the issue, named like its blockers. An older GitHub cannot be asked. */
+    async openLinkedPulls(number: number): Promise<string[]> {
+      const data = await rest.query(LINKED_PULLS, { owner, name, number }, LinkedPulls).catch((error: unknown) => {
+        if (!isUnknownToGitHub(error)) throw error;
+      });
+      return (data?.repository.issue.closedByPullRequestsReferences.nodes ?? [])
+        .filter(({ state }) => state === 'OPEN')
+        .map((pull) => reference(pull.repository.nameWithOwner, pull.number));
     },
 
     closeIssue: (number: number) =>

@@ -25,16 +25,25 @@ const WireIssue = z
     state: z.string(),
     labels: z.array(Label).default([]),
     user: Login,
+    assignees: z.array(Login).nullish(),
+    // A GitHub that has no sub-issues leaves this out.
+    sub_issues_summary: z.object({ total: z.int(), completed: z.int() }).nullish(),
+    created_at: Text,
     updated_at: Text,
     pull_request: z.object({}).nullish(),
   })
-  .transform(({ state, pull_request, user, updated_at, ...same }) => ({
-    ...same,
-    author: user,
-    updatedAt: updated_at,
-    open: state === 'open',
-    isPullRequest: Boolean(pull_request),
-  }));
+  .transform(
+    ({ state, pull_request, user, assignees, sub_issues_summary: parts, created_at, updated_at, ...same }) => ({
+      ...same,
+      author: user,
+      assignees: assignees ?? [],
+      openSubIssues: parts ? parts.total - parts.completed : 0,
+      createdAt: created_at,
+      updatedAt: updated_at,
+      open: state === 'open',
+      isPullRequest: Boolean(pull_request),
+    }),
+  );
 export type Issue = z.infer<typeof WireIssue>;
 
 export function comments(rest: Rest) {

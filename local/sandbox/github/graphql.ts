@@ -20,6 +20,24 @@ function listBodyEdits(github: GitHub, { owner, name, number }: Record<string, u
   return ok({ data: { repository: { issue: { userContentEdits: { totalCount: nodes.length, nodes } } } } });
 }
 
+/** Words link a pull request only if it is for the default branch. A merged one stays in the list. */
+function listLinkedPulls(github: GitHub, { owner, name, number }: Record<string, unknown>): Reply {
+  const repo = github.repo(`${owner}/${name}`);
+  const issue = repo?.issues[Number(number) - 1];
+  if (!repo || !issue) return failure('NOT_FOUND', `Could not resolve to an Issue with the number of ${number}.`);
+  const closes = new RegExp(`(^|\\s)(close[sd]?|fix(e[sd])?|resolve[sd]?):? #${issue.number}\\b`, 'i');
+  const isLinked = (pull: Pull) =>
+    issue.linkedPulls?.includes(pull.number) || (pull.base === repo.defaultBranch && closes.test(pull.body));
+  const nodes = repo.pulls
+    .filter((pull) => pull.state !== 'closed' && isLinked(pull))
+    .map((pull) => ({
+      number: pull.number,
+      state: pull.state.toUpperCase(),
+      repository: { nameWithOwner: repo.name },
+    }));
+  return ok({ data: { repository: { issue: { closedByPullRequestsReferences: { nodes } } } } });
+}
+
 function readQueuePlace(github: GitHub, { owner, name, number }: Record<string, unknown>): Reply {
   const repo = github.repo(`${owner}/${name}`);
   const pull = repo?.pulls.find((one) => one.number === number);
@@ -52,6 +70,7 @@ const MUTATIONS: Record<string, (repo: Repo, pull: Pull, by: string, head: unkno
 export function handleGraphql(github: GitHub, request: Request, login: string): Reply {
   const { query, variables } = input(request, Operation);
   if (/^query\b.*userContentEdits/s.test(query)) return listBodyEdits(github, variables);
+  if (/^query\b.*closedByPullRequestsReferences/s.test(query)) return listLinkedPulls(github, variables);
   if (/^query\b.*isInMergeQueue/s.test(query)) return readQueuePlace(github, variables);
   const name = MUTATION.exec(query)?.[1] ?? '';
   const mutate = MUTATIONS[name];

@@ -48,6 +48,10 @@ export interface Issue extends Comment {
   labels: string[];
   /** The numbers of the issues that it is "blocked by". */
   blockedBy?: number[];
+  subIssues?: number[];
+  assignees?: string[];
+  /** The pull requests that somebody has linked to it by hand. */
+  linkedPulls?: number[];
   bodyEdits?: { by: string; at: string }[];
 }
 

@@ -209,15 +209,24 @@ const thread = (repo: Repo, item: Issue) => ({
   labels: item.labels.map((name) => label(repo, name)),
   comments: repo.comments(item.number).length,
   locked: false,
-  ...all(null, 'assignee milestone'),
+  assignee: item.assignees?.[0] ? user(item.assignees[0]) : null,
+  assignees: (item.assignees ?? []).map(user),
+  milestone: null,
 });
+
+function subIssuesSummary(repo: Repo, { subIssues = [] }: Issue) {
+  const total = subIssues.length;
+  const completed = subIssues.filter((number) => repo.issue(number).state !== 'open').length;
+  return { total, completed, percent_completed: total && Math.floor((100 * completed) / total) };
+}
 
 export function issue(repo: Repo, item: Issue | Pull) {
   const url = api(repo, `/issues/${item.number}`);
   const page = 'url' in item ? item.url : web(repo, `/issues/${item.number}`);
   const pull_request = 'url' in item ? { url, html_url: page, ...urls(page, 'diff patch') } : undefined;
   const related = { repository_url: api(repo), ...urls(url, 'comments events labels') };
-  return { ...thread(repo, item), url, html_url: page, ...related, pull_request };
+  const sub_issues_summary = pull_request ? undefined : subIssuesSummary(repo, item);
+  return { ...thread(repo, item), url, html_url: page, ...related, pull_request, sub_issues_summary };
 }
 
 function side(repo: Repo, name: string, sha: string) {

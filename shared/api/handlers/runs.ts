@@ -37,8 +37,8 @@ export const RUN_HANDLERS = {
     await readRun(call.services, runInPath(call));
     return taskView(await startNextTask(call.services, runInPath(call), call, automation_mode));
   }),
-  ...inEitherScope('/issues', async (call, { policy, ...input }) =>
-    startIssues(call.services, { ...input, ...requesterOf(call, policy) }),
+  ...inEitherScope('/issues', async (call, { policy, dry_run: dryRun, ...input }) =>
+    startIssues(call.services, { ...input, dryRun, ...requesterOf(call, policy) }),
   ),
   'GET /v1/repos/{owner}/{name}/runs/{run}/plan': (call) => readPlan(call.services, runInPath(call)),
   ...inEitherScope('/runs/{run}/plan', async (call, input) => {

@@ -9,15 +9,15 @@ import { getLarge } from '../../store/large.ts';
 import { type AdmissionWait, admitSession, noteSession, type SessionRequest } from '../../worker/admission.ts';
 import { callAgentOnce, callsTo, reasonToGiveUp } from '../../worker/agent-calls.ts';
 import type { IntentOutcome } from '../../worker/intent.ts';
-import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { requireNoPause } from '../../worker/pauses.ts';
-import { noteQuotaRefusal, releaseSlots, takeSlot } from '../../worker/slots.ts';
+import { noteQuotaRefusal, takeSlot } from '../../worker/slots.ts';
 import { authorLabel } from '../record/author.ts';
-import { isTenureOver, readNeed, WORK_READER } from '../record/need.ts';
+import { isTenureOver, WORK_READER } from '../record/need.ts';
 import { issueHeading } from '../record/parts/run.ts';
 import { failedBecause, holderOf, saveTask, type TaskOperation } from '../record/save.ts';
 import { findImportedSession } from '../record/stored.ts';
 import { briefOf, createCause, fullId, links, subjectOf, type Task, taskPartition } from '../record/task.ts';
+import { stopForIssue } from './issue-check.ts';
 import { newSession, waitsForApproval } from './session-status.ts';
 
 /**
@@ -30,7 +30,7 @@ const lost = (agent: string) =>
 
 /** The Dispatch step: waits for quota and a slot, and creates the task's session. */
 export const dispatch: TaskOperation = async (services, doc) => {
-  if (await holdWhileBlocked(services, doc)) return undefined;
+  if (await stopForIssue(services, doc)) return undefined;
   const task = doc.value;
   const cause = createCause(task);
   const neverFits = !task.intents[cause] && whyTaskNeverFits(services.settings, task.policy);
@@ -112,28 +112,4 @@ async function recordSession(services: Services, doc: Doc<Task>, id: string): Pr
   await links.create(services, { repo: doc.value.repo, to: `session#${id}` }, fullId(doc.value));
   const note = { text: `${authorLabel(doc.value)} session ${id}.` };
   await saveTask(services, doc, { status: 'dispatched', session: newSession(authorOf(doc.value.policy), id) }, note);
-}
-
-/** Holds a task while GitHub says that its issue is "blocked by" open ones, and says whether it does. */
-async function holdWhileBlocked(services: Services, doc: Doc<Task>): Promise<boolean> {
-  const task = doc.value;
-  // A session that has been asked for may be running already.
-  if (!task.issue || task.intents[createCause(task)]) return false;
-  const blockers = await services
-    .github(task.repo)
-    .openBlockers(task.issue)
-    .catch(async (error: unknown) => {
-      // Younger tasks would wait behind it for as long as GitHub refuses.
-      await releaseSlots(services, [holderOf(task)]);
-      throw error;
-    });
-  if (blockers.length === 0) {
-    if (task.wait?.kind === 'blocked_issue') await saveTask(services, doc, { wait: undefined });
-    return false;
-  }
-  await saveTask(services, doc, { wait: { kind: 'blocked_issue', issue: task.issue, blockers } });
-  // Its place in the queues for a slot and for quota could be ahead of its own blocker.
-  await releaseSlots(services, [holderOf(task)]);
-  await updateBooking(services, subjectOf(task), readNeed);
-  return true;
 }

@@ -47,3 +47,25 @@ test('an issue that cannot be started is named with its cause, and holds no othe
     expect((await user.cli('run', ...args)).code).toBe(2);
   expect(await user.runs()).toHaveLength(1);
 });
+
+test('a dry run lists what would start, what is known and what is skipped, and starts nothing', async () => {
+  const user = await newUser();
+  const { repo } = user;
+  for (const title of ['Begun', 'New', 'NEW']) repo.label(repo.openIssue({ title }).number, 'list');
+  await user.ok('run', '--issue', '1');
+  const dry = (...args) => user.ok('run', '--label', 'list', '--dry-run', ...args);
+
+  expect((await dry()).split('\n')).toEqual([
+    '#1 [known] Begun',
+    expect.stringMatching(/^ {3}run_\w+:TASK-001: It is/),
+    '#2 [would start] New',
+    '#3 [skipped] NEW',
+    expect.stringMatching(/^ {3}#2 has the same title.*jules-agent run --issue 3$/),
+    '3 issues: 1 would start, 1 known already, 1 skipped, 0 refused. Nothing is stored.',
+    '',
+  ]);
+  const { issues } = JSON.parse(await dry('--issue', '3', '--json'));
+  expect(issues.map(({ outcome }) => outcome)).toEqual(['known', 'skipped', 'would_start']);
+  expect(await user.ok('run', '--issue', '3', '--dry-run')).toContain('#3 [would start]');
+  expect(await user.runs()).toHaveLength(1);
+});

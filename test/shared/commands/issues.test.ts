@@ -101,11 +101,7 @@ test('a label on more than 200 issues is refused with the count, and a slow call
     detail: expect.stringContaining('201'),
   });
 
-  const handle = sandbox.github.handle.bind(sandbox.github);
-  sandbox.github.handle = (request) => {
-    if (request.path.endsWith('/issues/202')) world.skip(11_000);
-    return handle(request);
-  };
+  sandbox.fault({ path: /issues\/202$/, before: () => world.skip(11_000) });
   // A GitHub that has no dependencies between issues blocks nothing.
   sandbox.fault({ service: 'github', path: /blocked_by/, status: 404, times: Infinity });
   const first = await world.call('POST', '/issues', { label: 'a, b' });

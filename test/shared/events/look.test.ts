@@ -7,7 +7,7 @@ import { REPO, until } from '../../support/test-world.ts';
 const LABEL = 'jules-agent';
 const runsOf = async ({ world }) => (await world.call('GET', '/runs?all=true')).runs;
 const labelNew = (repo, issue, by) => {
-  const { number } = repo.openIssue({ title: 'A chore', ...issue });
+  const { number } = repo.openIssue({ title: `Chore ${repo.issues.length + 1}`, ...issue });
   repo.label(number, LABEL, by);
   return number;
 };

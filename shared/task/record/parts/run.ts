@@ -14,6 +14,12 @@ export const RunPart = z.object({
   priority: z.int().optional(),
   /** The GitHub issue that asked for it. */
   issue: z.int().optional(),
+  /** The label that started it. An issue that was asked for by its number has none. */
+  issueLabel: z.string().optional(),
+  /** The id of the issue's newest comment when the request was read, or 0. Later ones are no part of the brief. */
+  lastIssueComment: z.int().optional(),
+  /** It was cancelled because its issue was closed or lost its label, so the issue may start again. */
+  withdrawn: z.boolean().optional(),
   /** Its session was started in Jules, and became a task by `triggers.adopt_sessions`. */
   adopted: z.boolean().optional(),
   /** The brief is still the whole request, which the service's model has to split into tasks. */
@@ -30,6 +36,7 @@ export const RunPart = z.object({
   startedNext: z.boolean().optional(),
 });
 export type RunPart = z.infer<typeof RunPart>;
+export type IssueFields = Pick<RunPart, 'issue' | 'issueLabel' | 'lastIssueComment'>;
 
 /** What the agent is told in place of an issue's title, which anybody may have written. */
 export const issueHeading = (issue: number) => `Resolve issue #${issue}`;
