@@ -295,6 +295,11 @@ export const ROUTES = {
     input: withMode.extend({ ...agents, wait_id }),
     output: TaskView,
   }),
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/revert': {
+    summary: "Open the pull request that undoes a task's merge, or give the one that there is. It merges nothing",
+    input: z.strictObject({ wait_id }),
+    output: z.object({ task: TaskView, url: z.string() }),
+  },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/cancel': {
     summary: 'Cancel a task, and the planned tasks that depend on it',
     input: z.strictObject({ wait_id }),
@@ -397,8 +402,9 @@ export const ROUTES = {
     output: TaskView,
   },
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/release': {
-    summary: "Let a change to CI's files be pushed; 409 if the one that is held is not `tree`",
-    input: z.strictObject({ tree: sha.optional(), wait_id }),
+    summary:
+      "Lift a hold: on the push of a change to CI's files, on a merge, or on a merged task's dependants; 409 if it is not on `tree` or `head_sha`",
+    input: z.strictObject({ tree: sha.optional(), head_sha: sha.optional(), wait_id }),
     output: TaskView,
   },
   'POST /v1/overrides/{owner}/{name}/review-pass': {

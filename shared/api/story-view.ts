@@ -51,6 +51,8 @@ export const StoryView = z.object({
       passed_by: maybeText.describe('Null if nothing passed it'),
       overrides: z.array(text),
       method_note: maybeText,
+      ci_note: maybeText.describe('That no CI ran, or which jobs passed only the second time'),
+      revert_url: maybeText.describe('The pull request that undoes it'),
     })
     .nullable(),
 });

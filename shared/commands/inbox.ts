@@ -43,7 +43,9 @@ export async function readInbox(services: Services, { since, cursor }: { since: 
     .flat()
     .flatMap(({ value }) => (value.kind === 'task' && allowsRepo(services.settings, value.repo) ? [value] : []));
   const isRecent = (task: Task) =>
-    isDelivered(task) && !waitsForPerson(task) ? task.updatedAt >= iso(since) : !hasFailed(task.status) || task.updatedAt >= failedSince;
+    isDelivered(task) && !waitsForPerson(task)
+      ? task.updatedAt >= iso(since)
+      : !hasFailed(task.status) || task.updatedAt >= failedSince;
   const found = await readWithRuns(services, subjects);
   const allowed = entries.filter(({ value }) => allowsRepo(services.settings, value.repo));
   const reviews = await pMap(allowed, ({ value }) => readUnresolved(services, value), { concurrency: 25 });

@@ -18,7 +18,8 @@ export const releaseTask = (services: Services, doc: Doc<Task>, by: string, seen
   actOnTask(services, doc, () => {
     const { status, pull } = doc.value;
     if (status === 'awaiting_release' || seen.tree) return releasePush(services, doc, by, seen);
-    if (status === 'merged' && standingOf(doc.value).mayRelease && !seen.head) return releaseDependants(services, doc, by, seen);
+    if (status === 'merged' && standingOf(doc.value).mayRelease && !seen.head)
+      return releaseDependants(services, doc, by, seen);
     if (status === 'merged' || !pull) throw nothingHeld(doc.value);
     return releaseMerge(services, doc, by, seen);
   });
@@ -31,7 +32,10 @@ async function releasePush(services: Services, doc: Doc<Task>, by: string, { tre
   const { held, status, overrides, fixing } = task;
   if (status !== 'awaiting_release' || !held || task.cancelledBy) throw nothingHeld(task);
   if (head !== undefined || at !== undefined)
-    throw taskRefusal(task, "holds a change to CI's files that is not on GitHub yet. Read it first.", ['show', 'release']);
+    throw taskRefusal(task, "holds a change to CI's files that is not on GitHub yet. Read it first.", [
+      'show',
+      'release',
+    ]);
   if (tree && !held.tree.startsWith(tree.toLowerCase()))
     throw taskRefusal(task, `now holds another change, ${shortSha(held.tree)}, which you may not have seen.`, ['show']);
   requireSameWait(task, { waitId });

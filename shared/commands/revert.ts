@@ -36,11 +36,17 @@ async function openRevert(services: Services, doc: Doc<Task>, number: number, by
   const call = () => github.revertPull(number, wordingOfRevert(doc.value, number, by));
   const outcome = await callOnce(doc, CAUSE, { call, find }).catch((error: unknown) => {
     if (!isPermanent(error)) throw error;
-    throw new UserError('conflict', `${fullId(doc.value)} was not reverted, so revert #${number} by hand. ${error.message}`);
+    throw new UserError(
+      'conflict',
+      `${fullId(doc.value)} was not reverted, so revert #${number} by hand. ${error.message}`,
+    );
   });
   if (outcome.state === 'done') return outcome.result;
   if (outcome.state === 'open')
-    throw new UserError('conflict', 'GitHub has not said whether it opened the pull request. Try again in two minutes.');
+    throw new UserError(
+      'conflict',
+      'GitHub has not said whether it opened the pull request. Try again in two minutes.',
+    );
   await forgetIntent(doc, CAUSE);
   return openRevert(services, doc, number, by);
 }

@@ -134,12 +134,14 @@ export function pulls(rest: Rest, repo: string) {
 
     /** Oldest first, in the shape of a comment. `state` is GitHub's, such as `APPROVED` or `COMMENTED`. */
     async reviews(number: number) {
-      return (await rest.list(`/pulls/${number}/reviews`, Reviews)).map(({ user, html_url, submitted_at, ...same }) => ({
-        ...same,
-        author: user?.login ?? '',
-        url: html_url,
-        createdAt: submitted_at,
-      }));
+      return (await rest.list(`/pulls/${number}/reviews`, Reviews)).map(
+        ({ user, html_url, submitted_at, ...same }) => ({
+          ...same,
+          author: user?.login ?? '',
+          url: html_url,
+          createdAt: submitted_at,
+        }),
+      );
     },
 
     /** Throws `unclear` after a 5xx or a timeout. */

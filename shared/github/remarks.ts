@@ -1,5 +1,6 @@
 /** A remark is what somebody with write access has said in their own words. Only that reaches a request, or holds a merge. */
 
+import pMap from 'p-map';
 import type { Repository } from './client.ts';
 
 const COMMAND_START = /^\s*\/jules-agent(?!\S)/i;
@@ -18,8 +19,7 @@ export const mayBeRemark = ({ author, body }: Said) =>
 /** Leaves out commands, our own text, and all that bots and outsiders say. */
 export async function remarksAmong<T extends Said>(github: Repository, all: T[]): Promise<T[]> {
   const candidates = all.filter(mayBeRemark);
-  const writers = new Set<string>();
-  for (const author of new Set(candidates.map((said) => said.author)))
-    if (await github.hasWriteAccess(author)) writers.add(author);
-  return candidates.filter(({ author }) => writers.has(author));
+  const authors = [...new Set(candidates.map(({ author }) => author))];
+  const mayWrite = await pMap(authors, (author) => github.hasWriteAccess(author), { concurrency: 8 });
+  return candidates.filter(({ author }) => mayWrite[authors.indexOf(author)]);
 }

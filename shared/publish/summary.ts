@@ -44,7 +44,9 @@ export function summarise(
   const { overrides, mergeCommit, notes } = details;
   const result = review?.status === 'done' ? details.result : undefined;
   const passedBy = passed?.byPerson ? passed.by : undefined;
-  const receipt = merged ? { merged: mergeCommit ?? commit, passedBy: passed?.by ?? null, overrides, notes } : undefined;
+  const receipt = merged
+    ? { merged: mergeCommit ?? commit, passedBy: passed?.by ?? null, overrides, notes }
+    : undefined;
   const lanes = review?.status === 'running' ? review.lanes : [];
   const body = summaryComment({ commit, lanes, result, next, passedBy, receipt });
   if (merged) return { commit, body };

@@ -48,7 +48,10 @@ const ANY_TIME = {
 
 const STARTING = {
   dependencies: queued(
-    { tasks: z.array(z.object({ id: text, title: maybe, ended: maybe })), until: z.enum(['merge', 'complete', "pass the base's CI"]) },
+    {
+      tasks: z.array(z.object({ id: text, title: maybe, ended: maybe })),
+      until: z.enum(['merge', 'complete', "pass the base's CI"]),
+    },
     ({ tasks, until }) => {
       const named = tasks.map(({ id, ended }) => (ended ? `${id} (${ended})` : id));
       return named.length > 0
@@ -291,4 +294,12 @@ const AFTER_THE_MERGE = {
   reverting: needsYou(['show'], { url: text }, ({ url }) => `${url} undoes this merge. Merge or close that.`),
 };
 
-export const TABLE = { ...ANY_TIME, ...STARTING, ...CODING, ...REVIEWING, ...OBSTACLES, ...LANDING, ...AFTER_THE_MERGE };
+export const TABLE = {
+  ...ANY_TIME,
+  ...STARTING,
+  ...CODING,
+  ...REVIEWING,
+  ...OBSTACLES,
+  ...LANDING,
+  ...AFTER_THE_MERGE,
+};

@@ -60,7 +60,10 @@ export class Actions {
     run.attempt = (run.attempt ?? 1) + 1;
     const failed = this.jobs(run).filter(({ conclusion }) => !/success|neutral|skipped/.test(conclusion ?? ''));
     const ends = failed.map(this.secondRun);
-    this.setState(run, ends.find((end) => end === 'pending') ?? ends.find((end) => end !== 'success') ?? (ends[0] ?? 'failure'));
+    this.setState(
+      run,
+      ends.find((end) => end === 'pending') ?? ends.find((end) => end !== 'success') ?? ends[0] ?? 'failure',
+    );
     for (const [place, job] of failed.entries())
       this.#repo.addCheckRun({ ...job, ...stamp(), ...progress(ends[place] ?? 'failure') });
   }

@@ -44,7 +44,7 @@ export class GitHub {
   /** For how many reads a pull request shows `mergeable: null` after its head or base has moved. */
   unknownMergeableReads = 1;
   /** The parts of CI that answer 403. A fine-grained token can never read `checks`. `workflows` is writing their files. */
-  withheld: ('checks' | 'statuses' | 'actions' | 'workflows')[] = [];
+  withheld: ('checks' | 'statuses' | 'actions' | 'reruns' | 'workflows')[] = [];
   /** Requests left until `resetsAt`, in epoch milliseconds. */
   rateLimit?: { remaining: number; resetsAt: number };
   readonly #dir: string;
@@ -114,7 +114,11 @@ export class GitHub {
     [`POST /app/installations/${shapes.INSTALLATION_ID}/access_tokens`]: (request) => {
       requireAppJwt(request.headers.authorization);
       const workflows = this.withheld.includes('workflows') ? {} : { workflows: 'write' };
-      const { permissions = { ...shapes.installation().permissions, ...workflows } } = input(request, TokenRequest);
+      const actions = this.withheld.includes('reruns') ? 'read' : 'write';
+      const { permissions = { ...shapes.installation().permissions, ...workflows, actions } } = input(
+        request,
+        TokenRequest,
+      );
       return created({ ...this.tokens.issue(!Object.values(permissions).includes('write')), permissions });
     },
     'GET /user': (request) => {

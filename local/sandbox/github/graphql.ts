@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { ok, type Reply, type Request } from '../http.ts';
 import { input } from './call.ts';
 import type { GitHub } from './github.ts';
-import { enqueue } from './merging.ts';
+import { enqueue, revertPull } from './merging.ts';
 import type { Pull } from './model.ts';
 import type { Repo } from './repo.ts';
 import { ids } from './shapes.ts';
@@ -52,13 +52,19 @@ function readQueuePlace(github: GitHub, { owner, name, number }: Record<string, 
   return ok({ data: { repository: { pullRequest } } });
 }
 
-/** Each takes the pull request as `$id`, and returns why it is refused. */
-const MUTATIONS: Record<string, (repo: Repo, pull: Pull, by: string, head: unknown) => string | undefined> = {
+/** Each takes the pull request as `$id`, and returns why it is refused, or else any payload. */
+type Mutation = (repo: Repo, pull: Pull, by: string, variables: Record<string, unknown>) => string | object | undefined;
+
+const MUTATIONS: Record<string, Mutation> = {
+  revertPullRequest(repo, pull, by, { title, body }) {
+    const opened = revertPull(repo, pull, { title: String(title), body: String(body) }, by);
+    return typeof opened === 'string' ? opened : { revertPullRequest: { url: opened.url } };
+  },
   markPullRequestReadyForReview(repo, pull, by) {
     if (pull.draft) repo.setDraft(pull.number, false, by);
     return undefined;
   },
-  enqueuePullRequest: (repo, pull, by, head) =>
+  enqueuePullRequest: (repo, pull, by, { head }) =>
     pull.queued ? 'Pull request is already in the queue' : enqueue(repo, pull, head, by),
   dequeuePullRequest(repo, pull, by) {
     if (!pull.queued) return 'Pull request is not in the queue';
@@ -80,8 +86,8 @@ export function handleGraphql(github: GitHub, request: Request, login: string): 
     if (!pull) continue;
     if (!/admin|maintain|write/.test(repo.permissionOf(login)))
       return failure('FORBIDDEN', 'Resource not accessible by personal access token');
-    const problem = mutate(repo, pull, login, variables.head);
-    return problem ? failure('UNPROCESSABLE', problem) : ok({ data: { [name]: { clientMutationId: null } } });
+    const result = mutate(repo, pull, login, variables) ?? { clientMutationId: null };
+    return typeof result === 'string' ? failure('UNPROCESSABLE', result) : ok({ data: { [name]: result } });
   }
   return failure('NOT_FOUND', `Could not resolve to a node with the global id of '${variables.id}'`);
 }

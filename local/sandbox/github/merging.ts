@@ -94,7 +94,8 @@ export function mergePull(repo: Repo, pull: Pull, method: string, by: string, wo
 
   let parent = base;
   // A repository can have its squashes worded from the description.
-  let message = worded ?? [`${pull.title} (#${pull.number})`, method === 'squash' && pull.body].filter(Boolean).join('\n\n');
+  let message =
+    worded ?? [`${pull.title} (#${pull.number})`, method === 'squash' && pull.body].filter(Boolean).join('\n\n');
   if (method === 'rebase') {
     for (const commit of commitsBetween(base, pull.head).slice(0, -1))
       parent = git.commit(mergeTrees(git, base, commit).tree, [parent], commit.message);
@@ -112,7 +113,12 @@ export function mergePull(repo: Repo, pull: Pull, method: string, by: string, wo
 }
 
 /** Opens the pull request that undoes a merged one, or says why not. */
-export function revertPull(repo: Repo, pull: Pull, wording: { title: string; body: string }, by: string): Pull | string {
+export function revertPull(
+  repo: Repo,
+  pull: Pull,
+  wording: { title: string; body: string },
+  by: string,
+): Pull | string {
   if (!pull.merge) return 'Pull request is not merged';
   const [merged, branch] = [repo.at(pull.merge.sha), `revert-${pull.number}-${pull.branch}`];
   const undone = repo.git.commit(found(merged.parents[0]).tree, [merged], wording.title);

@@ -89,6 +89,8 @@ export interface WorkflowRun extends Stamp {
   name: string;
   path: string;
   event: string;
+  /** Set once it has been run again. */
+  attempt?: number;
   status: string;
   conclusion?: string;
 }

@@ -253,6 +253,12 @@ export class Repo {
     this.#changeIssue(number, { labels }, 'labeled', by, events.labelled(this, name));
   }
 
+  unlabel(number: number, name: string, by = LOGINS.maintainer) {
+    const labels = this.issue(number).labels.filter((other) => other !== name);
+    this.issueEvents.push({ ...stamp(), number, event: 'unlabeled', by, label: name });
+    this.#changeIssue(number, { labels }, 'unlabeled', by, events.labelled(this, name));
+  }
+
   /** Sends no webhook: nothing here listens for one. */
   editIssue(number: number, change: { title?: string; body?: string }, by = LOGINS.maintainer) {
     const issue = Object.assign(this.issue(number), change, { updatedAt: timestamp() });
@@ -288,6 +294,7 @@ export class Repo {
   ): Review {
     const review = { ...stamp(), ...draft, number, commit: draft.commit ?? this.pull(number).head.sha };
     this.reviews.push(review);
+    this.pull(number).updatedAt = review.createdAt;
     const { id: reviewId, author, commit } = review;
     this.allInlineComments.push(...lines.map((line) => ({ ...stamp(), ...line, number, reviewId, author, commit })));
     events.pullRequestReview(this, review);

@@ -9,8 +9,9 @@ import { readLog } from '../../commands/jobs/log.ts';
 import { listBranchUses, lookUpCommit, lookUpPull } from '../../commands/look-up.ts';
 import { mergeTask } from '../../commands/merge.ts';
 import { passTask } from '../../commands/pass.ts';
-import { releaseChange } from '../../commands/release.ts';
+import { releaseTask } from '../../commands/release.ts';
 import { moveTask, retryTask } from '../../commands/retry.ts';
+import { revertTask } from '../../commands/revert.ts';
 import { estimateTaskReview, previewToolReview, reviewTask } from '../../commands/review.ts';
 import type { Doc } from '../../store/doc.ts';
 import { authorAgent } from '../../task/record/author.ts';
@@ -65,8 +66,8 @@ export const TASK_HANDLERS = {
   'GET /v1/repos/{owner}/{name}/tasks/{task}/logs': async (call, { cursor }) =>
     readLog(call.services, (await taskInPath(call)).value, cursor),
 
-  'POST /v1/overrides/{owner}/{name}/tasks/{task}/release': (call, { tree, wait_id: waitId }) =>
-    actAndPresent(call, (doc) => releaseChange(call.services, doc, call.by, { tree, waitId })),
+  'POST /v1/overrides/{owner}/{name}/tasks/{task}/release': (call, { tree, head_sha: head, wait_id: waitId }) =>
+    actAndPresent(call, (doc) => releaseTask(call.services, doc, call.by, { tree, head, waitId })),
   ...inEitherScope('/tasks/{task}/approve', (call, { plan_id, advisor, wait_id: waitId }) =>
     steer(call, (doc) => approvePlan(call.services, doc, { by: call.by, about: plan_id, advisor, waitId })),
   ),
@@ -102,6 +103,11 @@ export const TASK_HANDLERS = {
         : retryTask(call.services, doc, call.by, { ...rest, waitId }),
     ),
   ),
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/revert': async (call, { wait_id: waitId }) => {
+    const doc = await taskInPath(call);
+    const url = await revertTask(call.services, doc, call.by, { waitId });
+    return { task: taskView(doc.value), url };
+  },
   'POST /v1/repos/{owner}/{name}/tasks/{task}/cancel': (call, { wait_id: waitId }) =>
     actAndPresent(call, (doc) => cancelTask(call.services, doc, call.by, { waitId })),
 } satisfies Partial<Handlers>;

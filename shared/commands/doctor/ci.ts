@@ -21,7 +21,13 @@ export async function checkCi(github: Repository, { appId, canWriteActions }: Cr
     return broken(`It cannot read all CI results. Give it read access to ${toGrant.join(' and ')}.`);
 
   const [config, required] = await Promise.all([readCiConfig(github, head), github.requiredChecks(base)]);
-  const signs = checksToStart([], { config, required, onBase, earlier: [], push: { base, branch: 'jules-agent-task' } });
+  const signs = checksToStart([], {
+    config,
+    required,
+    onBase,
+    earlier: [],
+    push: { base, branch: 'jules-agent-task' },
+  });
   const access =
     unreadable.length > 0
       ? "It can read workflow runs and commit statuses. A fine-grained token cannot read other Apps' checks, so a merge also waits until GitHub calls the pull request clean, and for you if those are the only CI."
@@ -29,7 +35,11 @@ export async function checkCi(github: Repository, { appId, canWriteActions }: Cr
   if (signs.length === 0) return healthy(access, [NO_CI]);
   const advice = [
     canWriteActions === false && `It cannot write to Actions, so ${HOW_TO_ALLOW_RERUNS}`,
-    canWriteActions === undefined && `GitHub does not say whether it may write to Actions. If not, ${HOW_TO_ALLOW_RERUNS}`,
+    canWriteActions === undefined &&
+      `GitHub does not say whether it may write to Actions. If not, ${HOW_TO_ALLOW_RERUNS}`,
   ].filter((line) => line !== false);
-  return healthy(`The repository has CI (${signs.join(', ')}), so no automatic merge goes without it. ${access}`, advice);
+  return healthy(
+    `The repository has CI (${signs.join(', ')}), so no automatic merge goes without it. ${access}`,
+    advice,
+  );
 }

@@ -11,8 +11,9 @@ import { describeNoAgent } from '../../settings/no-agent.ts';
 import type { Policy } from '../../settings/policy.ts';
 import { allowsRepo, listsRepo } from '../../settings/settings.ts';
 import { listOpenWork } from '../../worker/workers.ts';
+import { checkCi } from './ci.ts';
 import { broken, type Diagnosis, healthy } from './diagnosis.ts';
-import { checkBranchRules, checkCiAccess, checkCredential, checkMergeMethods, checkTriggers } from './repository.ts';
+import { checkBranchRules, checkCredential, checkMergeMethods, checkTriggers } from './repository.ts';
 
 /** For all the checks together. The HTTP API gives up after 30 s, and a cold start needs some of that. */
 const PATIENCE_SECONDS = 22;
@@ -70,14 +71,14 @@ export async function runCheckups(
     const rules = github
       .describe()
       .then(async (about) => ({ ...about, ...(await github.branchRules(about.defaultBranch)) }));
-    const { appId } = await reading;
+    const credential = await reading;
     return Promise.all([
       access,
-      check('GitHub checks', checkCiAccess(github)),
+      check('GitHub checks', checkCi(github, credential)),
       check('Merge methods', rules.then(checkMergeMethods)),
       check(
         'Branch rules',
-        rules.then((found) => checkBranchRules(found, appId)),
+        rules.then((found) => checkBranchRules(found, credential.appId)),
       ),
       ...(listsRepo(settings.triggers.repositories, repo)
         ? [check('Triggers', checkTriggers(services, repo, webhookPath))]

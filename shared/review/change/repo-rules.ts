@@ -59,7 +59,9 @@ export function readHoldRules(texts: string[]): { labels: string[]; paths: strin
 function readAll<T>(texts: string[], schema: z.ZodType<T>, subject: string): T[] | string {
   const wrong = (why: string) => `${subject} ${FILES} ${why}. Correct that on the base branch.`;
   try {
-    const files = z.array(schema).safeParse(texts.map((text) => parse(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'))));
+    const files = z
+      .array(schema)
+      .safeParse(texts.map((text) => parse(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'))));
     if (files.success) return files.data;
     const key = String(files.error.issues[0]?.path[1]);
     return wrong(`need ${key} to be ${EXPECTED[key]}`);

@@ -40,7 +40,8 @@ function newsOf(task: Task): { metric: Metric; news: string } {
 async function notifyOnce(services: Services, doc: Doc<Task>, key: string): Promise<number | undefined> {
   const task = doc.value;
   const wait = currentWait(task);
-  const isKnown = (wait?.kind === 'base_red' || wait?.kind === 'broke_base') && (await joinRedBase(services, task, wait.base));
+  const isKnown =
+    (wait?.kind === 'base_red' || wait?.kind === 'broke_base') && (await joinRedBase(services, task, wait.base));
   if (isKnown && wait.kind === 'base_red') return markNotified(services, doc, key);
 
   const { metric, news } = newsOf(task);

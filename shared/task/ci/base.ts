@@ -71,7 +71,8 @@ export async function readHistory(github: Repository, from: string | undefined, 
 
 export async function readBaseHead(github: Repository, branch: string): Promise<string> {
   const head = await github.branchHead(branch);
-  if (!head) throw new ServiceError('unavailable', `GitHub does not show the branch ${branch}, so its CI is not known.`);
+  if (!head)
+    throw new ServiceError('unavailable', `GitHub does not show the branch ${branch}, so its CI is not known.`);
   return head;
 }
 

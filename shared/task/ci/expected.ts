@@ -48,9 +48,12 @@ export function checksToStart(checks: Check[], { config, push, onBase, required 
   const reported = reportsAmong(checks);
   const hasAny = reported.some(isFromPush);
   // Without access to Actions, nobody can tell which workflow a job belongs to.
-  const mayHaveReported = (file: string) => reported.some(({ workflow }) => workflow && (workflow.file ?? file) === file);
+  const mayHaveReported = (file: string) =>
+    reported.some(({ workflow }) => workflow && (workflow.file ?? file) === file);
   const workflows = [...config.workflows]
-    .filter(([file, on]) => !mayHaveReported(file) && (hasAny ? ['yes'] : ['yes', 'maybe']).includes(startsOn(on, push)))
+    .filter(
+      ([file, on]) => !mayHaveReported(file) && (hasAny ? ['yes'] : ['yes', 'maybe']).includes(startsOn(on, push)),
+    )
     .map(([file]) => nameOfFile(file));
   const unreported = required.filter((name) => !isReviewer(name) && !reported.some((check) => check.name === name));
   if (hasAny) return [...workflows, ...unreported];

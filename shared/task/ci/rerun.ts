@@ -25,7 +25,8 @@ export async function runAgainOnce(services: Services, repo: string, red: Check[
   if (!mayAllRunAgain(red)) return false;
   for (const run of new Map(red.map(({ workflow }) => [workflow?.run?.id, workflow?.run])).values()) {
     // GitHub refuses until the whole run has ended.
-    if (run && !run.isRunning && !(await retryOnConflict(services, () => askOnce(services, repo, run.id)))) return false;
+    if (run && !run.isRunning && !(await retryOnConflict(services, () => askOnce(services, repo, run.id))))
+      return false;
   }
   return true;
 }

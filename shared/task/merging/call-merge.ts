@@ -91,7 +91,11 @@ export async function callMerge(
     removalBefore: queue?.removalBefore,
   };
   const call = randomId();
-  const overridden = { head: pull.head, overrides: describeOverrides(task, pull.head, order), ciNote: describeCi(task, facts) };
+  const overridden = {
+    head: pull.head,
+    overrides: describeOverrides(task, pull.head, order),
+    ciNote: describeCi(task, facts),
+  };
   const thisCall = { [call]: { ...overridden, methodNote: describeReplacement(wanted, method) } };
   const earlier = Object.entries(task.mergeOverrides ?? {}).filter(([id]) => unsettled.some(([open]) => open === id));
   // A queue tests its pull requests together by itself.

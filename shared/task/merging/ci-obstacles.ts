@@ -16,7 +16,12 @@ export function redCi(task: Task, { pull, checks, onBase }: MergeFacts): (Obstac
   const base = pull.baseBranch;
   const blamed = (blame: ReturnType<typeof blameOnBase>) =>
     inState(checks, 'failure').filter((check) => blameOnBase(onBase, check, task.pull?.mergeBase) === blame);
-  const [own, shared, undecided, repaired] = [blamed(undefined), blamed('red'), blamed('undecided'), blamed('repaired')];
+  const [own, shared, undecided, repaired] = [
+    blamed(undefined),
+    blamed('red'),
+    blamed('undecided'),
+    blamed('repaired'),
+  ];
   const isRunAgain = shared.every((check) => standingOnBase(onBase, check).red?.state === 'pending');
   return [
     own.length > 0 && { kind: 'ci_failed', checks: namesOf(own) },
@@ -41,7 +46,10 @@ export function missingCi({ pull }: Task, { checks, expected }: MergeFacts, pati
   if (again.length + late.length === 0) return;
   const waited = since(Math.max(pull?.seenAt ?? 0, pull?.readyAt ?? 0));
   const kind = again.length > 0 ? 'ci_again' : 'ci_late';
-  return { kind: waited < patience.ci_wait_minutes * MINUTE ? kind : 'ci_missing', checks: again.length > 0 ? again : late };
+  return {
+    kind: waited < patience.ci_wait_minutes * MINUTE ? kind : 'ci_missing',
+    checks: again.length > 0 ? again : late,
+  };
 }
 
 /** CI that nothing gave a sign of, or that we cannot see. */

@@ -15,7 +15,8 @@ import {
 } from './merge-rules.ts';
 
 /** The next thing that an automatic merge needs. */
-export type Landing = { action: 'wait'; obstacle: Obstacle } | { action: 'update'; isFree: boolean } | { action: 'mark-ready' | 'merge' };
+export type Landing =
+  { action: 'wait'; obstacle: Obstacle } | { action: 'update'; isFree: boolean } | { action: 'mark-ready' | 'merge' };
 
 /** What the Merge gate step should do. `watch` is nothing for now: the merge is a person's to ask for. */
 type GateDecision =

@@ -41,7 +41,8 @@ export async function takeTurn(services: Services, doc: Doc<Task>, base: string,
   for (let [first] = line.value.tasks; first && first !== id; [first] = line.value.tasks) {
     // A crash or a deletion can leave a task in the line that will never leave it.
     const task = (await tasks.read(services, { repo, id: first }))?.value;
-    const isOver = task?.line !== base || hasTurnExpired(task, line.value.turnBegan) || (await losesPlace(services, task));
+    const isOver =
+      task?.line !== base || hasTurnExpired(task, line.value.turnBegan) || (await losesPlace(services, task));
     if (!isOver) break;
     await removeFromLine(services, line, repo, first);
   }

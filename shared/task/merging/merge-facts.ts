@@ -32,11 +32,17 @@ export async function readMergeFacts(services: Services, task: Task, known: Pull
   return { ...known, onBase, baseHead, expected, hold, mergeCalls, missedMerge, otherPulls, ...whyBlocked };
 }
 
-async function readWhyBlocked(github: Repository, pull: PullRequest, paths: string[] = []): Promise<Partial<MergeFacts>> {
+async function readWhyBlocked(
+  github: Repository,
+  pull: PullRequest,
+  paths: string[] = [],
+): Promise<Partial<MergeFacts>> {
   const reviews = (await github.hasMergeQueue(pull.baseBranch)) && (await github.reviews(pull.number));
   const changesWorkflow = paths.some((path) => path.startsWith('.github/workflows/'));
   return {
-    ...(reviews && { blockedQueue: { approvals: reviews.filter(({ state }) => state === 'APPROVED').map(({ id }) => id) } }),
+    ...(reviews && {
+      blockedQueue: { approvals: reviews.filter(({ state }) => state === 'APPROVED').map(({ id }) => id) },
+    }),
     ...(changesWorkflow && { blockedWorkflow: { canWrite: (await github.credential()).canWriteWorkflows } }),
   };
 }

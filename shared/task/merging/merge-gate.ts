@@ -56,7 +56,7 @@ export const mergeGate: TaskOperation = async (services, doc) => {
       return repairOrRunAgain(services, doc, decision.repair);
     case 'restart':
       await requireNoPause(services, subjectOf(task));
-      if (!(await followUnaskedWork(services, doc))) await restartOrWait(services, doc, facts);
+      if (!(await followUnaskedWork(services, doc))) await restartOrWait(services, doc, known);
       return undefined;
   }
   const facts = await readMergeFacts(services, task, known);
@@ -75,7 +75,9 @@ async function repairOrRunAgain(services: Services, doc: Doc<Task>, repair: Repa
     const [head, checks] = [pull?.head ?? '', namesOf(red)];
     const before = reruns.filter((one) => one.head !== head);
     const named = new Set([...(reruns.find((one) => one.head === head)?.checks ?? []), ...checks]);
-    await saveTask(services, doc, { reruns: [...before, { head, checks: [...named].slice(0, MOST_NAMED) }].slice(-MOST_NAMED) });
+    await saveTask(services, doc, {
+      reruns: [...before, { head, checks: [...named].slice(0, MOST_NAMED) }].slice(-MOST_NAMED),
+    });
     if (await runAgainOnce(services, repo, red)) return waitForObstacle(services, doc, { kind: 'ci_rerun', checks });
   }
   await startRepair(services, doc, repair);

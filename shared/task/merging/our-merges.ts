@@ -22,11 +22,16 @@ const mergeCalls = collection(MergeCalls, ({ repo, base }: { repo: string; base:
   sk: base,
 }));
 
-export const readMergeCalls = (store: Store, repo: string, base: string) => mergeCalls.readOr(store, { repo, base }, []);
+export const readMergeCalls = (store: Store, repo: string, base: string) =>
+  mergeCalls.readOr(store, { repo, base }, []);
 
 /** Throws `Conflict` if another call has been noted since `calls` was read. */
 export const noteMergeCall = (calls: MergeCalls, pull: number, call: string) =>
-  calls.save([...calls.value.filter((other) => other.pull !== pull || isRecent(other)), { pull, call, at: Date.now() }].slice(-MOST_CALLS));
+  calls.save(
+    [...calls.value.filter((other) => other.pull !== pull || isRecent(other)), { pull, call, at: Date.now() }].slice(
+      -MOST_CALLS,
+    ),
+  );
 
 /** For a call that is known to have merged nothing. */
 export const forgetMergeCall = (calls: MergeCalls, call: string) =>

@@ -100,7 +100,12 @@ async function updateBranch(services: Services, doc: Doc<Task>, facts: MergeFact
     }));
 
   const note = { text: `Asking GitHub to merge ${pull.baseBranch} into ${shortSha(pull.head)}.` };
-  await saveTask(services, doc, { updates: [...updates, update].slice(-MOST_KEPT_UPDATES), ...withObstacle(doc.value, undefined) }, note);
+  await saveTask(
+    services,
+    doc,
+    { updates: [...updates, update].slice(-MOST_KEPT_UPDATES), ...withObstacle(doc.value, undefined) },
+    note,
+  );
   try {
     const result = await services.github(repo).updateBranch(pull.number, pull.head);
     if (result.kind === 'refused') await replaceWith({ ...update, refusal: cut(result.message, 500) });

@@ -19,7 +19,15 @@ export function newsKey(task: Task, cause: string | null): string {
 function notificationKey(task: Task): string | undefined {
   const wait = currentWait(task);
   if (wait?.kind === 'held')
-    return newsKey(task, digest(wait.labels, wait.files, wait.remarks.map(({ by }) => by), task.releasedRemarks));
+    return newsKey(
+      task,
+      digest(
+        wait.labels,
+        wait.files,
+        wait.remarks.map(({ by }) => by),
+        task.releasedRemarks,
+      ),
+    );
   if (wait && needsPerson(wait))
     return newsKey(task, wait === task.trouble && 'detail' in wait ? wait.detail : wait.kind);
   return task.status === 'merged' ? newsKey(task, null) : undefined;

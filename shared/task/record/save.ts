@@ -52,7 +52,15 @@ function applyChanges(task: Task, changes: Partial<Task>): Task {
   const fixing = hasEnded(status) || ENDS_A_FIX_ROUND.includes(status) ? undefined : task.fixing;
   const mayHaveSession = status === 'dispatched' ? undefined : task.mayHaveSession;
   const followsBase = (status === 'merged' && !task.watchOnly) || undefined;
-  const next = { ...task, ...CLEARED_WITH_THE_STATUS, fixing, mayHaveSession, followsBase, ...changes, updatedAt: iso() };
+  const next = {
+    ...task,
+    ...CLEARED_WITH_THE_STATUS,
+    fixing,
+    mayHaveSession,
+    followsBase,
+    ...changes,
+    updatedAt: iso(),
+  };
   if (!isWorking(task.status) || isWorking(status)) return next;
 
   // What was still in the outbox is dropped, but may have reached the agent all the same.

@@ -52,7 +52,11 @@ async function readRevert(github: Repository, { revert, wait }: Task, pull: Pull
 /** `broken` are the checks that were green before the merge, and have failed twice since. */
 async function readAftermath(services: Services, task: Task, pull: PullRequest, commit: string) {
   const github = services.github(task.repo);
-  const [all, onHead, parent] = await Promise.all([github.checks(commit), github.checks(pull.head), github.parentOf(commit)]);
+  const [all, onHead, parent] = await Promise.all([
+    github.checks(commit),
+    github.checks(pull.head),
+    github.parentOf(commit),
+  ]);
   const [checks, tested] = [startedByPush(all), startedByPush(onHead)];
   const red = inState(checks, 'failure');
   const before = await readHistory(github, parent, [...red, ...tested]);
@@ -80,11 +84,16 @@ async function readWhatStands(services: Services, task: Task, github: Repository
   const now = await readHistory(github, await readBaseHead(github, pull.baseBranch), failed);
   const red = redOnBase(now, failed);
   if (red.length === 0 || task.wait?.kind === 'broke_base') return { broken: red, isRunning: false };
-  const hasFailedLater = red.some((check) => !failed.some(({ url, source }) => url === check.url && source?.id === check.source?.id));
-  if (red.some((check) => standingOnBase(now, check).isRunning) && !hasFailedLater) return { broken: [], isRunning: true };
+  const hasFailedLater = red.some(
+    (check) => !failed.some(({ url, source }) => url === check.url && source?.id === check.source?.id),
+  );
+  if (red.some((check) => standingOnBase(now, check).isRunning) && !hasFailedLater)
+    return { broken: [], isRunning: true };
   if (hasFailedLater || !mayAllRunAgain(red)) return { broken: red, isRunning: false };
   await requireNoPause(services, subjectOf(task));
-  return (await runAgainOnce(services, task.repo, red)) ? { broken: [], isRunning: true } : { broken: red, isRunning: false };
+  return (await runAgainOnce(services, task.repo, red))
+    ? { broken: [], isRunning: true }
+    : { broken: red, isRunning: false };
 }
 
 /** Its dependants would build on a change that is gone. */

@@ -88,7 +88,12 @@ export const actionsRoutes: Routes<Call> = {
   'GET /actions/workflows': (call) => {
     requireAccess(call, 'actions');
     const files = [...call.repo.at(call.repo.defaultBranch).tree.keys()];
-    return page(call, files.filter((path) => path.startsWith('.github/workflows/')), workflowFile, 'workflows');
+    return page(
+      call,
+      files.filter((path) => path.startsWith('.github/workflows/')),
+      workflowFile,
+      'workflows',
+    );
   },
   'POST /actions/runs/(\\d+)/rerun-failed-jobs': (call, id) => {
     requireAccess(call, 'actions');

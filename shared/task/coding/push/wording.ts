@@ -39,7 +39,10 @@ export function descriptionOfPull(task: Task, { description }: Brief, lastWords:
 /** Left to GitHub, a squash's message would be the description or the commits' own, which anybody may have written. */
 export function wordingOfMerge(task: Task, { number, body }: PullRequest, method: MergeMethod) {
   const description = method === 'squash' && disarmed(cut(body.trim(), PART_CHARS));
-  return { title: `${titleOfPull(task)} (#${number})`, message: description || `Merged by jules-agent for ${fullId(task)}.` };
+  return {
+    title: `${titleOfPull(task)} (#${number})`,
+    message: description || `Merged by jules-agent for ${fullId(task)}.`,
+  };
 }
 
 export const wordingOfRevert = (task: Task, number: number, by: string) => ({

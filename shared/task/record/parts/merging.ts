@@ -25,7 +25,11 @@ export const MergingPart = z.object({
     .record(
       z.string(),
       z.object({
- head: z.string(), overrides: z.array(z.string()), methodNote: z.string().optional(), ciNote: z.string().optional() }),
+        head: z.string(),
+        overrides: z.array(z.string()),
+        methodNote: z.string().optional(),
+        ciNote: z.string().optional(),
+      }),
     )
     .optional(),
   /** What GitHub refused while `circumstances` held: some `methods`, or with a `wait` the merge itself. */
