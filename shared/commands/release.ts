@@ -1,11 +1,14 @@
 import { shortSha } from '../base/text.ts';
 import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
-import { readRemarks } from '../task/merging/holds.ts';
+import { readPullFacts } from '../task/coding/repair.ts';
+import { holdsAnything } from '../task/merging/holds.ts';
+import { readMergeFacts } from '../task/merging/merge-facts.ts';
 import { requireOpenPull, requireSameWait, type Seen } from '../task/pull/seen.ts';
 import { standingOf, taskRefusal } from '../task/record/actions.ts';
 import { saveTask } from '../task/record/save.ts';
 import type { Task } from '../task/record/task.ts';
+import { describeWait } from '../waits/wait.ts';
 import { actOnTask } from './act-on-task.ts';
 
 /** `tree` is the change to CI's files that the person saw, or its start. */
@@ -49,25 +52,31 @@ async function releaseMerge(services: Services, doc: Doc<Task>, by: string, seen
   const pull = await requireOpenPull(services, doc, seen);
   const task = doc.value;
   requireSameWait(task, { waitId: seen.waitId });
+  const { hold } = await readMergeFacts(services, task, await readPullFacts(services, task, pull));
+  if (hold?.kind !== 'held') throw nothingHeld(task);
+  // Under `advance`, and before the review has passed, no hold is on show.
   const shown = task.wait?.kind === 'held' ? task.wait : undefined;
-  const remarks = (await readRemarks(services.github(task.repo), task, pull.number)).filter(({ id, createdAt }) =>
-    seen.at === undefined ? (shown?.remarks.some((one) => one.id === id) ?? true) : Date.parse(createdAt) <= seen.at,
+  const remarks = hold.remarks.filter(({ id, at }) =>
+    seen.at === undefined ? (shown?.remarks.some((one) => one.id === id) ?? true) : Date.parse(at) <= seen.at,
   );
-  const files = shown?.files ?? [];
-  if (remarks.length + files.length === 0) {
-    if (!shown?.labels.length) throw nothingHeld(task);
-    throw taskRefusal(task, `is held by the label ${shown.labels.join(', ')}. Take that off on GitHub.`, ['show']);
-  }
+  const files = (shown ? shown.files.length > 0 : standingOf(task).mayMerge) ? hold.files : [];
+  const left = {
+    ...hold,
+    remarks: hold.remarks.filter((one) => !remarks.includes(one)),
+    files: files.length > 0 ? [] : hold.files,
+  };
+  if (remarks.length + files.length === 0)
+    throw taskRefusal(task, `has nothing that you can release yet. ${describeWait(hold)}`, ['show']);
 
   const lifted = [
-    ...remarks.map(({ author }) => `${author}'s comment`),
+    ...remarks.map((remark) => `${remark.by}'s comment`),
     ...(files.length > 0 ? [`the change to hold_paths in ${shortSha(pull.head)}`] : []),
   ].join(' and ');
   const changes = {
     releasedRemarks: [...(task.releasedRemarks ?? []), ...remarks.map(({ id }) => id)].slice(-MOST_RELEASED_REMARKS),
     releasedHead: files.length > 0 ? pull.head : task.releasedHead,
     overrides: [...task.overrides, `${by} released ${lifted}`],
-    ...(shown && { wait: shown.labels.length > 0 ? { ...shown, remarks: [], files: [] } : undefined }),
+    ...(shown && { wait: holdsAnything(left) ? left : undefined }),
   };
   await saveTask(services, doc, changes, { text: `Released ${lifted}.`, by });
 }

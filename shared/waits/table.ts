@@ -197,7 +197,7 @@ export const OBSTACLES = {
   ),
   held: needsYou(
     ({ mayRelease }) => (mayRelease ? ['show', 'send', 'release'] : PAST_AN_OBSTACLE),
-    { labels: names, remarks: z.array(z.object({ id: number, by: text, url: text })), files: names },
+    { labels: names, remarks: z.array(z.object({ id: number, by: text, url: text, at: text })), files: names },
     describeHolds,
   ),
   hold_rules: obstacle({ detail }, asItIs),

@@ -30,6 +30,7 @@ export function standingOnBase(history: History, wanted: Check) {
   const result = entry && resultOn(entry, wanted);
   return {
     red: result && isRed(result) ? result : undefined,
+    commit: entry?.commit,
     isGreen: result?.state === 'success',
     isRunning: result?.state === 'pending' || newer.some((one) => isRunningOn(one, wanted)),
   };

@@ -1,6 +1,12 @@
 /** What the rules for CI ask about a check. */
 
+import { HOUR } from '../../base/time.ts';
 import type { Check } from '../../github/github.ts';
+
+/** Even where nothing gives a sign of CI, it gets this many polls to appear. */
+export const CI_GRACE_POLLS = 4;
+/** Actions ends a job after that long. A status that stays pending for longer will never end. */
+export const LONGEST_CI_MS = 6 * HOUR;
 
 export const namesOf = (checks: Check[]) => [...new Set(checks.map(({ name }) => name))];
 export const inState = (checks: Check[], wanted: Check['state']) => checks.filter(({ state }) => state === wanted);

@@ -6,15 +6,27 @@
 import { parse } from 'yaml';
 import { z } from 'zod';
 
-const List = z.union([z.array(z.coerce.string()), z.coerce.string().transform((one) => [one])]).optional();
+const WILDCARDS: Record<string, string> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*' };
+/** A set of letters or digits means what it does in a regular expression, and so does a `?` or a `+` after a character. */
+const TOKEN = /(\[[\w-]+\]|(?<=[\w\]])[?+])|\*\*\/|\*\*|\*|\\?(\W)/g;
+
+function compile(pattern: string) {
+  const translate = (token: string, same?: string, literal?: string) => same ?? WILDCARDS[token] ?? `\\${literal}`;
+  const source = pattern.replace(/^!/, '').replace(TOKEN, translate);
+  return { isNegated: pattern.startsWith('!'), regExp: new RegExp(`^${source}$`, 's') };
+}
+type Pattern = ReturnType<typeof compile>;
+
+const List = z.union([z.array(z.coerce.string()), z.coerce.string().transform((one) => [one])]);
+const Patterns = List.transform((all) => all.map(compile)).nullish();
 const Filters = z.object({
-  types: List,
-  branches: List,
-  'branches-ignore': List,
-  tags: List,
-  'tags-ignore': List,
-  paths: List,
-  'paths-ignore': List,
+  types: List.nullish(),
+  branches: Patterns,
+  'branches-ignore': Patterns,
+  tags: Patterns,
+  'tags-ignore': Patterns,
+  paths: Patterns,
+  'paths-ignore': Patterns,
 });
 type Filters = z.infer<typeof Filters>;
 
@@ -37,27 +49,12 @@ export function readTriggers(text: string): Triggers | undefined {
   }
 }
 
-const IN_A_PATTERN: Record<string, string> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '?', '+': '+' };
+/** The last pattern that matches decides. */
+const matches = (patterns: Pattern[], name: string) =>
+  patterns.findLast(({ regExp }) => regExp.test(name))?.isNegated === false;
 
-/** A `?` or a `+` counts the character before it, and anywhere else is only itself. */
-function toRegExp(pattern: string): RegExp {
-  const source = pattern.replace(
-    /\\(.)|\[(?:[a-z]-[a-z]|[A-Z]-[A-Z]|\d-\d|\w)+\]|\*\*\/|\*\*|\*|(?<=[^*?+])[?+]|\W/g,
-    (token, escaped?: string) => {
-      if (token.length > 2 && token.startsWith('[')) return token;
-      const isLiteral = escaped !== undefined || !(token in IN_A_PATTERN);
-      return isLiteral ? (escaped ?? token).replace(/\W/, '\\$&') : (IN_A_PATTERN[token] ?? '');
-    },
-  );
-  return new RegExp(`^${source}$`, 's');
-}
-
-/** The last pattern that matches decides, and one that starts with `!` says no. */
-const matches = (patterns: string[], name: string) =>
-  patterns.findLast((pattern) => toRegExp(pattern.replace(/^!/, '')).test(name))?.startsWith('!') === false;
-
-const letsThrough = (name: string, only?: string[], ignored: string[] = []) =>
-  (!only || matches(only, name)) && !matches(ignored, name);
+const letsThrough = (name: string, only?: Pattern[] | null, ignored?: Pattern[] | null) =>
+  (!only || matches(only, name)) && !matches(ignored ?? [], name);
 
 export interface Push {
   base: string;

@@ -3,13 +3,10 @@
 import { cut, oneLine } from '../../base/text.ts';
 import { MINUTE, SECOND, since } from '../../base/time.ts';
 import { blameOnBase, redOnBase, standingOnBase } from '../ci/base.ts';
-import { inState, namesOf, thatRun } from '../ci/checks.ts';
+import { CI_GRACE_POLLS, inState, namesOf, thatRun } from '../ci/checks.ts';
 import { checksToComeAgain, checksToStart } from '../ci/expected.ts';
 import type { Task } from '../record/task.ts';
 import type { MergeFacts, Obstacle, Patience } from './merge-rules.ts';
-
-/** Even a repository that shows no sign of CI gets this many polls for some to appear. */
-export const CI_GRACE_POLLS = 4;
 
 /** A red check is the task's own fault, unless the base explains it. */
 export function redCi(task: Task, { pull, checks, onBase }: MergeFacts): (Obstacle | false)[] {

@@ -25,7 +25,7 @@ const isAmong = (wanted: string[], label: string) =>
 const inOrder = (a: Said, b: Said) => Date.parse(a.createdAt) - Date.parse(b.createdAt) || a.id - b.id;
 
 /** Each writer's latest remark since the task began, unless they have approved since. */
-export async function readRemarks(github: Repository, task: Task, number: number): Promise<Said[]> {
+async function readRemarks(github: Repository, task: Task, number: number): Promise<Said[]> {
   const { issue, lastIssueComment, releasedRemarks = [] } = task;
   const [comments, reviews = [], onIssue = []] = await Promise.all([
     github.comments(number),
@@ -64,10 +64,14 @@ export async function readHolds(
   const [rules, said] = await Promise.all([readRules(github, baseHead), readRemarks(github, task, pull.number)]);
   if (typeof rules === 'string') return { kind: 'hold_rules', detail: rules };
   const touched = rules.paths.length > 0 ? (paths?.filter(matcher(rules.paths)) ?? [TOO_MANY]) : [];
-  const holds = {
+  const hold = {
+    kind: 'held' as const,
     labels: pull.labels.filter((label) => isAmong(rules.labels, label)),
-    remarks: said.map(({ id, author, url }) => ({ id, by: author, url })),
+    remarks: said.map(({ id, author, url, createdAt }) => ({ id, by: author, url, at: createdAt })),
     files: touched.length > 0 && !(await isReleased(github, task, pull)) ? touched : [],
   };
-  return Object.values(holds).flat().length > 0 ? { kind: 'held', ...holds } : undefined;
+  return holdsAnything(hold) ? hold : undefined;
 }
+
+export const holdsAnything = ({ labels, remarks, files }: Wait<'held'>) =>
+  labels.length + remarks.length + files.length > 0;

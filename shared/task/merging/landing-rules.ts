@@ -1,8 +1,9 @@
-import { HOUR, MINUTE, SECOND, since } from '../../base/time.ts';
+import { MINUTE, SECOND, since } from '../../base/time.ts';
 import type { PullCommit } from '../../github/github.ts';
+import { describeWait } from '../../waits/wait.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
+import { LONGEST_CI_MS } from '../ci/checks.ts';
 import { reasonNotToFix } from '../coding/fix-round.ts';
-import type { PullFacts } from '../coding/repair.ts';
 import { hasEnded } from '../record/status.ts';
 import type { Task } from '../record/task.ts';
 import { currentWait, waitsForPerson } from '../record/waiting.ts';
@@ -10,8 +11,6 @@ import type { MergeFacts, Obstacle } from './merge-rules.ts';
 
 /** How long one pull request may keep the others in its line waiting. */
 const TURN_MS = 60 * MINUTE;
-/** Actions ends a job after that long. A status that stays pending for longer will never end. */
-export const LONGEST_CI_MS = 6 * HOUR;
 /** A base that moves faster than CI runs would otherwise be chased for ever. */
 const MOST_UPDATES = 3;
 
@@ -59,12 +58,19 @@ export function updateObstacle({ updates = [] }: Task, { pull }: MergeFacts, { k
 const isByMachine = ({ author }: PullCommit) => /\[bot\]$|^(google-labs-)?jules$/i.test(author);
 
 /** Why a task whose conflict stands is left to a person, and not started again. */
-export function reasonNotToRestart(task: Task, { requests }: PullFacts, commits?: PullCommit[]): string | undefined {
+export function reasonNotToRestart(
+  task: Task,
+  { requests, hold }: MergeFacts,
+  commits?: PullCommit[],
+): string | undefined {
   const { restart, attempts, updates = [], pushed = [] } = task;
   if (restart) return 'The task has been started again once already.';
   const cannotFix = reasonNotToFix(task, attempts);
   if (cannotFix) return cannotFix;
   if (requests[0]) return `It is not started again, because ${requests[0].author} asked for changes on it.`;
+  // A new pull request would not have the label or the comment.
+  if (hold && (hold.kind !== 'held' || hold.labels.length + hold.remarks.length > 0))
+    return `It is not started again while it is held. ${describeWait(hold)}`;
   if (!commits) return 'It is not started again, because GitHub does not list who made its commits.';
   // With a personal token, our own commits and updates bear its owner's name.
   const isOurUpdate = ({ parents }: PullCommit) =>

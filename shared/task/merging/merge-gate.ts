@@ -104,7 +104,11 @@ async function restartOrWait(services: Services, doc: Doc<Task>, facts: PullFact
   const { number, head, baseBranch } = facts.pull;
   const github = services.github(repo);
   const stands = `It conflicts with ${baseBranch}, and ${authorLabel(task)} did not resolve that.`;
-  const whyNot = reasonNotToRestart(task, facts, await github.pullCommits(number));
+  const whyNot = reasonNotToRestart(
+    task,
+    await readMergeFacts(services, task, facts),
+    await github.pullCommits(number),
+  );
   if (whyNot) {
     const wait = { kind: 'decision', detail: `${stands} ${whyNot}` } as const;
     return saveTask(services, doc, { ...leftToPerson(wait), conflictAsked: undefined });

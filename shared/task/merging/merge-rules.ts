@@ -13,7 +13,7 @@ import type { MergeCalls } from './our-merges.ts';
 export interface MergeFacts extends PullFacts {
   baseHead: string;
   expected: Expectations;
-  hold?: Wait;
+  hold?: Wait<'held' | 'hold_rules'>;
   mergeCalls: MergeCalls;
   /** Read only where CI tests the head. */
   missedMerge?: { pull: number; hasLanded: boolean };

@@ -8,6 +8,8 @@ async function withAdapter() {
   return { sandbox, repo, github: githubClientOf(sandbox) };
 }
 
+const WORDING = { title: 'A change (#1)', message: 'Merged.' };
+
 test('a new comment whose two times differ by a second is not an edited one', async () => {
   const { repo, github } = await withAdapter();
   const { number } = repo.openIssue({ title: 'Bug' });
@@ -94,9 +96,9 @@ test.each(['token', 'App'])('every call works against the sandbox, with the %s',
   for (const state of ['pending', 'success']) await client.setStatus(head, { state, title: 'Title', summary: 'Text' });
   expect(await client.checks(head)).toMatchObject([{ name: 'ci', state: 'failure' }]);
 
-  expect(await client.merge(1, repo.head(), 'merge')).toEqual({ kind: 'head_moved' });
+  expect(await client.merge(1, repo.head(), 'merge', WORDING)).toEqual({ kind: 'head_moved' });
   repo.protection.main = { mergeQueue: true, requiredChecks: ['jules-agent/review'] };
-  expect(await client.merge(1, head, 'squash')).toEqual({ kind: 'needs_queue' });
+  expect(await client.merge(1, head, 'squash', WORDING)).toEqual({ kind: 'needs_queue' });
   expect(await client.enqueue(1, head)).toEqual({ kind: 'queued' });
   await client.dequeue(1);
   expect(await client.queuePlace(1)).toMatchObject({ hasQueue: true, isQueued: false, removal: { reason: 'manual' } });

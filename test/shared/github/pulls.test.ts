@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { githubWith, inTurn } from '../../support/github-stand-in.ts';
 import { failureOf, reply } from '../../support/loopback.ts';
 
+const WORDING = { title: 'A change (#1)', message: 'Merged.' };
+
 test.each([
   [{ merged: true, sha: 'm' }, { kind: 'merged' }],
   [reply(409), { kind: 'head_moved' }],
@@ -9,7 +11,7 @@ test.each([
   [reply(405, { message: 'Changes must be made through the merge queue' }), { kind: 'needs_queue' }],
 ])('every merge call names the commit (%#)', async (answer, expected) => {
   const { repo, requests } = await githubWith({ 'PUT /pulls/1/merge': answer });
-  expect(await repo.merge(1, 'abc', 'squash')).toEqual(expected);
+  expect(await repo.merge(1, 'abc', 'squash', WORDING)).toEqual(expected);
   expect(requests.map(({ json }) => json.sha)).toEqual(['abc']);
 });
 
@@ -32,7 +34,7 @@ test.each([
 
 test('a merge that meets a 502 is unclear', async () => {
   const { repo } = await githubWith({ 'PUT /pulls/1/merge': reply(502) });
-  expect((await failureOf(repo.merge(1, 'abc', 'merge'))).failure).toBe('unclear');
+  expect((await failureOf(repo.merge(1, 'abc', 'merge', WORDING))).failure).toBe('unclear');
 });
 
 test('a sparse pull request from a deleted fork is read, and its trial merge is no merge', async () => {

@@ -11,23 +11,39 @@ function runWorkflow({ actions }, sha, name, jobs, { state = Object.values(jobs)
   return run;
 }
 
-/** A task whose first commit has the CI that `arrange` gives it. */
-const startWith = (world, arrange, policy = UNREVIEWED) =>
-  world.start({
+const firstHeads = new Map();
+
+/** A task whose first commit has the CI that `arrange` gives it. On each later head the same workflows pass. */
+function startWith(world, arrange, policy = UNREVIEWED) {
+  const { repo } = world;
+  repo.ci = (sha, branch) => {
+    const first = firstHeads.get(branch);
+    for (const old of repo.actions.runs.filter(({ head_sha, name }) => head_sha === first && name !== 'ci')) {
+      const jobs = Object.fromEntries(repo.actions.jobs(old).map(({ name }) => [name, 'success']));
+      runWorkflow(repo, sha, old.name, jobs, { state: 'success', file: old.path.split('/').at(-1) });
+    }
+    return { conclusion: 'success' };
+  };
+  return world.start({
     ...policy,
     code(session) {
       const coding = opensPull()(session);
       const sha = session.pull.head.sha;
-      arrange((...rest) => runWorkflow(world.repo, sha, ...rest), session.pull);
+      firstHeads.set(session.pull.branch, sha);
+      arrange((...rest) => runWorkflow(repo, sha, ...rest), session.pull);
       return coding;
     },
   });
+}
 
 /** Waits until the task merges, is sent a fix or gives a reason that names CI. */
 async function outcomeOf(task) {
   const told = () => task.session()?.messages.length > 0;
   const { status, reason, next_command } = await task.reaches(
-    (now) => now.status === 'merged' || told() || /\bCI\b|credential|asked for|goes into/.test(now.reason ?? ''),
+    ({ status, reason, wait }) =>
+      status === 'merged' ||
+      told() ||
+      (wait?.kind !== 'ci_rerun' && /\bCI\b|credential|asked for|goes into/.test(reason ?? '')),
   );
   if (told()) return 'sent to Jules';
   return status === 'merged' ? status : `${next_command ? 'person' : 'waits'}: ${reason}`;

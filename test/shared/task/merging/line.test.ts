@@ -70,7 +70,7 @@ test('where GitHub truncates the tree, the head that our own update made gets a 
   expect([status, world.updates().length, task.lanes().length]).toEqual(['merged', 1, 2]);
 });
 
-test('the wait in line polls slowly, and ends when the first has had its hour or waits for a person', async () => {
+test("the wait in line polls slowly, and ends when the first one's CI can no longer end, or it waits for a person", async () => {
   const world = await movingBase({ onUpdate: 'pending' });
   const slow = await world.startBehind(UNREVIEWED);
   await slow.waitsWith(/CI is still running/);
@@ -79,6 +79,10 @@ test('the wait in line polls slowly, and ends when the first has had its hour or
   await stalled.repeats('merge-gate');
   const waits = world.steps.filter(({ id, result }) => id === stalled.id && IN_LINE.test(result?.reason));
   expect(waits.map(({ result }) => result.waitSeconds)).toContain(30);
+  expect(world.updates(stalled)).toEqual([]);
+
+  world.skip(5 * HOUR);
+  await stalled.repeats('merge-gate');
   expect(world.updates(stalled)).toEqual([]);
 
   world.skip(61 * MINUTE);
@@ -127,7 +131,7 @@ test('merge_fresh updates where GitHub would not, and the merge waits for every 
   );
   await task.waitsWith(/Waiting for these checks to report again: e2e\./);
   world.skip(HOUR);
-  expect((await task.waitsWith(/have not reported since the branch was updated: e2e/)).next_command).not.toBeNull();
+  expect((await task.waitsWith(/has not reported on the commit: e2e/)).next_command).not.toBeNull();
   repo.setCheck(task.pull().head.sha, 'e2e', 'success');
 
   await task.reaches('merged');
