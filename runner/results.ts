@@ -39,7 +39,8 @@ export function openResults(folder: string, service: Service, logError: (message
       await post(result).catch((error) => {
         if (!declinedWith(error, 400, 413)) throw error;
         const reason = cut(`The service did not take the job's result. ${error.message}`, 2000);
-        return post({ outcome: 'failed', reason, cost_usd: 'cost_usd' in result ? result.cost_usd : undefined });
+        const cost_usd = 'cost_usd' in result ? result.cost_usd : undefined;
+        return post({ outcome: 'failed', reason, for_good: true, cost_usd });
       });
     } catch (error) {
       // The lease is over, or the job's task has been deleted.

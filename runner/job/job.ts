@@ -92,7 +92,10 @@ async function author(job: Job): Promise<JobResult> {
   const { machine, order, agent, fetched, session, secrets, watch } = job;
   const { kind, number } = order;
   const plans = kind === 'plan';
+  const left = session.state.work;
   await collect(session);
+  // A job that broke down may have resolved its conflicts first, which leaves this one nothing to touch.
+  const wasResolving = Boolean(left?.conflicts.length) && session.state.work?.tree !== left?.tree;
   const [baseFiles, work] = await Promise.all([
     readBaseFiles(fetched),
     plans ? asItIs(session.git, fetched.start) : findStart(session, order, fetched),
@@ -128,7 +131,7 @@ async function author(job: Job): Promise<JobResult> {
   // The words are cut, because they must fit in one request with the change.
   const words = cut(result.words, LIMITS.messageChars);
   // An agent that has touched nothing has resolved nothing. It may have asked which side is right.
-  if (work.conflicts.length > 0 && done.tree === work.tree && !refusal)
+  if (work.conflicts.length > 0 && done.tree === work.tree && !wasResolving && !refusal)
     return { ...result, words: words.trim() || 'The conflict is not resolved.' };
   return { ...result, words, ...(refusal ? { refusal } : await packWork(session.git, done, secrets)) };
 }

@@ -11,7 +11,7 @@ const Block = z.object({
   type: z.string(),
   text,
   name: text,
-  input: z.object({ command: text, file_path: text, pattern: text }).optional().catch(undefined),
+  input: z.looseObject({ command: text, file_path: text, pattern: text }).optional().catch(undefined),
 });
 
 const Result = z.object({
@@ -67,10 +67,12 @@ export function readClaude(clone: string): EventReader {
   let resetsAt: number | undefined;
   /** What claude has said since its last tool call. */
   let said = '';
+  let report = '';
 
   function readBlock(block: z.infer<typeof Block>): string[] {
     if (block.type === 'tool_use') {
-      if (block.name !== REPORTING_TOOL) said = '';
+      if (block.name === REPORTING_TOOL) report += `\n\n${JSON.stringify(block.input ?? {})}`;
+      else said = '';
       return [describeCall(block, clone)];
     }
     if (block.type !== 'text' || !block.text) return [];
@@ -93,7 +95,10 @@ export function readClaude(clone: string): EventReader {
       }
       if (event?.type !== 'assistant') return [];
       error = event.error;
-      return event.message.content.flatMap(readBlock);
+      const lines = event.message.content.flatMap(readBlock);
+      // A message with an error is the tool's own, and not the model's.
+      if (!error) seen.words = said + report;
+      return lines;
     },
     conclude({ code }) {
       if (result?.is_error || result?.subtype?.startsWith('error')) return describeFailure(result, error, resetsAt);

@@ -69,6 +69,7 @@ export function readCodex(clone: string): EventReader {
       last = item.text ?? '';
       seen.aside = said;
       said = `${said}\n\n${last}`.slice(0, LIMITS.reportChars);
+      seen.words = said;
       return [last];
     },
     conclude: ({ code }) => (ending?.outcome === 'done' && code !== 0 ? undefined : ending),

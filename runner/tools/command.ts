@@ -24,11 +24,12 @@ export const launchCommand = (name: string, argv: string[], turn: Turn): Launch 
   conclude(exit, printed): Outcome {
     const reason = describeFailure(name, exit, printed);
     if (exit.code === TRY_LATER) return { outcome: 'blocked', cause: 'limit', reason };
-    if (exit.code !== 0) return { outcome: 'failed', reason };
     // A report that was cut cannot count, since the lost part may hold an objection.
-    if (turn.kind === 'review' && printed.isCut)
-      return { outcome: 'failed', reason: `${name} printed a report of more than ${inMegabytes(LIMITS.reportChars)}.` };
-    return { outcome: 'done', words: printed.stdout };
+    if (turn.kind === 'review' && printed.isCut) {
+      const tooLarge = `${name} printed a report of more than ${inMegabytes(LIMITS.reportChars)}.`;
+      return { outcome: 'failed', reason: tooLarge, for_good: true };
+    }
+    return exit.code === 0 ? { outcome: 'done', words: printed.stdout } : { outcome: 'failed', reason };
   },
 });
 

@@ -88,6 +88,8 @@ export interface Seen {
   isContextFull?: boolean;
   /** What the tool said beside its answer, since its last tool call. A reviewer may object there. */
   aside?: string;
+  /** That and its answer, as far as it has come. */
+  words?: string;
 }
 
 /** A program that is ready to start, and the way to read it. */

@@ -17,6 +17,8 @@ import type { Launch, Outcome, Seen, Turn, Watch } from './job.ts';
 export const EVENT_BYTES = 2.5 * LIMITS.reportChars;
 const STDERR_BYTES = 16_384;
 const REASON_CHARS = 6000;
+/** claude and codex give their vendor's refusal of a request as an error, in these words. */
+const VENDOR_REFUSAL = /violat\w+ our usage policy|flagged for possible cybersecurity risk/i;
 
 export type Prepare = (turn: Turn) => Launch;
 
@@ -95,9 +97,10 @@ function describeStop(name: string, exit: Exit, minutes: number): Outcome | unde
 }
 
 function clean(outcome: Outcome, secrets: string[]): Outcome {
-  if (outcome.outcome !== 'done')
-    return { ...outcome, reason: cut(withoutSecrets(printable(outcome.reason), secrets).trim(), REASON_CHARS) };
-  return { ...outcome, words: cut(withoutSecrets(outcome.words, secrets), LIMITS.reportChars) };
+  const cleanWords = (words: string) => cut(withoutSecrets(words, secrets), LIMITS.reportChars);
+  if (outcome.outcome === 'done') return { ...outcome, words: cleanWords(outcome.words) };
+  const reason = cut(withoutSecrets(printable(outcome.reason), secrets).trim(), REASON_CHARS);
+  return { ...outcome, reason, ...('words' in outcome && outcome.words && { words: cleanWords(outcome.words) }) };
 }
 
 /** `name` is what a reason calls the program. */
@@ -115,7 +118,8 @@ export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'socke
     if (exit.stoppedBy === 'signal') return { result: { outcome: 'interrupted' }, seen };
     if (exit.stoppedBy === 'limit' || disk.isFull()) {
       const reason = `${name} filled the disk, so it was stopped and what it wrote was removed.`;
-      return { result: (await disk.freeIfAtFault()) ? { outcome: 'failed', reason } : diskIsFull(clone), seen };
+      const isAtFault = await disk.freeIfAtFault();
+      return { result: isAtFault ? { outcome: 'failed', reason, for_good: true } : diskIsFull(clone), seen };
     }
 
     const outcome = describeStop(name, exit, watch.minutes) ??
@@ -125,6 +129,9 @@ export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'socke
       };
     if (outcome.outcome === 'done' && turn.kind === 'review' && seen.aside)
       outcome.words = `${seen.aside}\n\n${outcome.words}`.trim();
+    if (outcome.outcome === 'failed' && turn.kind === 'review')
+      outcome.words = launch.readEvent ? seen.words : printed.stdout;
+    if (outcome.outcome === 'failed' && VENDOR_REFUSAL.test(outcome.reason)) outcome.for_good = true;
     return { result: clean(outcome, secrets), seen };
   }, '/tmp');
 }

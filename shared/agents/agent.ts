@@ -47,6 +47,8 @@ export interface Session {
   delay?: { reason: string; needsPerson: boolean };
   /** It failed by running out of time. */
   timedOut?: boolean;
+  /** Its failure is no breakdown, so it is not started again: it has met a limit of ours, or its model has refused. */
+  failedForGood?: boolean;
 }
 
 export interface PlanStep {

@@ -37,17 +37,18 @@ async function readHistory(store: Store, session: string, earlier: Job[]): Promi
 }
 
 export async function promptsOf(store: Store, session: JobSession, job: Job, earlier: Job[]) {
-  const [task, message, history] = await Promise.all([
+  // A job can fail before its conversation has taken in its message, so that is told again.
+  const lastHeard = earlier.findLastIndex(({ end }) => !end?.failure);
+  const [task, message, history, unheard] = await Promise.all([
     readText(store, session.id, session.prompt),
     messageOfJob(store, session.id, job),
     readHistory(store, session.id, earlier),
+    readHistory(store, session.id, earlier.slice(lastHeard + 1)),
   ]);
-  const brief = joined(
-    task,
-    rulesOf(job),
-    history && prompt('session-history', { history }),
-    message && `## Now\n\n${message}`,
-  );
-  if (earlier.length === 0) return { prompt: brief, brief };
-  return { prompt: joined(message, earlier.at(-1)?.kind === job.kind ? '' : rulesOf(job)), brief };
+  const messageAfter = (history: string) =>
+    joined(history && prompt('session-history', { history }), message && `## Now\n\n${message}`);
+  const brief = joined(task, rulesOf(job), messageAfter(history));
+  if (lastHeard < 0) return { prompt: brief, brief };
+  const rules = earlier[lastHeard]?.kind === job.kind ? '' : rulesOf(job);
+  return { prompt: joined(unheard ? messageAfter(unheard) : message, rules), brief };
 }

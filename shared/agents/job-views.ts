@@ -2,7 +2,7 @@
 
 import { iso, SECOND, since } from '../base/time.ts';
 import type { Activity, Session } from './agent.ts';
-import { awaitsPush, isOpen, type Job, type JobSession, jobId } from './jobs.ts';
+import { awaitsPush, isOpen, type Job, type JobEnd, type JobSession, jobId } from './jobs.ts';
 import { LEASE_SECONDS } from './protocol.ts';
 
 /** A job that nobody has claimed for this long has no runner. */
@@ -26,8 +26,12 @@ export function sessionView(stored: JobSession, all: Job[], prompt: string): Ses
     change: open?.end && jobId(id, open.number),
     delay: open && !open.end ? delayOf(open, all[open.number - 2]) : undefined,
     timedOut: last?.end?.timedOut,
+    failedForGood: last?.end && isForGood(last.end),
   };
 }
+
+/** A change that is refused fails its session only when no attempt is left. */
+const isForGood = ({ timedOut, forGood, refusal }: JobEnd) => Boolean(timedOut || forGood || refusal);
 
 function busyState({ kind, lease, end }: Job): Session['state'] {
   if (!lease && !end) return 'QUEUED';
@@ -71,8 +75,11 @@ export function activitiesOf(session: string, job: Job, texts: { message: string
   if (message) asked.push({ ...made(0, texts.message), kind: 'user_message' });
   if (approves) asked.push({ ...made(0, 'Plan approved'), kind: 'plan_approved', planId: approves });
   if (!end) return asked;
-  if (end.failure) return [...asked, { ...made(1, end.failure), kind: 'failed' }];
   const words = made(1, texts.words.trim() || '(no words)');
+  if (end.failure) {
+    const said: Activity[] = end.words ? [{ ...words, kind: 'agent_message' }] : [];
+    return [...asked, ...said, { ...made(2, end.failure), kind: 'failed' }];
+  }
   if (kind === 'plan') return [...asked, { ...words, kind: 'plan', planId: id, steps: [] }];
   const said: Activity[] = onlyFollowsBranch(job) ? [] : [{ ...words, kind: 'agent_message' }];
   if (end.refusal)

@@ -41,6 +41,8 @@ const JobEnd = z.object({
   lease: maybeText,
   failure: maybeText,
   timedOut: z.boolean().optional(),
+  /** It did not break down: its model refused, it made too much, or its runner died twice. */
+  forGood: z.boolean().optional(),
   /** Large values: the agent's last words, and the packed `Change`. */
   words: maybeText,
   change: maybeText,

@@ -71,7 +71,17 @@ export const JobResult = z.discriminatedUnion('outcome', [
     refusal: reason.optional().describe('In place of `change`: why it cannot be handed in, for the agent to mend'),
     cost_usd,
   }),
-  z.strictObject({ outcome: z.literal('failed'), reason, timed_out: z.boolean().optional(), cost_usd }),
+  z.strictObject({
+    outcome: z.literal('failed'),
+    reason,
+    timed_out: z.boolean().optional(),
+    for_good: z
+      .boolean()
+      .optional()
+      .describe('It did not break down, so it is not started again: its model refused, or it made too much'),
+    words: words.optional().describe('What a reviewer had said by then. Its findings still count'),
+    cost_usd,
+  }),
   // No fault of the job's, so it runs again later.
   z.strictObject({
     outcome: z.literal('blocked'),

@@ -12,6 +12,8 @@ export interface Traits {
   keepsOwnTime: boolean;
   /** A call that is made again with the same marker takes effect once. */
   repeatsSafely: boolean;
+  /** After a breakdown, a message gives it a new run on the work that it had done. Any other often fails again. */
+  recoversInPlace: boolean;
   /** It only converses, and cannot be made to give a report with no words around it. */
   wrapsReports: boolean;
   /** It is somebody else's service, which may stop answering for good. */
@@ -25,6 +27,7 @@ const OF_JULES: Traits = {
   readsAnyCommit: false,
   keepsOwnTime: false,
   repeatsSafely: false,
+  recoversInPlace: false,
   wrapsReports: true,
   mayBeGone: true,
   sessionUrl: (id) => `https://jules.google.com/session/${id}`,
@@ -36,6 +39,7 @@ const ON_A_RUNNER: Traits = {
   readsAnyCommit: true,
   keepsOwnTime: true,
   repeatsSafely: true,
+  recoversInPlace: true,
   wrapsReports: false,
   mayBeGone: false,
   sessionUrl: () => undefined,

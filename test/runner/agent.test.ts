@@ -182,6 +182,28 @@ describe('a tool', () => {
     expect(await passes('I cannot approve this. Do not merge it.')).toBe(false);
   });
 
+  it.each(['claude', 'codex'])(
+    "%s's findings outlast its crash, and its vendor's refusal is no breakdown",
+    async (tool) => {
+      const report = { verdict: 'request_changes', findings: [{ file: 'a.js', severity: 'high', title: 'A bug' }] };
+      const call = { type: 'tool_use', name: 'StructuredOutput', input: report };
+      const states =
+        tool === 'claude' ? { type: 'assistant', message: { content: [call] } } : SAYS.codex(JSON.stringify(report));
+      const fails = (message) =>
+        tool === 'claude'
+          ? [
+              { ...SAYS.claude(message), error: 'unknown' },
+              { type: 'result', is_error: true, result: message },
+            ]
+          : [{ type: 'turn.failed', error: { message } }];
+
+      const broken = await play(tool, [states, ...fails('API Error: 400')], { kind: 'review', exit: 1 });
+      expect([broken.outcome, broken.for_good, JSON.parse(broken.words)]).toEqual(['failed', undefined, report]);
+      const refusal = fails('This request appears to violate our Usage Policy.');
+      expect(await play(tool, refusal, { exit: 1 })).toMatchObject({ outcome: 'failed', for_good: true });
+    },
+  );
+
   it.each([
     ['Try again at 10:15 PM.', new Date(2027, 0, 1, 22, 16)],
     ['or try again at Jan 2nd, 2027 12:05 AM.', new Date(2027, 0, 2, 0, 6)],

@@ -99,7 +99,8 @@ async function leaseJob(
   const ownLease = job.lease?.runner === runner && job.lease.process === process ? job.lease : undefined;
   const deaths = job.deaths + (job.lease && !ownLease ? 1 : 0);
   if (deaths > 1) {
-    await doc.save({ ...job, deaths, lease: undefined, end: { at: Date.now(), failure: DIED_TWICE } });
+    const end = { at: Date.now(), failure: DIED_TWICE, forGood: true };
+    await doc.save({ ...job, deaths, lease: undefined, end });
     return { dueAt: Date.now() };
   }
   let readToken: string | undefined;

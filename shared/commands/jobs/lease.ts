@@ -85,18 +85,28 @@ async function changesFrom(
       return {
         blocked: blockedBy({ ...result, reason: maskCredentials(result.reason, keys) }, job, services.settings),
       };
-    case 'failed':
-      return {
-        end: { at: Date.now(), lease, failure: maskCredentials(result.reason, keys), timedOut: result.timed_out },
-      };
+    case 'failed': {
+      const { reason, timed_out: timedOut, for_good: forGood } = result;
+      const words = await storeWords(services, session, result, keys);
+      return { end: { at: Date.now(), lease, failure: maskCredentials(reason, keys), timedOut, forGood, words } };
+    }
     case 'done': {
-      // A report is JSON, which the rules for a log's credentials could break.
-      const clean = session.lane ? maskSecrets(redact(result.words, keys)) : maskCredentials(result.words, keys);
-      const words = clean ? await putLarge(services, sessionPartition(session.id), clean) : undefined;
+      const words = await storeWords(services, session, result, keys);
       const made = job.kind === 'code' && (await storeChange(services, session, result, keys, lease));
       return { end: { at: Date.now(), lease, words, ...made } };
     }
   }
+}
+
+async function storeWords(
+  services: Services,
+  { id, lane }: JobSession,
+  { words = '' }: { words?: string },
+  keys: Keys,
+) {
+  // A report is JSON, which the rules for a log's credentials could break.
+  const clean = lane ? maskSecrets(redact(words, keys)) : maskCredentials(words, keys);
+  return clean ? putLarge(services, sessionPartition(id), clean) : undefined;
 }
 
 /** It is checked before it is stored, so that no secret reaches the table. */
