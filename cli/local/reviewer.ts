@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
 import type { Activity, Session } from '../../shared/agents/agent.ts';
+import type { JobResult } from '../../shared/agents/protocol.ts';
 import { messageOf, UserError } from '../../shared/base/errors.ts';
 import type { LaneResult } from '../../shared/review/findings/result.ts';
 import { decideLane } from '../../shared/review/lanes/decide.ts';
@@ -80,7 +81,7 @@ async function chooseAgent(asked: Asked, checkout: Checkout, lanes: AgentLane[])
     review(pinned) {
       ui.note(`Reviewing with ${name}: ${lanes.join(', ')}…`);
       const concurrency = maxSessions(config.settings, 'runner');
-      return pMap(lanes, (lane) => runAgentLane({ checkout, agent: name, runJob }, lane, pinned), { concurrency });
+      return pMap(lanes, (lane) => runAgentLane({ checkout, agent: name, runJob, ui }, lane, pinned), { concurrency });
     },
   };
 }
@@ -115,12 +116,22 @@ async function runJulesLanes(ctx: Context, lanes: AgentLane[], { head, base, cha
 
 const IDLE: Session = { id: '', title: '', prompt: '', state: 'COMPLETED', archived: false, patches: [] };
 
-/** One lane of a local review. The service's own rules judge its words, and say whether to ask it again. */
+function sessionAfter(result: JobResult): Session {
+  if (result.outcome === 'done') return IDLE;
+  // Here nothing waits for a usage limit or an outage to end.
+  if (result.outcome !== 'failed') return { ...IDLE, state: 'FAILED', failedForGood: true };
+  return { ...IDLE, state: 'FAILED', timedOut: result.timed_out, failedForGood: result.for_good };
+}
+
+/** One lane of a local review. The service's own rules judge its words, and say whether to ask or start it again. */
 async function runAgentLane(
-  { checkout, agent, runJob }: { checkout: Checkout; agent: string; runJob: RunJob },
+  reviewer: { checkout: Checkout; agent: string; runJob: RunJob; ui: Asked['ui'] },
   lane: AgentLane,
-  { repo, head, base, change }: Pinned,
+  pinned: Pinned,
+  isRestart = false,
 ): Promise<LaneResult> {
+  const { checkout, agent, runJob, ui } = reviewer;
+  const { repo, head, base, change } = pinned;
   const task = lanePrompt({ ...change, lane, repo, commit: head, checkout: 'commit', task: '', whole: false });
   const activities: Activity[] = [];
   const sent: { cause: string; marker: string }[] = [];
@@ -132,11 +143,15 @@ async function runAgentLane(
     const result = await inCopy(checkout, head, (place) => runJob(place, job, lane));
     const isDone = result.outcome === 'done';
     const words = isDone ? result.words || '(nothing)' : describeFailure(result);
+    if (result.outcome === 'failed' && result.words) record('agent_message', result.words);
     record(isDone ? 'agent_message' : 'failed', words);
-    const timedOut = result.outcome === 'failed' && result.timed_out;
-    const session: Session = isDone ? IDLE : { ...IDLE, state: 'FAILED', timedOut };
 
-    const decision = decideLane({ agent, session, activities, commit: head, startCommit: head, sent });
+    const session = sessionAfter(result);
+    const decision = decideLane({ agent, session, activities, commit: head, startCommit: head, sent, isRestart });
+    if (decision.do === 'restart') {
+      ui.note(`The ${lane} lane broke down, and is started again.`);
+      return runAgentLane(reviewer, lane, pinned, true);
+    }
     if (decision.do !== 'message') {
       const { do: _next, ...ending } = decision;
       return hideSecretsInLane({ name: lane, outcome: 'FAILED', fixed: [], ...ending, by: agent });

@@ -182,6 +182,8 @@ const Lane = z.object({
   /** The review that began this attempt, and the only one that may abandon it. */
   review: text,
   attempt: z.int(),
+  /** This attempt took the place of one that broke down. */
+  isRestart: z.boolean().optional(),
   progress: text,
   /** What keeps it from getting on, such as a refused key, a spent quota or no free slot. */
   wait: Wait.optional(),

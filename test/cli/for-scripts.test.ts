@@ -110,13 +110,13 @@ test('`retry` and `next` give the run, as `status` does', async () => {
   const sessionsOf = ({ run }) => run.tasks.map(({ jules }) => jules?.session_id);
   await user.reaches(id, 'failed');
 
-  // The fresh session may have failed by the time that it is reported, so the exit code is either.
+  // The fresh session may have failed, or been replaced, by the time that it is reported, so the exit code is either.
   const retried = await asJson(user, 'retry', id);
-  expect(sessionsOf(retried)).toEqual([user.sessions()[1].id, undefined]);
   await user.reaches(id, 'failed');
+  expect(sessionsOf(retried)).toEqual([expect.toBeOneOf([user.sessions()[2].id, user.sessions()[3].id]), undefined]);
 
   const movedOn = await user.json('next', runOf(id));
-  expect(sessionsOf(movedOn)).toEqual([user.sessions()[1].id, user.sessions()[2].id]);
+  expect(sessionsOf(movedOn)).toEqual([user.sessions()[3].id, user.sessions()[4].id]);
   expect(Object.keys(movedOn)).toEqual(['run']);
   expect(Object.keys(movedOn.run)).toEqual(Object.keys((await user.json('status')).runs[0]));
 });

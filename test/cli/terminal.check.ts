@@ -143,7 +143,7 @@ describe.runIf(hasTerminal)('on a terminal', () => {
     await on(idle('\\[merged'), KEY.escape);
     await on(/Failed \S+ TASK-002/, '\x1b[H');
     await on('out of disk', 't');
-    await user.reaches('TASK-002', (task) => task.status === 'failed' && user.sessions().length === 3);
+    await user.reaches('TASK-002', (task) => task.status === 'failed' && user.sessions().length === 5);
     // A burst of lines can pass through the four rows of the log's pane between two frames.
     await on('', 'l');
     await on(/Jules dispatch result.*Esc back q quit/, KEY.escape);

@@ -19,10 +19,13 @@ describe('an agent that', () => {
     expect([isAlive(pid), world.repo.branchNames()]).toEqual([false, ['main']]);
   });
 
-  it('dies fails its task with what it said, and a message goes on from its files', async () => {
-    const world = await shellWorld([`${NOTE}; echo Out of memory >&2; kill -9 $$`, 'echo more > more.txt']);
+  it('dies twice fails its task with what it said, and a message goes on from its files', async () => {
+    const dies = 'echo Out of memory >&2; kill -9 $$';
+    const world = await shellWorld([`${NOTE}; ${dies}`, dies, 'echo more > more.txt']);
     const id = await world.run(AUTO);
-    expect((await world.reaches(id, 'failed')).reason).toMatch(/^mine was ended by SIGKILL.*Out of memory/s);
+    expect((await world.reaches(id, 'failed')).reason).toMatch(
+      /^A second breakdown\. mine was ended by SIGKILL.*Out of memory/s,
+    );
     expect(world.repo.branchNames()).toEqual(['main']);
 
     await world.call('POST', `/tasks/${id}/send`, { idempotency_key: 'go-on-please', message: 'Go on.' });
@@ -112,6 +115,17 @@ describe('a task on the runner', () => {
     expect(world.read('prompt2')).toMatch(/conflict.*\nREADME\.md\n/s);
     expect(world.repo.pulls[0].head.parents.map(({ sha }) => sha)).toEqual([expect.any(String), base]);
     expect([world.repo.read('main', 'README.md'), world.merged()]).toEqual(['both\n', ['README.md', 'other.txt']]);
+  });
+
+  it('keeps what its agent had resolved of a conflict before it broke down', async () => {
+    const world = await shellWorld(['hold; echo mine > README.md', 'echo both > README.md; exit 1', 'echo Done.']);
+    const id = await world.run(AUTO);
+    await world.holding();
+    world.repo.commit('main', { 'README.md': 'theirs\n' });
+    world.release();
+    await world.reaches(id, 'merged');
+
+    expect([world.repo.read('main', 'README.md'), world.repo.pulls.length]).toEqual(['both\n', 1]);
   });
 
   it.each([

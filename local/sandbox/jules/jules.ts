@@ -87,5 +87,10 @@ export class Jules {
       session.fail(`Jules encountered an error when working on the task. The sandbox's script threw ${error}`);
     }
     if (session.working) session.complete();
+    // A message wakes a session that has failed, often only to fail again.
+    while (session.state === 'FAILED') {
+      await session.nextMessage();
+      session.fail(session.failure);
+    }
   }
 }

@@ -56,6 +56,8 @@ export class Session {
   staleState?: State;
   updatedAt = this.createdAt;
   archived = false;
+  /** Why it last failed. */
+  failure = '';
   reads = 0;
   /** The latest of `pulls`. */
   pull?: Pull;
@@ -181,6 +183,7 @@ export class Session {
 
   fail(reason: string) {
     this.log({ sessionFailed: { reason } });
+    this.failure = reason;
     this.#enter('FAILED');
   }
 

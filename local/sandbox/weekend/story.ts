@@ -34,7 +34,7 @@ export interface Story {
   /** The plan that the agent offers. */
   steps?: string[];
   question?: string;
-  /** Why the first session fails. */
+  /** Why its jobs fail until the weekend is over. */
   failure?: string;
   /** The agent is at its usage limit until some minutes after the weekend. */
   limited?: boolean;

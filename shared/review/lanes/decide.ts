@@ -2,6 +2,7 @@ import type { Activity } from '../../agents/agent.ts';
 import { quoted } from '../../base/quoting.ts';
 import { cut, oneLine, shortSha } from '../../base/text.ts';
 import { prompt } from '../../prompts/prompt.ts';
+import { findDissent, findMisgiving } from '../findings/reports/approval.ts';
 import { joinAssurances } from '../findings/reports/assurance.ts';
 import { type Assurance, type Claim, isBlocking, type Outcome } from '../findings/result.ts';
 import { listPatches, type Transcript } from './compliance.ts';
@@ -26,10 +27,13 @@ interface LaneSession extends Transcript {
   startCommit: string;
   /** The messages and approvals that we have made. A message's text ends with its marker. */
   sent: { cause: string; marker: string }[];
+  /** It took the place of a session that broke down. */
+  isRestart?: boolean;
 }
 
 type Decision =
   | { do: 'wait' }
+  | { do: 'restart'; reason: string }
   | { do: 'approve'; cause: string; planId: string }
   | { do: 'message'; cause: string; text: string }
   | ({ do: 'end'; outcome: Outcome; reason?: string; fixed: string[] } & Assurance);
@@ -53,23 +57,39 @@ export function decideLane(lane: LaneSession): Decision & { findings: Claim[] } 
 }
 
 function nextStep(lane: LaneSession, said: LaneStatement[]): Decision {
-  const { agent, session, activities, startCommit } = lane;
+  const { agent, session, startCommit } = lane;
   const otherBase = listPatches(lane).find(({ baseCommit }) => baseCommit && baseCommit !== startCommit)?.baseCommit;
   if (otherBase)
     return end('FAILED', `${agent} checked out ${shortSha(otherBase)} instead of ${shortSha(startCommit)}.`);
 
   // A failure can follow an approval, and then nothing shows that the approval was the agent's last word.
-  if (session.state === 'FAILED')
-    return end(
-      session.timedOut ? 'TIMEOUT' : 'FAILED',
-      lastOf(activities, 'failed')?.text ?? 'The session failed and gave no reason.',
-    );
+  if (session.state === 'FAILED') return decideOnFailure(lane, said);
   if (session.state === 'CANCELLED') return end('FAILED', `The session was cancelled in ${agent}.`);
   const step = session.state === 'PAUSED' ? WAIT : decideWhileAlive(lane, said);
   const stopped = session.state === 'PAUSED' || session.archived;
   return stopped && step.do !== 'end'
     ? end('NEEDS_HUMAN', 'The session was paused or archived before it finished.')
     : step;
+}
+
+/** A new session knows nothing of this one. So there is one only if nothing that was said stands in the way of a pass. */
+function decideOnFailure({ session, activities, sent, isRestart }: LaneSession, said: LaneStatement[]): Decision {
+  const failure = lastOf(activities, 'failed');
+  const reason = failure?.text ?? 'The session failed and gave no reason.';
+  if (session.timedOut) return end('TIMEOUT', reason);
+  // Until the failure is among the activities, the words before it may be missing too.
+  if (session.failedForGood || !failure) return end('FAILED', reason);
+  if (isRestart) return end('FAILED', `It broke down a second time. ${reason}`);
+  const answeredWithNoReport = sent.some(({ cause }) => cause === ASK_AGAIN) && !said.some(attemptsReport);
+  if (answeredWithNoReport || said.some(speaksAgainstPass))
+    return end('FAILED', `It is not started again, since what it had said is no approval. ${reason}`);
+  return { do: 'restart', reason: cut(reason, REASON_CHARS) };
+}
+
+function speaksAgainstPass(one: LaneStatement): boolean {
+  if (one.findings.some(isBlocking) || findDissent(one)) return true;
+  if (attemptsReport(one)) return Boolean(one.fault || !one.approvals.some(Boolean) || findMisgiving(one));
+  return one.isMessage && Boolean(refuses(one) || citesCode(one.prose) || findMisgiving(one));
 }
 
 function decideWhileAlive(lane: LaneSession, said: LaneStatement[]): Decision {

@@ -22,7 +22,7 @@ import {
   readPinnedChange,
   reviewSubject,
 } from '../records.ts';
-import { hideSecretsInLane } from '../scanner/secrets.ts';
+import { hideSecretsInLane, maskSecrets } from '../scanner/secrets.ts';
 import { lanePrompt } from './prompt.ts';
 
 /** What every kind of lane shares: its attempts, its next step and its end. */
@@ -157,6 +157,19 @@ export async function noteProgress(doc: Doc<Lane>, now: string | Wait): Promise<
 }
 
 export const describeProgress = ({ wait, progress }: Lane) => (wait ? describeWait(wait) : progress);
+
+/** Gives a lane whose session broke down its one new attempt. The `lane-start` step minds pauses, slots and quota. */
+export async function restartLane(services: Services, review: Review, doc: Doc<Lane>, reason = ''): Promise<void> {
+  const lane = doc.value;
+  if (lane.end) return;
+  await doc.save({ ...newAttempt(lane, review), isRestart: true, progress: 'It broke down, and is started again.' });
+  services.log('info', `The ${lane.name} lane broke down, and is started again. ${maskSecrets(reason)}`, {
+    repo: review.target.repo,
+    review: review.id,
+    task: review.task,
+  });
+  await releaseSlots(services, [laneHolder(review, lane)]);
+}
 
 export type Ending = Pick<LaneResult, 'outcome'> & Partial<LaneResult> & { abandoned?: boolean };
 

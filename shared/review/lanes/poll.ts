@@ -23,6 +23,7 @@ import {
   laneTraits,
   noteProgress,
   reading,
+  restartLane,
 } from './lane.ts';
 
 const fromBase = (agent: string) =>
@@ -31,7 +32,7 @@ const fromBase = (agent: string) =>
 /** The `lane-poll` step: follows a lane's session to its end. */
 export const pollLane: LaneOperation = async (services, review, doc) => {
   if (review.status !== 'running') return stopOrGiveUp(services, review, doc);
-  const { session: id = '', startedAt = 0, startCommit = '', attempt } = doc.value;
+  const { session: id = '', startedAt = 0, startCommit = '', attempt, isRestart } = doc.value;
   const { lane_minutes } = services.settings;
   const [agent, label] = [laneAgent(services, review), laneLabel(review)];
   const { keepsOwnTime, repeatsSafely, wrapsReports } = laneTraits(review);
@@ -63,8 +64,9 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
     commit: commitAskedAbout(review, doc.value),
     startCommit,
     sent,
+    isRestart,
   });
-  const finish = (ending: Ending) =>
+  const finish = (ending: Finish) =>
     doc.value.attempt === attempt
       ? finishLane(services, review, doc, { session, activities }, { ...ending, findings })
       : undefined;
@@ -77,6 +79,7 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   if (unconfirmed === 'lost')
     return finish({ outcome: 'FAILED', reason: `${label} never confirmed a message that the review needed.` });
   if (unconfirmed) return overdue ? finish(timeout) : undefined;
+  if (decision.do === 'restart') return finish({ outcome: 'FAILED', reason: decision.reason, mayRestart: true });
   if (decision.do === 'end') {
     const { do: _end, ...ending } = decision;
     return finish(ending);
@@ -99,12 +102,14 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   if (doc.value.attempt === attempt) await noteProgress(doc, reading(review));
 };
 
+type Finish = Ending & { mayRestart?: boolean };
+
 async function finishLane(
   services: Services,
   review: Review,
   doc: Doc<Lane>,
   seen: { session: Session; activities: Activity[] },
-  ending: Ending,
+  { mayRestart, ...ending }: Finish,
 ): Promise<void> {
   if (await endIfOutdated(services, review, { exact: true })) return;
   const { id, state } = seen.session;
@@ -113,6 +118,7 @@ async function finishLane(
   const conduct = checkCompliance({ ...seen, trace });
   if (state !== 'COMPLETED' || !['COMPLETED', 'REFUSED'].includes(ending.outcome))
     await laneAgent(services, review).archive(id);
+  if (mayRestart && conduct.compliance !== 'violated') return restartLane(services, review, doc, ending.reason);
   const outcome = conduct.compliance === 'violated' ? 'NEEDS_HUMAN' : ending.outcome;
   const reason =
     [ending.reason, conduct.reason, !review.target.branch && !readsAnyCommit && fromBase(laneLabel(review))]

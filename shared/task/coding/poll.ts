@@ -17,6 +17,7 @@ import { lastActivityAt } from '../record/parts/coding.ts';
 import { failedBecause, holderOf, leftToPerson, type Pace, saveTask } from '../record/save.ts';
 import { isWorking } from '../record/status.ts';
 import type { KnownSession, Task } from '../record/task.ts';
+import { findBreakdown, recordBreakdown } from './breakdown.ts';
 import { addActivities, nextReadStart } from './conversation.ts';
 import { findUnrecordedPull } from './push/open-pull.ts';
 import { asArchived, statusFromSession } from './session-status.ts';
@@ -58,6 +59,9 @@ export async function poll(services: Services, doc: Doc<Task>, { glance = false 
   const statusChange = changes.status ? {} : statusFromSession({ ...task, ...changes }, session, known);
   const otherPulls = findOtherPulls(session, found);
   const next = { wait: undefined, ...changes, ...statusChange, session: { ...known, otherPulls } };
+  const breakdown = findBreakdown(task, session, next);
+  if (breakdown) return recordBreakdown(services, doc, next, breakdown);
+
   const status = next.status ?? task.status;
   const quiet = quietFor(known, session);
   const overdue = quiet - services.settings.quiet_minutes * MINUTE;

@@ -58,7 +58,7 @@ test('`sync` prints what has changed since the last look', async () => {
   const id = await user.seed({}, onePlan('Work on'));
   await user.ok('sync');
   user.sessions()[0].fail('Out of disk.');
-  expect(await user.ok('sync')).toBe(`${id}: in_progress -> failed\nSynced 1 task, 1 changed.\n`);
+  expect(await user.ok('sync')).toBe(`${id}: in_progress -> dispatching\nSynced 1 task, 1 changed.\n`);
 });
 
 test('a state file that is cut short imports nothing, and says where', async () => {

@@ -66,17 +66,19 @@ test('`retry`, `next`, `cancel` and `delete` deal with a failed run, and `status
 
   const noPull = ['--automation-mode', 'AUTOMATION_MODE_UNSPECIFIED'];
   const retried = await user.cli('retry', id, ...noPull);
-  expect(retried.stdout).toContain(`[${user.sessions()[1].id}] Fail first`);
   await user.reaches(id, 'failed');
+  expect(retried.stdout).toMatch(new RegExp(`\\[(${user.sessions()[2].id}|${user.sessions()[3].id})\\] Fail first`));
   expect(await user.ok('next', run, ...noPull)).toMatch(/\[success\] \[\d+\] Work second/);
   expect(user.sessions().map(({ request }) => request.automationMode === 'AUTO_CREATE_PR')).toEqual([
     true,
+    true,
+    false,
     false,
     false,
   ]);
 
   expect(await user.ok('cancel', 'TASK-002')).toContain('[cancelled]');
-  expect(user.sessions()[2].archived).toBe(true);
+  expect(user.sessions()[4].archived).toBe(true);
   await user.reaches('TASK-003', 'cancelled');
 
   expect(await user.ok('delete', 'run', run, '--dry-run')).toContain(`Would delete ${run} and its 3 tasks`);

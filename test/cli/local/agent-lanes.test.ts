@@ -86,7 +86,7 @@ test('no lane starts while the scanner sees a secret', async () => {
 });
 
 test.each([
-  ['report(); process.exit(1);', 'exited with code 1', 1],
+  ['report(); process.exit(1);', 'a second time. mine exited with code 1', 2],
   ['report(); process.exit(75);', 'Try again later', 1],
   ["console.log('Looks good to me!');", 'Asked twice', 2],
   ['', 'Asked twice', 2],
@@ -97,6 +97,17 @@ test.each([
   const user = await newUser(script);
   const { code, lanes } = await user.review('--lanes', 'quality');
   expect([code, lanes[0].reason, user.fixerCalls().length]).toEqual([4, expect.stringContaining(why), jobs]);
+});
+
+test('a lane that breaks down is started again once, unless it had found a blocker', async () => {
+  const isFirst = "fs.readFileSync(log, 'utf8').trim().split('\\n').length === 1";
+  const flaky = await newUser(`if (${isFirst}) process.exit(1); report();`);
+  expect([(await flaky.review('--lanes', 'quality')).code, flaky.fixerCalls().length]).toEqual([0, 2]);
+
+  const finder = await newUser(
+    `if (${isFirst}) { report({ findings: [${JSON.stringify(bug())}] }); process.exit(1); } report();`,
+  );
+  expect([(await finder.review('--lanes', 'quality')).code, finder.fixerCalls().length]).toEqual([3, 1]);
 });
 
 test('the scanner covers for a security lane that refuses', async () => {

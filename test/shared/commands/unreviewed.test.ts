@@ -38,7 +38,7 @@ test('only an override may start such a task again, move it, or go past it', asy
   expect(await world.request('POST', `/runs/${first.runId}/next`, {})).toMatchObject(NEEDS_OVERRIDE);
 
   await world.override(`/tasks/${first.id}/retry`);
-  await until(async () => first.sessions().length === 2 && (await first.read()).status === 'failed');
+  await until(async () => first.sessions().length === 4 && (await first.read()).status === 'failed');
   await world.override(`/runs/${first.runId}/next`);
   await second.reaches('merged');
 });

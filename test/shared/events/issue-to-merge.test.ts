@@ -131,7 +131,7 @@ test('a plan and a question reach the issue and are answered there, and a failed
   await webhooks.deliver(webhooks.deliveries.toReversed());
   await team.drained();
   expect(world.codingSessions().map(({ approvals, messages }) => [approvals, messages.length])).toEqual([
-    [1, 2],
+    [1, 3],
     [0, 0],
   ]);
   expect(team.answers(1)).toHaveLength(11);

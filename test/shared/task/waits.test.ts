@@ -188,7 +188,7 @@ describe('an action whose wait is over', () => {
     await task.reaches('failed');
 
     expect(await task.request('retry', { wait_id })).toMatchObject(OVER);
-    expect(task.sessions()).toHaveLength(2);
+    expect(task.sessions()).toHaveLength(4);
   });
 
   test('does not include the same message sent again after a lost answer', async () => {

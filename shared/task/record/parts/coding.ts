@@ -50,6 +50,8 @@ export const SessionPart = z.object({
     /** Set by the Cancel step, after which nothing on GitHub should wake it. */
     retired: z.boolean().optional(),
   }).optional(),
+  /** How often it has broken down. A session that replaces a broken one takes the count over. */
+  breakdowns: z.int().optional(),
   /** The latest change to CI's files: its job, its tree, those files, and their diff as a large value. */
   held: z.object({ job: z.string(), tree: z.string(), files: z.array(z.string()), diff: z.string() }).optional(),
   /** The tree that a person has released. */
@@ -67,7 +69,7 @@ export type SessionPart = z.infer<typeof SessionPart>;
 export const CallsPart = z.object({
   /** Goes up each time that the session stops working, which ends its hold on a slot. */
   round: z.int().default(0),
-  /** How many fresh sessions a person has asked for. */
+  /** How many fresh sessions it has been given. */
   retries: z.int().default(0),
   intents: Intents.default({}),
   outbox: z.array(Outgoing).default([]),

@@ -205,11 +205,16 @@ describe('endings', () => {
     expect(decide('AWAITING_USER_FEEDBACK', activities).outcome).toBe('COMPLETED');
   });
 
+  test('a failure starts the lane again only once it is among the activities', () => {
+    expect(decide('FAILED', recorded('failure')).do).toBe('restart');
+    expect(decide('FAILED', [says('I will start with the tests.')])).toMatchObject({ do: 'end', outcome: 'FAILED' });
+  });
+
   test('a failure after a report keeps its findings, but vouches for nothing', () => {
     const activities = [says(report([defect])), ...recorded('failure')];
     expect(decide('FAILED', activities)).toMatchObject({
       outcome: 'FAILED',
-      reason: activities[1].text,
+      reason: `It is not started again, since what it had said is no approval. ${activities[1].text}`,
       findings: [defect],
       fixed: [],
     });

@@ -6,9 +6,9 @@ describe('runs', () => {
     const world = await scene();
     let tries = 0;
     const work = latch();
-    const failsOnce = (session) => (tries++ ? opensPull()(session) : fails(session));
+    const failsTwice = (session) => (tries++ > 1 ? opensPull()(session) : fails(session));
     const [first, second, third, fourth] = await world.startSequence(
-      [after(work, opensPull()), failsOnce, opensPull(), opensPull()],
+      [after(work, opensPull()), failsTwice, opensPull(), opensPull()],
       UNREVIEWED,
     );
     const next = () => world.request('POST', `/v1/overrides/${REPO}/runs/${first.runId}/next`, {});
@@ -28,7 +28,7 @@ describe('runs', () => {
     await second.reaches('merged');
     expect((await first.run()).status).toBe('completed');
     expect(await next()).toMatchObject({ status: 409 });
-    expect([first, second, third, fourth].map((task) => task.sessions().length)).toEqual([1, 2, 1, 1]);
+    expect([first, second, third, fourth].map((task) => task.sessions().length)).toEqual([1, 3, 1, 1]);
   });
 
   test('a closed pull request fails the run, and carries on when it is reopened', async () => {
