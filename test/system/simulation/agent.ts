@@ -1,11 +1,11 @@
 import { packChange } from '../../../shared/agents/packed-change.ts';
 import { MINUTE } from '../../../shared/base/time.ts';
-import { doubtfulMessage, reportMessages } from './reviewer.ts';
+import { doubtfulMessage, reportMessages, wordsBeforeBreakdown } from './reviewer.ts';
 import { SECRETS } from './secrets.ts';
 
 /** What becomes of a job on a runner: the clone that it starts from, the agent's turn, and the result. */
 export function simulatedAgent(sim, world) {
-  const { git, code, watch, isStormy } = world;
+  const { git, code, watch, breakdowns, isStormy } = world;
   const counts = { limits: 0, outages: 0, failedJobs: 0, plans: 0, noChange: 0, secrets: 0, followedBranch: 0 };
 
   /** Now and then, the agent gives a secret away. */
@@ -88,10 +88,17 @@ export function simulatedAgent(sim, world) {
     return { ...done(message.text, strayChange(order)), onTaken };
   }
 
-  function breakDown(cause) {
+  function fail({ session }) {
+    const message = session.lane && wordsBeforeBreakdown(sim, world, session);
+    return {
+      result: { outcome: 'failed', reason: blurt('It broke.'), timed_out: sim.chance(0.3), words: message?.text },
+      onTaken: () => message && watch.said(session, message),
+    };
+  }
+
+  function breakDown(run, cause) {
     counts[{ failed: 'failedJobs', limit: 'limits' }[cause] ?? 'outages']++;
-    if (cause === 'failed')
-      return { result: { outcome: 'failed', reason: blurt('It broke.'), timed_out: sim.chance(0.3) } };
+    if (cause === 'failed') return fail(run);
     const resets_at = cause === 'limit' && sim.chance(0.6) ? sim.now + sim.between(0, 6 * MINUTE) : undefined;
     return { result: { outcome: 'blocked', cause, reason: blurt(`Held up by the ${cause}.`), resets_at } };
   }
@@ -107,8 +114,10 @@ export function simulatedAgent(sim, world) {
       return () => {
         const blocks = isStormy() ? { limit: 1, outage: 0.5, machine: 0.3 } : {};
         const turn =
-          code.isContested && run.order.merges_base ? 'failed' : sim.choose({ done: 20, failed: 0.8, ...blocks });
-        if (turn !== 'done') return breakDown(turn);
+          code.isContested && run.order.merges_base
+            ? 'failed'
+            : sim.choose({ done: 20, failed: breakdowns.weight(0.8), ...blocks });
+        if (turn !== 'done') return breakDown(run, turn);
         if (kind === 'code') return write(run, start, clones);
         if (kind === 'review') return review(run);
         counts.plans++;

@@ -1,6 +1,6 @@
 import { ServiceError } from '../../../shared/base/errors.ts';
 import { REPO } from './github.ts';
-import { assignmentOf, doubtfulMessage, reportMessages } from './reviewer.ts';
+import { assignmentOf, doubtfulMessage, reportMessages, wordsBeforeBreakdown } from './reviewer.ts';
 
 const EDIT =
   'diff --git a/src/prices.js b/src/prices.js\n--- a/src/prices.js\n+++ b/src/prices.js\n@@ -1 +1 @@\n-a\n+b\n';
@@ -10,7 +10,7 @@ const LISTING_LAG_MS = 40_000;
 
 /** A Jules whose sessions take every turn that the real one has been seen to take. */
 export function simulatedJules(sim, world) {
-  const { git, watch, github, isStormy } = world;
+  const { git, watch, github, breakdowns, isStormy } = world;
   const sessions = [];
   const byId = (id) => sessions[Number(id) - 1];
   const lag = () => sim.now + (sim.chance(0.3) ? sim.between(0, LISTING_LAG_MS) : 0);
@@ -37,6 +37,7 @@ export function simulatedJules(sim, world) {
   /** Resolves with the next message or approval. The old state stands for a while after it has arrived. */
   async function rest(session, state) {
     session.state = state;
+    session.brokeDown ||= state === 'FAILED';
     if (session.inbox.length === 0) await new Promise((resolve) => Object.assign(session, { nudge: resolve }));
     if (session.inbox[0] !== 'approval') await sim.sleep(sim.between(0, 50_000));
     const news = session.inbox.shift();
@@ -65,7 +66,7 @@ export function simulatedJules(sim, world) {
     await work(session);
     if (session.request.requirePlanApproval) await agreePlan(session, 'Make the change');
     for (;;) {
-      const turn = sim.choose({ deliver: 12, ask: 2, nothing: 1, fail: 0.7, stall: 0.4 });
+      const turn = sim.choose({ deliver: 12, ask: 2, nothing: 1, fail: breakdowns.weight(0.7), stall: 0.4 });
       sim.trace('session', session.id, turn);
       if (turn === 'stall') await never();
       if (turn === 'ask') {
@@ -83,9 +84,22 @@ export function simulatedJules(sim, world) {
     await work(session);
     if (sim.chance(0.5)) await agreePlan(session, sim.pick(['Read the code', 'Complete pre-commit steps']));
     if (sim.chance(0.1)) await ask(session);
-    let turn = sim.choose({ report: 20, doubt: 3, refuse: 1, fail: 1, stall: 0.5, edit: 1, cutShort: 1 });
+    let turn = sim.choose({
+      report: 20,
+      doubt: 3,
+      refuse: 1,
+      fail: breakdowns.weight(1),
+      stall: 0.5,
+      edit: 1,
+      cutShort: 1,
+    });
     if (turn === 'stall') await never();
-    if (turn === 'edit') session.patches = [{ diff: EDIT }];
+    if (turn === 'edit' || (turn === 'fail' && sim.chance(0.2))) session.patches = [{ diff: EDIT }];
+    const lastWords = turn === 'fail' && wordsBeforeBreakdown(sim, world, session);
+    if (lastWords) {
+      log(session, 'agent_message', lastWords.text);
+      watch.said(session, lastWords);
+    }
     const report = reportMessages(sim, world, session);
     const answers = {
       report,

@@ -97,6 +97,7 @@ export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes }, run
       sim.require(run ? isFinal(run) : job.deaths > 1, `limits: job ${id} ended with no result`);
       if (!run) return void counts.diedTwice++;
       sim.require(before.lease?.id === run.order.lease, `leases: job ${id} ended under a lease that was over`);
+      session.brokeDown ||= run.result.outcome === 'failed' && !run.result.timed_out;
       pushes.taken(run);
       // A result that loses its race with an archive is never read.
       if (job.number > session.archivedAfter) run.onTaken?.();

@@ -26,6 +26,17 @@ export function assignmentOf(pull, prompt) {
 
 export const doubtfulMessage = (sim, lane) => ({ text: sim.pick(DOUBTS)(lane) });
 
+/** What a lane has said when it breaks down, if anything. It notes whether that stands in the way of a pass. */
+export function wordsBeforeBreakdown(sim, world, session) {
+  const turn = sim.choose({ nothing: 5, report: 3, doubt: 1 });
+  if (turn === 'nothing') return;
+  const [message] =
+    turn === 'doubt' ? [doubtfulMessage(sim, session)] : reportMessages(sim, world, session, { inOne: true });
+  session.objected ||= turn === 'doubt' || message.raised.some(isBlocker);
+  // Only a lane that completes can clear a finding.
+  return { ...message, cleared: [] };
+}
+
 /**
  * What one lane makes of its commit, as one or two messages. Each comes with the defects that it raises and clears.
  * It may miss what an earlier round found, and may even call that fixed.

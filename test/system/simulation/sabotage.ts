@@ -3,6 +3,8 @@ const LEASE = 'shared/commands/jobs/lease.ts';
 const PUSH = 'shared/task/coding/push/push.ts';
 const HOLD = 'shared/task/coding/push/hold.ts';
 const WRITE = 'shared/task/coding/push/write-commit.ts';
+const BREAKDOWN = 'shared/task/coding/breakdown.ts';
+const DECIDE = 'shared/review/lanes/decide.ts';
 const AGENT = 'shared/agents/runner-agent.ts';
 
 /** Each takes one safeguard out of the source, to show that the simulation notices. */
@@ -35,6 +37,13 @@ export const SABOTAGE = {
   'the question whether there is a queue': ['shared/task/merging/queue.ts', /return hasQueue \?/, 'return false ?'],
   'the leaving of the queue': ['shared/task/merging/queue.ts', /await github\.dequeue\(queued\.pull\);/, ''],
 
+  "the limit on an author's restarts": [BREAKDOWN, /breakdowns > 1/, 'false'],
+  'the failures that are no breakdown': [BREAKDOWN, / \|\| failedForGood/, ''],
+  'the archive of a broken session': [BREAKDOWN, /await authorAgent\(services, task\)\.archive\(session\.id\);/, ''],
+  "the limit on a lane's restarts": [DECIDE, /if \(isRestart\)/, 'if (false)'],
+  "a broken lane's objections": [DECIDE, /said\.some\(speaksAgainstPass\)/, 'false'],
+  "a broken lane's conduct": ['shared/review/lanes/poll.ts', / && conduct\.compliance !== 'violated'/, ''],
+
   'the lease check': [LEASE, /doc\.value\.lease\?\.id === lease/, 'doc.value.lease !== undefined'],
   'the limit on deaths': [CLAIM, /deaths > 1/, 'false'],
   'the lease of a lost claim': [CLAIM, /job\.lease && !ownLease/, 'job.lease'],
@@ -64,7 +73,7 @@ export const SABOTAGE = {
   'the tree of a release': [HOLD, /task\.released === tree/, 'task.released'],
   'the tree that a person saw': ['shared/commands/release.ts', /if \(tree && /, 'if (false && '],
   'the refusal of a secret': [LEASE, /if \(refusal\) return/, 'if (false) return'],
-  'the masking of last words': [LEASE, /maskCredentials\(result\.words, keys\)/, 'result.words'],
+  'the masking of last words': [LEASE, /maskCredentials\(words, keys\)/, 'words'],
   'the masking of a log': ['shared/commands/jobs/log.ts', /withoutSecretLines\(lines\.join/, 'String(lines.join'],
   "the check of a job's kind": [LEASE, /job\.kind === 'code' && /, ''],
   'the wake after a result': [LEASE, /await wakeOwners\(services, session\);/, ''],

@@ -3,6 +3,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import { HOUR, MINUTE, SECOND } from '../../../shared/base/time.ts';
 import { Settings } from '../../../shared/settings/settings.ts';
 import { simulatedAgents } from './agents.ts';
+import { simulatedBreakdowns } from './breakdowns.ts';
 import { simulatedCloud } from './cloud.ts';
 import { simulatedCode } from './code.ts';
 import { simulatedGit } from './git.ts';
@@ -52,22 +53,28 @@ async function play(sim, product) {
   const watch = watchPromises(sim, { git, code }, () => cloud.table.values('tasks#'));
   const pauses = simulatedPauses(sim);
   const world = { git, code, watch, pauses, agents, isStormy, sessions: [], accepted: new Set() };
+  world.breakdowns = simulatedBreakdowns(sim, world.sessions);
   world.pushes = watchPushes(sim, world);
   world.github = simulatedGitHub(sim, world, (number) => {
     for (let copies = hasWebhooks ? sim.between(0, 3) : 0; copies > 0; copies--)
       cloud.enqueue({ kind: 'pull', repo: REPO, number, receivedAt: sim.now });
   });
   world.plans = simulatedPlans(sim, world);
-  const { github, plans, pushes } = world;
+  const { github, plans, pushes, breakdowns } = world;
   const jules = simulatedJules(sim, world);
   const quota = simulatedQuota(sim, watch);
   const secrets = watchSecrets(sim);
   const titleOf = (task) => cloud.table.values('tasks#').find(({ runId, id }) => `${runId}:${id}` === task)?.title;
-  const { created } = watch;
+  const { created, messaged } = watch;
   watch.created = (session, earlier) => {
     agents.created(session);
     plans.created(session);
     created(session, earlier);
+    breakdowns.created(session);
+  };
+  watch.messaged = (session, text) => {
+    messaged(session, text);
+    breakdowns.messaged(session, text);
   };
   const cloud = simulatedCloud(sim, {
     ...product,
@@ -112,6 +119,7 @@ async function play(sim, product) {
           watch.movedUnanswered.add(titleOf(pathParameters.task));
       },
       onPut(row, before) {
+        breakdowns.stored(row, before);
         if (!hasRunner) return;
         secrets.stored(row);
         runners.stored(row, before);
@@ -163,7 +171,7 @@ async function play(sim, product) {
   return [
     { schedules: 1, [`${agents.cast}Schedules`]: 1, byWakesAlone: Number(byWakesAlone) },
     { calls: sim.calls, tasks: watch.policies.size, julesSessions: jules.sessions.length },
-    ...[watch, quota, pauses, plans, pushes, users].map(({ counts }) => counts),
+    ...[watch, quota, pauses, plans, pushes, breakdowns, users].map(({ counts }) => counts),
     ...runners.counts,
     cloud.faults,
     Object.fromEntries(Object.entries(cloud.lostReplies).map(([method, count]) => [`${method}Lost`, count])),

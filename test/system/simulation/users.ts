@@ -1,5 +1,5 @@
 /** People at the CLI. */
-export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, agents, accepted }, cloud) {
+export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, breakdowns, agents, accepted }, cloud) {
   const counts = { releases: 0, staleReleases: 0, moves: 0 };
   const firstHeld = new Map();
 
@@ -77,9 +77,11 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, agen
     if (status === 409 && tree !== held.tree) counts.staleReleases++;
   }
 
-  async function move(user, params, { title }) {
-    if ((await call(user, 'POST overrides /tasks/{task}/retry', params, agents.chooseAnother(title))) === 200)
-      counts.moves++;
+  const retry = (user, params, { title }, body) =>
+    breakdowns.retrying(title, () => call(user, 'POST overrides /tasks/{task}/retry', params, body));
+
+  async function move(user, params, task) {
+    if ((await retry(user, params, task, agents.chooseAnother(task.title))) === 200) counts.moves++;
   }
 
   /** Mostly what the task is waiting for, and now and then anything at all. With `butting`, that verb on that task. */
@@ -157,9 +159,10 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, agen
       case 'delete':
         plans.deleting(task.title);
         return accepted.delete(task.title) && call(user, 'DELETE repos /tasks/{task}', params);
-      case 'approve':
       case 'retry':
-        return call(user, `POST overrides /tasks/{task}/${verb}`, params);
+        return retry(user, params, task);
+      case 'approve':
+        return call(user, 'POST overrides /tasks/{task}/approve', params);
       default:
         return call(user, `POST repos /tasks/{task}/${verb}`, params);
     }
