@@ -19,7 +19,7 @@ const shown = ({ pull_request, wait_id }) => ({ head_sha: pull_request.head_sha,
 async function inconclusive(world) {
   const second = latch();
   let reviews = 0;
-  const review = (session) => (reviews++ ? second.then(() => session.fail('Again.')) : session.fail('No.'));
+  const review = (session) => (reviews++ > 1 ? second.then(() => session.fail('Again.')) : session.fail('No.'));
   const task = await world.start({ code: staysBusy, review, auto_merge: true, review_lanes: ['correctness'] });
   return { task, second, before: await task.reaches('waiting_human_review') };
 }
@@ -161,7 +161,7 @@ test('a pass that names its commit ends the fix after a first FAIL, but not afte
   const blocks = (session, coding) =>
     session.report({ findings: [{ file: fileOf(coding), line: 1, severity: 'high', title: 'Wrong', quote: 'Fine.' }] });
   let reviews = 0;
-  const blocksLater = (session, coding) => (reviews++ ? blocks(session, coding) : session.fail('No.'));
+  const blocksLater = (session, coding) => (reviews++ > 1 ? blocks(session, coding) : session.fail('No.'));
   const start = (review) => world.start({ code: staysBusy, review, review_lanes: ['correctness'] });
   const [first, later] = [await start(blocks), await start(blocksLater)];
   await later.reaches('waiting_human_review');
