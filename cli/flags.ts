@@ -175,9 +175,9 @@ const shaOf = (owner: string) => (value: string) =>
 export const SEEN_COMMIT_FLAG = flag('--commit <sha>', "refuse unless the head holds this commit's change").argParser(
   shaOf('a commit'),
 );
-export const SEEN_TREE_FLAG = flag('--tree <sha>', 'ask nothing, and refuse unless this is the held change').argParser(
-  shaOf('a tree'),
-);
+export const SEEN_TREE_FLAG = flag('--tree <sha>', 'ask nothing, and refuse unless this is the held change')
+  .argParser(shaOf('a tree'))
+  .conflicts('commit');
 export const SHOWN_COMMIT_FLAG = flag('--commit <rev>', 'show the work behind this head or merge commit').argParser(
   parseCommit,
 );

@@ -76,6 +76,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     },
     'review-pass': async (task) => (await import('./steer.ts')).reviewPass(context(), task, { head_sha: flags.commit }),
     merge: async (task) => (await import('./merge.ts')).merge(context(), task, { head_sha: flags.commit }),
+    revert: async (task) => (await import('./revert.ts')).revert(context(), task),
   };
 
   program.commandsGroup('Start work:');
@@ -230,10 +231,11 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   );
   define(
     'release [task]',
-    "let a change to CI's files be pushed",
-    [SEEN_TREE_FLAG, JSON_FLAG],
+    "lift a hold: a change to CI's files, a writer's comment, hold_paths, or a red base after a merge",
+    [SEEN_TREE_FLAG, SEEN_COMMIT_FLAG, JSON_FLAG],
     'TASK-001',
     'TASK-001 --tree 3f9a1c2',
+    'TASK-001 --commit 8d04be7',
   ).action(act.release);
   define('cancel [task]', 'stop a task, and those that depend on it', [JSON_FLAG], 'TASK-001').action(act.cancel);
   define(
@@ -315,6 +317,9 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     ],
     '42 --squash --delete-branch --pull',
   ).action(act.merge);
+  define('revert [task]', "open the pull request that undoes a task's merge", [JSON_FLAG], 'TASK-001', '42').action(
+    act.revert,
+  );
   define(
     'gate',
     'verify and judge reports offline',

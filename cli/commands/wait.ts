@@ -18,7 +18,10 @@ export const taskRests = (task: TaskView, untilMerged = false): boolean =>
   isOver(task) || (!untilMerged && task.next_command !== null);
 
 export function runRests({ tasks }: RunView, untilMerged = false): boolean {
-  const isUnmet = (id: string) => !tasks.some((other) => other.id === id && hasSucceeded(other.status));
+  // A merge that needs a person, as one that broke the base does, still holds its dependants.
+  const letsOthersStart = ({ status, next_command }: TaskView) =>
+    hasSucceeded(status) && (untilMerged || !next_command);
+  const isUnmet = (id: string) => !tasks.some((other) => other.id === id && letsOthersStart(other));
   const isHeld = ({ status, depends_on = [] }: TaskView) => status === 'planned' && depends_on.some(isUnmet);
   return tasks.every((task) => taskRests(task, untilMerged) || isHeld(task));
 }

@@ -10,6 +10,7 @@ import { followReview } from '../commands/follow-review.ts';
 import { mayMerge, merge } from '../commands/merge.ts';
 import { offers, type Shown, shownOf } from '../commands/pick.ts';
 import { release } from '../commands/release.ts';
+import { revert } from '../commands/revert.ts';
 import { startForTask } from '../commands/review.ts';
 import { approve, reviewPass, send } from '../commands/steer.ts';
 import type { Context } from '../context.ts';
@@ -48,6 +49,14 @@ const sendMessage: Action = async (ctx, task) => {
   if (message.trim()) await send(ctx, task.id, message, waitIdFor(detail));
 };
 
+const revertMerge: Action = async (ctx, listed) => {
+  const task = await readTask(ctx, listed.id);
+  const effect = task.actions.find(({ action }) => action === 'revert')?.effect;
+  if (!effect) throw new Error(`${listed.id} has merged nothing, or has a revert already.`);
+  const question = { about: `${taskSummary(task)}\n\n${effect}`, message: `Revert #${task.pull_request?.number}?` };
+  if (await confirm(ctx.ui, question)) await revert(ctx, listed.id, waitIdFor(task));
+};
+
 /** A review takes minutes, so it is followed while other keys work. */
 const review: Action = async (ctx, task) => {
   startForTask(ctx, task.id, waitIdFor(task))
@@ -74,6 +83,7 @@ const ACTION_KEYS: Record<ActionName, (Omit<Key, 'isOffered'> & Partial<Key>) | 
   merge: { key: 'm', label: 'merge', act: onHead('Merge', merge), isOffered: mayMerge },
   retry: { key: 't', label: 'retry', act: (ctx, task) => retry(ctx, task.id, waitIdFor(task)) },
   release: { key: 'R', label: 'release', act: (ctx, task) => release(ctx, task.id) },
+  revert: { key: 'U', label: 'revert', act: revertMerge },
   ...{ show: null, advance: null, cancel: null, dismiss: null },
 };
 

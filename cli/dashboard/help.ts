@@ -19,8 +19,9 @@ export const HELP_TEXT = `The selected task                        Anywhere
   m  Merge it                              r      Read the list again
   n  Start the next task of its run        l      The whole log
   t  Retry with a fresh session            ,      Change the backends
-  R  Release its change to CI's files      q      Quit
+  R  Release what holds it                 q      Quit
+  U  Revert its merge
   d  Delete it
 
 The line under the log offers the keys that can work on the selected task.
-a, P, m, R and d ask first. PgUp, PgDn, Home and End move further.`;
+a, P, m, R, U and d ask first. PgUp, PgDn, Home and End move further.`;

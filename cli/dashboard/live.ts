@@ -1,7 +1,7 @@
 /** What changes by itself while the dashboard is open. */
 import { useStdout } from 'ink';
 import { useCallback, useEffect, useRef, useState } from 'react';
-import { isTask, itemsOf, keyOf, type Row, STATUS_WORDS } from '../../shared/api/inbox-sections.ts';
+import { isTask, itemsOf, keyOf, type Row, stateOfTask } from '../../shared/api/inbox-sections.ts';
 import type { InboxView } from '../../shared/api/inbox-view.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { readInbox } from '../commands/inbox.ts';
@@ -11,9 +11,9 @@ import { brief, reviewSummary, taskDetail } from '../describe/work.ts';
 import { readReview, readStory, readTask } from '../reads.ts';
 
 function changesBetween(before: InboxView, after: InboxView): string[] {
-  const old = new Map(itemsOf(before).map((item) => [keyOf(item), STATUS_WORDS[item.status]]));
+  const old = new Map(itemsOf(before).map((item) => [keyOf(item), stateOfTask(item)]));
   return itemsOf(after).flatMap((item) => {
-    const [was = 'New', now] = [old.get(keyOf(item)), STATUS_WORDS[item.status]];
+    const [was = 'New', now] = [old.get(keyOf(item)), stateOfTask(item)];
     return was === now ? [] : `${was} -> ${now}: ${item.repo} ${brief(item.title, 60)}`;
   });
 }

@@ -37,9 +37,8 @@ export const describeQuota = ({ limit, used, reserved, left }: QuotaView): strin
     ? `${count(used, 'session')} in the last 24 hours`
     : `${used} of ${limit} sessions used, ${reserved} reserved, ${left} left`;
 
-function itemLines(item: Row, section: Section): string[] {
+function itemLines(item: Row): string[] {
   const line = `${ageOf(item).padStart(4)}  ${stateOf(item)} · ${placeOfItem(item)} · ${labelOfItem(item)}`;
-  if (section === 'merged') return [line];
   // The reason of a job that changed nothing quotes its words already.
   const isQuoted = isTask(item) && item.wait?.kind === 'no_change';
   const below = [
@@ -55,7 +54,7 @@ export function inboxText(inbox: InboxView): string {
   const sections = SECTIONS.flatMap((section) => {
     const items = rowsOf(inbox, section);
     if (items.length === 0) return section === 'needs_you' ? ['Nothing needs you.'] : [];
-    return [headingOf(section, items.length, inbox), ...items.flatMap((item) => itemLines(item, section))].join('\n');
+    return [headingOf(section, items.length, inbox), ...items.flatMap(itemLines)].join('\n');
   });
   const nextFree = quota.limit !== null && quota.next_free_at;
   const comesBack = nextFree ? ` The next comes back at ${isoMinuteAfter(Date.parse(nextFree))}.` : '';

@@ -28,13 +28,16 @@ function roundText(round: RoundView, width: number): string {
   return [oneLine(heading.filter(Boolean).join(' · ')), indent(body.filter(Boolean).join('\n\n'))].join('\n').trimEnd();
 }
 
-function receiptText({ head_sha, merged_at, passed_by, overrides, method_note }: NonNullable<StoryView['receipt']>) {
+function receiptText(receipt: NonNullable<StoryView['receipt']>) {
+  const { head_sha, merged_at, passed_by, overrides, method_note, ci_note, revert_url } = receipt;
   const lines = [
     `Merged ${head_sha ? `${shortSha(head_sha)} ` : ''}at ${merged_at}, ${passed_by ? `passed by ${passed_by}` : 'with no pass on record'}.`,
     `Overrides: ${overrides.join('; ') || 'none'}`,
-    ...(method_note ? [method_note] : []),
+    method_note,
+    ci_note,
+    revert_url && `Revert: ${revert_url}`,
   ];
-  return ['Receipt:', ...lines.map((line) => indent(oneLine(line)))].join('\n');
+  return ['Receipt:', ...lines.flatMap((line) => (line ? [indent(oneLine(line))] : []))].join('\n');
 }
 
 export const storyText = ({ rounds, sessions, receipt }: StoryView, width: number): string =>

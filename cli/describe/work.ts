@@ -29,8 +29,8 @@ const COLORS: Partial<Record<TaskStatus, 'green' | 'red' | 'gray'>> = {
   planned: 'gray',
   cancelled: 'gray',
 };
-export const colorOf = (task: Pick<TaskView, 'status' | 'next_command'>) =>
-  COLORS[task.status] ?? (task.next_command ? 'yellow' : 'cyan');
+export const colorOf = ({ status, next_command }: Pick<TaskView, 'status' | 'next_command'>) =>
+  status === 'merged' && next_command ? 'yellow' : (COLORS[status] ?? (next_command ? 'yellow' : 'cyan'));
 
 export const runLine = (run: RunView): string => `Run: ${run.id} [${run.status}] - ${brief(run.original_task)}`;
 

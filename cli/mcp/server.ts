@@ -8,7 +8,7 @@ import { Work } from './work.ts';
 
 const INSTRUCTIONS = `Hands coding tasks to the user's coding agent, and has code reviewed by independent lanes.
 Starting returns an id: pass it to wait until done is true, then to get_findings.
-Only a person can approve a plan, release a change to CI's files, pass, dismiss or merge. When needs_person is true, tell the user.`;
+Only a person can approve a plan, release a hold, pass, dismiss, merge or revert. When needs_person is true, tell the user, even if the task has merged.`;
 
 /** `jules-agent mcp`. Standard output is the protocol. Settings are read once, so an agent's edit cannot change them. */
 export function serveMcp(config: Config, flags: Flags): void {

@@ -1,4 +1,4 @@
-/** No tool passes, releases, dismisses, merges or deletes, and none takes an agent, lanes or any other policy: those are a person's. */
+/** No tool passes, releases, dismisses, merges, reverts or deletes, and none takes an agent, lanes or any other policy: those are a person's. */
 import { randomUUID } from 'node:crypto';
 import type { McpServer, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';

@@ -46,6 +46,7 @@ const TOOL_FOR: Record<ActionName, string | null> = {
   dismiss: null,
   'review-pass': null,
   merge: null,
+  revert: null,
 };
 
 const AgentTask = z.object({
@@ -54,7 +55,9 @@ const AgentTask = z.object({
   status: z.enum(TASK_STATUSES),
   agent: text.describe('Who writes its code'),
   reason: untrusted,
-  needs_person: z.boolean().describe('It goes no further by itself'),
+  needs_person: z
+    .boolean()
+    .describe('It goes no further by itself. A merged task can need one too, as when it broke the base'),
   next_tools: z.array(z.object({ tool: text, why: text })).describe('The tools that could move it on, safest first'),
   session_url: maybeText,
   pull_request: z.object({ number: z.int(), url: text, head_sha: maybeText }).nullable(),

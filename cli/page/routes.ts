@@ -21,6 +21,7 @@ export const PAGE_ROUTES = [
   'POST /v1/repos/{owner}/{name}/tasks/{task}/retry',
   'POST /v1/repos/{owner}/{name}/tasks/{task}/cancel',
   'POST /v1/repos/{owner}/{name}/tasks/{task}/merge',
+  'POST /v1/repos/{owner}/{name}/tasks/{task}/revert',
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/merge',
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/review-pass',
   'POST /v1/overrides/{owner}/{name}/tasks/{task}/release',

@@ -1,5 +1,6 @@
 /** The inbox's words and order, for the terminal and the page alike. A browser loads this, so it imports only types. */
 import type { TaskStatus } from '../task/record/status.ts';
+import type { WaitKind } from '../waits/wait.ts';
 import type { FailedReview, InboxItem, InboxView } from './inbox-view.ts';
 
 export const STATUS_WORDS: Record<TaskStatus, string> = {
@@ -29,8 +30,14 @@ export type Row = InboxItem | FailedReview;
 
 export const isTask = (row: Row): row is InboxItem => 'run_id' in row;
 
-/** A status such as "Starting" would say that a queued task is getting on. A pause is said once, for all. */
+const AFTER_THE_MERGE: Partial<Record<WaitKind, string>> = {
+  broke_base: 'Broke the base',
+  reverting: 'Revert to merge',
+};
+
+/** A status such as "Starting" would say that a queued task is getting on, and "Merged" that all is well. A pause is said once, for all. */
 export function stateOfTask({ status, wait }: Pick<InboxItem, 'status' | 'wait'>): string {
+  if (status === 'merged' && wait?.needs_person) return AFTER_THE_MERGE[wait.kind] ?? 'Merged, needs you';
   if (!wait?.is_queued || wait.kind === 'pause' || status === 'planned') return STATUS_WORDS[status];
   return wait.kind === 'quota' ? 'Waits for quota' : 'Queued';
 }

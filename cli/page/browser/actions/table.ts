@@ -57,8 +57,8 @@ export const CALLS: Record<ActionName, Call | null> = {
       call(`${TASK}/send`, taskOf(item), { message, idempotency_key, about, wait_id: waitIdFor(item) }),
     'Message',
   ),
-  release: done('release', ({ item, action: { tree } }) =>
-    call(`${OVERRIDES}/tasks/{task}/release`, taskOf(item), { tree, wait_id: item.wait_id }),
+  release: done('release', ({ item, action: { tree, commit } }) =>
+    call(`${OVERRIDES}/tasks/{task}/release`, taskOf(item), { tree, head_sha: commit, wait_id: item.wait_id }),
   ),
   review: done('review', ({ item }) => call(`${TASK}/review`, taskOf(item), { wait_id: waitIdFor(item) })),
   retry: done('retry', ({ item }) => call(`${TASK}/retry`, taskOf(item), { wait_id: waitIdFor(item) })),
@@ -73,6 +73,7 @@ export const CALLS: Record<ActionName, Call | null> = {
     call(`${OVERRIDES}/tasks/{task}/review-pass`, taskOf(item), { head_sha: action.commit, wait_id: item.wait_id }),
   ),
   merge: { perform: merge },
+  revert: done('revert', ({ item }) => call(`${TASK}/revert`, taskOf(item), { wait_id: waitIdFor(item) })),
 };
 
 /** A merge that is not the task's first action goes past something, such as red CI. */

@@ -5,6 +5,8 @@ import { At } from './time.tsx';
 
 type ShownTask = WaitView & { status: TaskStatus };
 
+export const isDone = ({ status, wait }: ShownTask) => hasSucceeded(status) && !wait?.needs_person;
+
 /** The class that gives a task its colour. */
 export function toneOf({ status, wait }: ShownTask): string {
   if (hasFailed(status)) return 'bad';

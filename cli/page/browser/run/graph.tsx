@@ -1,7 +1,6 @@
 import type { RunView } from '../../../../shared/api/views.ts';
-import { hasSucceeded } from '../../../../shared/task/record/status.ts';
 import { taskAddress } from '../data/address.ts';
-import { StartsAt, Status, toneOf } from '../parts/status.tsx';
+import { isDone, StartsAt, Status, toneOf } from '../parts/status.tsx';
 import { BOX, layOut } from './layout.ts';
 
 export function Graph({ run: { repo, id, tasks } }: { run: RunView }) {
@@ -14,7 +13,7 @@ export function Graph({ run: { repo, id, tasks } }: { run: RunView }) {
             <path d="M0 0 8 4 0 8z" />
           </marker>
           {arrows.map(({ from, to, path }) => (
-            <path key={`${from.id} ${to.id}`} className={`arrow ${hasSucceeded(from.status) ? '' : 'open'}`} d={path} />
+            <path key={`${from.id} ${to.id}`} className={`arrow ${isDone(from) ? '' : 'open'}`} d={path} />
           ))}
         </svg>
         <ol aria-label="Tasks">

@@ -1,10 +1,10 @@
 import { count, cut, firstLine } from '../../../../shared/base/text.ts';
-import { hasSucceeded } from '../../../../shared/task/record/status.ts';
 import { addressOf } from '../data/address.ts';
 import { call } from '../data/api.ts';
 import { useLive } from '../data/live.ts';
 import { Heading } from '../parts/heading.tsx';
 import { Loading, Problem } from '../parts/states.tsx';
+import { isDone } from '../parts/status.tsx';
 import { Prose } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
 import { Graph } from './graph.tsx';
@@ -16,7 +16,7 @@ export function RunScreen({ repo, id, shownError }: { repo: string; id: string; 
   if (!run) return error ? problem : <Loading />;
 
   const title = cut(firstLine(run.original_task), 120);
-  const done = run.tasks.filter(({ status }) => hasSucceeded(status)).length;
+  const done = run.tasks.filter(isDone).length;
   return (
     <>
       {problem}
@@ -38,7 +38,9 @@ export function RunScreen({ repo, id, shownError }: { repo: string; id: string; 
       </Heading>
       <div className="stack">
         <Graph run={run} />
-        <p className="muted">A task starts once the tasks that it depends on have merged.</p>
+        <p className="muted">
+          A task starts once the tasks that it depends on have merged, and have passed the base's CI.
+        </p>
         {title !== run.original_task && (
           <section className="card padded stack">
             <h2>Request</h2>

@@ -1,11 +1,12 @@
+import type { ReactNode } from 'react';
 import type { StoryView } from '../../../../shared/api/story-view.ts';
 import { shortSha } from '../../../../shared/base/text.ts';
-import { Sentences } from '../parts/text.tsx';
+import { OutLink, Prose, Sentences } from '../parts/text.tsx';
 import { At } from '../parts/time.tsx';
 
-type Props = { receipt: NonNullable<StoryView['receipt']>; sessions: StoryView['sessions'] };
+type Props = { receipt: NonNullable<StoryView['receipt']>; sessions: StoryView['sessions']; children: ReactNode };
 
-export const Receipt = ({ receipt, sessions }: Props) => (
+export const Receipt = ({ receipt, sessions, children }: Props) => (
   <section className="card padded stack marked merged">
     <h2>Receipt</h2>
     <dl>
@@ -21,7 +22,21 @@ export const Receipt = ({ receipt, sessions }: Props) => (
       </dd>
       <dt>Overrides</dt>
       <dd>{receipt.overrides.length > 0 ? <Sentences items={receipt.overrides} /> : 'None'}</dd>
+      {receipt.revert_url && (
+        <>
+          <dt>Revert</dt>
+          <dd>
+            <OutLink url={receipt.revert_url}>{receipt.revert_url}</OutLink>
+          </dd>
+        </>
+      )}
     </dl>
     {receipt.method_note && <p>{receipt.method_note}</p>}
+    {receipt.ci_note && (
+      <p>
+        <Prose text={receipt.ci_note} />
+      </p>
+    )}
+    {children}
   </section>
 );

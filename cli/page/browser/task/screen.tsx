@@ -1,4 +1,5 @@
 import { count } from '../../../../shared/base/text.ts';
+import { ActionButtons, actionsOf } from '../actions/buttons.tsx';
 import { addressOf } from '../data/address.ts';
 import { call } from '../data/api.ts';
 import { useLive } from '../data/live.ts';
@@ -53,10 +54,11 @@ export function TaskScreen({ repo, id, shownError }: { repo: string; id: string;
       </Heading>
       <div className="columns">
         <div className="stack">
-          {receipt ? (
-            <Receipt receipt={receipt} sessions={sessions} />
-          ) : (
-            <NextSteps task={task} detail={detail} latest={rounds.at(-1)} />
+          {(!receipt || task.reason) && <NextSteps task={task} detail={detail} latest={rounds.at(-1)} />}
+          {receipt && (
+            <Receipt receipt={receipt} sessions={sessions}>
+              {!task.reason && <ActionButtons item={task} actions={actionsOf(task, ['revert'])} />}
+            </Receipt>
           )}
           <Conversation turns={conversation} />
           <Progress repo={repo} id={id} isWorking={toneOf(task) === 'working'} />
