@@ -6,10 +6,11 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgents } from '../../support/agent-user.ts';
 import { INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
 import { PROGRAM } from '../../support/program.ts';
+import { afterEachMerge, brokeBase } from '../../support/red-base.ts';
 import { BUGGY, bug } from '../../support/reviewing.ts';
 import { never } from '../../support/scene.ts';
 import { TOKEN } from '../../support/secret.ts';
-import { planOf, until, usersOfOneWorld } from '../../support/user.ts';
+import { planOf, runOf, until, usersOfOneWorld } from '../../support/user.ts';
 
 const newUser = usersOfOneWorld();
 
@@ -71,6 +72,25 @@ test('a task and a review go to the agent of the settings, and no tool can relea
   expect(task).toMatchObject({ agent: 'mine', status: 'awaiting_release', needs_person: true });
   expect(JSON.stringify([tools.map(({ name }) => name), task.next_tools])).not.toContain('release');
   expect([review.verdict, user.laneSessions()]).toEqual(['PASS', []]);
+});
+
+test('a merge that broke the base needs a person, as its revert does, and no tool can stand in', async () => {
+  const user = await newUser();
+  afterEachMerge(user.repo, 'failure');
+  const id = await user.seed({ auto_merge: true }, planOf({ title: 'Add a note' }, { title: 'Build on it' }));
+  const { tools, call } = await newAgent(user);
+  await user.reaches(id, brokeBase);
+  const needsPerson = (words) => ({
+    ...{ status: 'merged', needs_person: true, next_tools: [] },
+    reason: expect.stringContaining(words),
+  });
+
+  const { done, run } = await call('wait', { id: runOf(id), timeout_seconds: 5 });
+  await user.api('POST', `/tasks/${id}/revert`, {});
+
+  expect([done, run.tasks[0]]).toMatchObject([true, needsPerson('is red since')]);
+  expect((await call('get_status', { id })).task).toMatchObject(needsPerson('undoes this merge'));
+  expect(tools.map(({ name }) => name).join()).not.toContain('revert');
 });
 
 test('a key makes a repeated start or message harmless, a wait gives up in time, and a task can be cancelled', async () => {
