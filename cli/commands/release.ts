@@ -50,6 +50,10 @@ function questionAbout(task: TaskDetail): Question | undefined {
   }
   if (hasEnded(status) || wait?.kind === 'held') return undefined;
   // The service looks for holds only when it is about to merge by itself.
-  const unread = `No hold is shown yet. This releases whatever writers have said so far in ${pull.url}, and in its issue if it has one.`;
-  return { about: about(unread), message };
+  const unread = [
+    `No hold is shown yet. This releases, in ${pull.url}:`,
+    '- Whatever writers have said so far, there or in its issue',
+    ...(offers('merge')(task) ? ['- Any change to hold_paths'] : []),
+  ];
+  return { about: about(...unread), message };
 }

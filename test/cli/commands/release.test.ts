@@ -33,7 +33,7 @@ test('the printed `release` names each comment and file, holds for its commit, a
   expect(about).toContain(`hold_paths (${wait.files[0]})`);
   expect(about).toContain('Not the label WIP');
   expect(outcome).toMatch(/Override: .* released .*kim's comment and the change to hold_paths.*The label WIP holds/s);
-  expect(await user.cli('release', id)).toMatchObject({ ...failure('Take that off on GitHub'), stdout: '' });
+  expect(await user.cli('release', id)).toMatchObject({ ...failure('until it is taken off'), stdout: '' });
   user.repo.unlabel(1, 'WIP');
   await user.reaches(id, 'merged');
 });
@@ -71,11 +71,14 @@ test('a comment can be released during the review, before any hold is shown', as
 
 test('what holds a merge under `cron` can be released, and the next `cron` merges', async () => {
   const { user, id, pass } = await inReview({});
+  user.repo.commit('main', { 'jules-agent.toml': 'hold_paths = ["**/*.md"]\n' });
   user.repo.comment(1, 'Not before Tuesday');
   await pass();
   expect(await user.cli('cron', '--auto-merge')).toMatchObject(failure('holds the merge'));
 
-  expect(await user.ok('release', id)).toMatch(/released .*'s comment/);
+  expect(await user.ok('release', id)).toMatch(
+    /- Any change to hold_paths\n\n.*released .*'s comment and the change to hold_paths/s,
+  );
 
   expect(await user.json('cron', '--auto-merge')).toMatchObject({ action: 'merged' });
 });
