@@ -20,6 +20,8 @@ import { syncAllPages } from './sync.ts';
 
 /** Enough for the time that CI is given to appear, at the default `poll_seconds`. */
 const LONGEST_WAIT_SECONDS = 150;
+/** An update, its carried review and quick CI each take up to a poll. */
+const MOST_WAITS = 3;
 
 export const cron = (ctx: Context) => advanceAndReport(ctx, false);
 
@@ -89,16 +91,22 @@ async function* advanceTasks(ctx: Context): AsyncGenerator<Action> {
   const route = `POST /v1/${scopeOf(ctx)}/{owner}/{name}/advance` as const;
   const callAdvance = async () =>
     (await allPages((cursor) => ctx.call(route, {}, { ...input, cursor }))).flatMap((page) => page.actions);
-  const actions = await callAdvance();
-  const held = actions.filter(({ retry_seconds }) => retry_seconds && retry_seconds <= LONGEST_WAIT_SECONDS);
-  if (held.length === 0 || ctx.flags.watch) return yield* actions;
+  const reported: Action[] = [];
+  // Each merge sends the next pull request for an update, so the patience starts afresh with each.
+  for (let waits: number[] = []; ; ) {
+    const actions = (await callAdvance()).filter((action) => !reported.some((old) => isDeepStrictEqual(old, action)));
+    const held = actions.filter(({ retry_seconds }) => retry_seconds && retry_seconds <= LONGEST_WAIT_SECONDS);
+    const seconds = Math.max(0, ...held.map(({ retry_seconds }) => retry_seconds ?? 0));
+    waits = actions.some(({ action }) => action === 'merged') ? [seconds] : [...waits, seconds];
+    const isTooLong = waits.length > MOST_WAITS || waits.reduce((sum, one) => sum + one) > LONGEST_WAIT_SECONDS;
+    if (held.length === 0 || isTooLong || ctx.flags.watch) return yield* actions;
 
-  const others = actions.filter((action) => !held.includes(action));
-  yield* others;
-  const seconds = Math.max(...held.map(({ retry_seconds }) => retry_seconds ?? 0));
-  ctx.ui.note(`Waiting ${seconds} s to merge ${count(held.length, 'task')}. ${held[0]?.reason}`);
-  await sleep(seconds * 1000);
-  yield* (await callAdvance()).filter((action) => !others.some((reported) => isDeepStrictEqual(reported, action)));
+    const others = actions.filter((action) => !held.includes(action));
+    reported.push(...others);
+    yield* others;
+    ctx.ui.note(`Waiting ${seconds} s to merge ${count(held.length, 'task')}. ${held[0]?.reason}`);
+    await sleep(seconds * 1000);
+  }
 }
 
 /** Runs one step on a task, and turns its result or its failure into an outcome. */

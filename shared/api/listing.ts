@@ -53,7 +53,8 @@ export async function listOpenRuns(services: Services, repo: string, cursor?: st
   const ids = [...new Set(work.map(({ value }) => runOf(value.subject).runId))];
   const view = async (runId: string) => {
     const shown = (await findRun(services, { repo, runId }))?.view;
-    return shown?.status === 'running' || shown?.status === 'planned' ? shown : pMapSkip;
+    const mergeNeedsPerson = shown?.tasks.some(({ status, wait }) => status === 'merged' && wait?.needs_person);
+    return shown && (shown.status === 'running' || shown.status === 'planned' || mergeNeedsPerson) ? shown : pMapSkip;
   };
   return {
     runs: await pMap(ids, view, { concurrency: 16 }),

@@ -140,7 +140,8 @@ async function nudgeTask(
 function resultOfWaking(before: Task, now: Task, skipReview: boolean): Effect | undefined {
   if (before.watchOnly && before.status === 'dispatching') return { action: 'dispatched_planned' };
   if (isMergeCandidate(before, skipReview) && !before.policy.auto_merge) return { action: 'manual_merge_required' };
-  if (mayStillChange(before) && (waitsForPerson(now) || before.trouble)) return { action: 'skipped' };
+  const isOpen = mayStillChange(before) || before.followsBase;
+  if (isOpen && (waitsForPerson(now) || before.trouble)) return { action: 'skipped' };
 }
 
 /** Somebody who runs an imported task with `--skip-review` wants no sessions spent on reviewing it. The gate itself stays. */
@@ -157,6 +158,7 @@ function takeOver(services: Services, doc: Doc<Task>, request: AdvanceRequest): 
 async function merge(services: Services, doc: Doc<Task>, request: AdvanceRequest): Promise<Effect> {
   const { by, skipReview, merge_method: preferredMethod } = request;
   if (doc.value.watchOnly) await takeOver(services, doc, request);
+  const lastUpdate = doc.value.updates?.at(-1)?.at;
   const obstacle = await actOnTask(services, doc, async () => {
     const found = await retryBriefly(services, () =>
       mergeAutomatically(services, doc, { by, skipReview, preferredMethod }),
@@ -165,6 +167,9 @@ async function merge(services: Services, doc: Doc<Task>, request: AdvanceRequest
     return found;
   });
   if (!obstacle) return { action: 'merged' };
-  const [reason, retry_seconds] = [describeWait(obstacle), obstacle.seconds && Math.ceil(obstacle.seconds)];
+  const isLanding = obstacle.kind === 'in_line' || doc.value.updates?.at(-1)?.at !== lastUpdate;
+  const seconds =
+    obstacle.seconds ?? (isLanding && !needsPerson(obstacle) ? services.settings.poll_seconds : undefined);
+  const [reason, retry_seconds] = [describeWait(obstacle), seconds && Math.ceil(seconds)];
   return { action: needsPerson(obstacle) ? 'merge_failed' : 'skipped', reason, retry_seconds };
 }

@@ -89,11 +89,12 @@ describe('a task', () => {
         go('message', { status: 'needs_fix' }),
         go('request-review'),
         go('merge-gate'),
+        go('follow-base'),
         go('start-next'),
       ],
     });
     const round = ['Poll the agent', 'Wait for the agent', 'Poll the agent', 'Announce', 'Review', 'Announce'];
-    const finish = ['Merge gate', 'Merge', 'Announce', 'Start the next task', 'Done'];
+    const finish = ['Merge gate', 'Merge', 'Announce', "Follow the base's CI", 'Start the next task', 'Done'];
     expect(path.filter((name) => !name.endsWith('?'))).toEqual(
       ['Resume', 'Dispatch', round, 'Send fixes', round, finish].flat(),
     );

@@ -33,6 +33,13 @@ test('a merge that broke the base needs you everywhere, until its revert has mer
   expect(await inbox()).toMatch(/^Nothing needs you.*Merged .*It was reverted in #2/s);
 });
 
+test('`status` and `cron` name a run whose last merge broke the base', async () => {
+  const { user } = await afterBreakingTheBase();
+
+  expect.soft(await user.ok('status')).toContain('is red since');
+  expect.soft(await user.ok('cron')).toContain('is red since');
+});
+
 test('`release` says what broke the base, and starts the tasks that waited', async () => {
   const { user, id } = await afterBreakingTheBase(TWO_TASKS);
   const { pull_request } = await user.task(id);

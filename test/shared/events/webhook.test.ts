@@ -35,7 +35,14 @@ test('unsigned, malformed, oversized, unknown and misdirected webhooks do no har
     if ((await post(name, body)) !== 200) queued.add(name);
   }
   await team.drained();
-  expect([...queued]).toEqual(['check_run', 'check_suite', 'pull_request', 'pull_request_review', 'status']);
+  expect([...queued]).toEqual([
+    'check_run',
+    'check_suite',
+    'issue_comment',
+    'pull_request',
+    'pull_request_review',
+    'status',
+  ]);
   expect([...team.answers(first.number), ...team.answers(second.number), ...repo.allStatuses]).toEqual([]);
 
   const form = new URLSearchParams({ payload: JSON.stringify(payload) }).toString();

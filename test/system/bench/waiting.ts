@@ -10,10 +10,10 @@ const SWEEP_MS = 5 * MINUTE;
 const HELD_SECONDS = 1e6;
 
 /**
- * Brings tasks to a pass that waits for `merge`, and counts what the next `duration` takes.
+ * Brings tasks to a pass that waits for `merge`, or with `held` for a colleague who has commented, and counts what the next `duration` takes.
  * The clock jumps to the end of the next wait once every worker waits, so a busy machine changes no count.
  */
-async function waitForPerson(tasks: number, duration: number, { onAws = false } = {}) {
+async function waitForPerson(tasks: number, duration: number, { onAws = false, held = false } = {}) {
   const wanted = new Map();
   const waits = new Map();
   const contextOf = onAws ? runtimesOnAws() : (_name, context) => context;
@@ -21,6 +21,7 @@ async function waitForPerson(tasks: number, duration: number, { onAws = false } 
   const world = await startWorld({
     settings: { poll_seconds: 30, max_sessions: 200 },
     secondMs: 5,
+    files: { '.github/workflows/ci.yml': 'on: pull_request\n', 'jules-agent.toml': 'hold_paths = ["db/"]\n' },
     async invoke(name, event, context, real) {
       if (name === 'advance' && !sweeping) return;
       const result = await real(event, contextOf(name, context));
@@ -36,10 +37,13 @@ async function waitForPerson(tasks: number, duration: number, { onAws = false } 
   try {
     let now = Date.now();
     Date.now = () => now;
-    world.jules.script = (session) =>
-      session.lane ? session.report() : session.openPull({ [`${session.id}.js`]: 'export const note = 1;\n' });
+    world.jules.script = (session) => {
+      if (session.lane) return session.report();
+      const { number } = session.openPull({ [`${session.id}.js`]: 'export const note = 1;\n' });
+      if (held) world.repo.comment(number, 'Not yet.');
+    };
     for (const index of range(tasks)) {
-      await world.run();
+      await world.run({ auto_merge: held });
       await until(() => waits.size > index - 10);
     }
     const allWait = () => until(() => waits.size === tasks);
@@ -72,10 +76,10 @@ async function waitForPerson(tasks: number, duration: number, { onAws = false } 
   }
 }
 
-async function countRequests(tasks: number, most: number): Promise<Row> {
-  const { sent, counted } = await waitForPerson(tasks, HOUR);
+async function countRequests(tasks: number, most: number, held = false): Promise<Row> {
+  const { sent, counted } = await waitForPerson(tasks, HOUR, { held });
   return {
-    measure: `GitHub requests of ${tasks} passed tasks in their first hour of waiting`,
+    measure: `GitHub requests of ${tasks} ${held ? 'held' : 'passed'} tasks in their first hour of waiting`,
     result: `${counted} that count, of ${sent.toLocaleString('en')}`,
     goal: `under ${most.toLocaleString('en')} that count`,
     ok: sent > 0 && counted < most,
@@ -90,5 +94,5 @@ export async function benchWaiting(): Promise<Row[]> {
     goal: 'under $0.01',
     ok: sent > 0 && dollarsFor(counts) < 0.01,
   };
-  return [await countRequests(10, 200), await countRequests(100, 1000), cost];
+  return [await countRequests(10, 200), await countRequests(10, 200, true), await countRequests(100, 1000), cost];
 }
