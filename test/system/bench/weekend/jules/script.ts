@@ -1,8 +1,7 @@
-import { MINUTE } from '../../../../shared/base/time.ts';
-import { Scheduler } from '../../simulation/scheduler.ts';
+import { MINUTE } from '../../../../../shared/base/time.ts';
+import { Scheduler } from '../../../simulation/scheduler.ts';
 
 export const DAILY_SESSIONS = 60;
-export const DAYS = 3;
 export const REPOS = ['example/shop', 'example/api', 'example/admin'];
 const LANES = 3;
 

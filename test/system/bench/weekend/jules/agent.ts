@@ -1,10 +1,13 @@
-import { ServiceError } from '../../../../shared/base/errors.ts';
-import { DAY, MINUTE, SECOND } from '../../../../shared/base/time.ts';
-import { fileOf, flawedLine, flawedLinesOf, RED_LINE, soundLine, titleOf } from './code.ts';
+import { ServiceError } from '../../../../../shared/base/errors.ts';
+import { DAY, MINUTE, SECOND } from '../../../../../shared/base/time.ts';
+import { fileOf, flawedLine, flawedLinesOf, reportOn, soundLine, titleOf } from '../code.ts';
 import { DAILY_SESSIONS } from './script.ts';
 
+const RED_LINE = flawedLine('rounded', 'red');
+const AUTHOR = 'google-labs-jules[bot]';
+
 /** A Jules that follows the script, mends only what a message names, and refuses a session past the day's quota. */
-export function scriptedJules(sim, script, repos) {
+export function scriptedJules(sim, script, repoOf) {
   const sessions = [];
   const byId = (id) => sessions[Number(id) - 1];
   const since = (time) => sessions.filter(({ createdAt }) => createdAt > time);
@@ -15,39 +18,44 @@ export function scriptedJules(sim, script, repos) {
     activities.push({ id: `${id}-${activities.length}`, time, kind, text, patches: [] });
   }
 
+  const textOf = ({ head, task }) => repoOf(task).api.readFile(head, fileOf(task));
+
+  function write(pull, text, { mergesBase = false } = {}) {
+    const { git, push } = repoOf(pull.task);
+    const tree = mergesBase ? git.mergeTrees(pull.head, 'main').tree : git.treeOf(pull.head);
+    push(pull, mergesBase ? [pull.head, 'main'] : [pull.head], { ...tree, [fileOf(pull.task)]: text }, AUTHOR);
+  }
+
   function firstDraft({ name, defect, red }, old) {
     const lines = [old, soundLine(name), defect && flawedLine('discount'), red && RED_LINE];
     return lines.filter(Boolean).join('\n');
   }
 
   function answer({ task, pull }, message, round) {
-    const repo = repos[task.repo];
+    const repo = repoOf(task);
     const fix = task.neverFixed ? 'flawed' : task.fixes[round];
-    let text = repo.textOf(pull);
+    let text = textOf(pull);
     for (const line of flawedLinesOf(text).filter((one) => fix !== 'empty' && message.includes(titleOf(one))))
       text = text.replace(line, (fix === 'flawed' ? flawedLine : soundLine)(['shipping', 'tax', 'tip'][round]));
     if (message.includes('unit-tests')) text = text.replace(RED_LINE, soundLine('rounded'));
     const mergesBase = task.resolves && repo.conflicts(pull) && /conflict/i.test(message);
-    repo.write(pull, mergesBase ? `${repo.api.readFile('main', fileOf(task))}\n${text}` : text, { mergesBase });
+    write(pull, mergesBase ? `${repo.api.readFile('main', fileOf(task))}\n${text}` : text, { mergesBase });
   }
 
   async function code(session) {
     const { id, task, inbox } = session;
-    const repo = repos[task.repo];
+    const repo = repoOf(task);
     const checkout = repo.git.branches.get('main');
     await sim.sleep(task.codingMs);
-    session.pull = repo.open(
-      task,
-      `jules-${id}`,
-      checkout,
-      firstDraft(task, repo.api.readFile(checkout, fileOf(task))),
-    );
+    const [headBranch, tree] = [`jules-${id}`, repo.git.treeOf(checkout)];
+    repo.git.commit(headBranch, [checkout], { ...tree, [fileOf(task)]: firstDraft(task, tree[fileOf(task)]) });
+    session.pull = repo.open(session, { headBranch, author: AUTHOR, draft: task.draft });
     for (let round = 0; ; round++) {
       log(session, 'progress', 'Pushed');
       session.state = 'COMPLETED';
       if (task.emptyCommits) {
         await sim.sleep(sim.between(10 * SECOND, 15 * MINUTE));
-        repo.write(session.pull, repo.textOf(session.pull));
+        write(session.pull, textOf(session.pull));
       }
       if (inbox.length === 0) await new Promise((resolve) => Object.assign(session, { nudge: resolve }));
       session.state = 'IN_PROGRESS';
@@ -56,27 +64,14 @@ export function scriptedJules(sim, script, repos) {
     }
   }
 
-  /** The correctness lane and a follow-up see every defect. The others see none. */
-  function report({ task, lane, text, commit, request }) {
-    const flawed = ['correctness', 'follow-up'].includes(lane) ? flawedLinesOf(text) : [];
-    const findings = flawed.map((quote) => {
-      const line = text.split('\n').indexOf(quote) + 1;
-      return { file: fileOf(task), line, severity: 'high', title: titleOf(quote), quote };
-    });
-    const fixed = [...request.prompt.matchAll(/\b(f-[0-9a-f]+).*Off by one in (\w+)/g)]
-      .filter(([, , name]) => !text.includes(flawedLine(name)))
-      .map(([, id]) => id);
-    const verdict = findings.length > 0 ? 'request_changes' : 'approve';
-    return `\`\`\`json\n${JSON.stringify({ commit, verdict, fixed, findings })}\n\`\`\``;
-  }
-
   async function review(session) {
     const { task, lane, request } = session;
     [, session.commit] = /"commit": "(\w+)"/.exec(request.prompt);
-    session.text = repos[task.repo].api.readFile(session.commit, fileOf(task));
+    session.text = repoOf(task).api.readFile(session.commit, fileOf(task));
     await sim.sleep(sim.between(4 * MINUTE, 12 * MINUTE));
     session.reported = !(lane === 'security' && task.refused);
-    log(session, 'agent_message', session.reported ? report(session) : 'Sorry, I cannot fulfill your request.');
+    const words = session.reported ? reportOn(session, request.prompt) : 'Sorry, I cannot fulfill your request.';
+    log(session, 'agent_message', words);
     session.state = 'COMPLETED';
   }
 
@@ -109,5 +104,5 @@ export function scriptedJules(sim, script, repos) {
       byId(id).archived = true;
     },
   };
-  return { api, sessions, sessionsLeft };
+  return { api, sessions, sessionsLeft, textOf, write };
 }
