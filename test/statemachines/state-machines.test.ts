@@ -90,8 +90,8 @@ describe('a task', () => {
         go('request-review'),
         go('merge-gate'),
         go('follow-base'),
-        go('start-next'),
       ],
+      'follow-base': [go('start-next')],
     });
     const round = ['Poll the agent', 'Wait for the agent', 'Poll the agent', 'Announce', 'Review', 'Announce'];
     const finish = ['Merge gate', 'Merge', 'Announce', "Follow the base's CI", 'Start the next task', 'Done'];
