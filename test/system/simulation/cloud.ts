@@ -5,7 +5,7 @@ import { workerName } from '../../../shared/worker/workers.ts';
 import { runExecution } from './states.ts';
 
 const WRITES =
-  /^(put|delete|start|endWait|(en|de)queue|notify|create|send|approve|archive|merge|edit|set|update|mark|close|advance|open)/;
+  /^(put|delete|start|endWait|(en|de)queue|notify|create|send|approve|archive|merge|edit|set|update|mark|close|advance|open(?=Pull$)|rerun|revert)/;
 /** These lose more replies than the rest, and each one's are counted. */
 const PUBLISHING = ['createBlob', 'createTree', 'createCommit', 'createBranch', 'advanceBranch', 'openPull'];
 

@@ -7,7 +7,7 @@ export const CI_FILE = '.github/workflows/ci.yml';
 export const isBlocker = ({ severity }) => severity === 'high' || severity === 'critical';
 
 /** What is written into the repository, and the truth about its defects. */
-export function simulatedCode(sim, git) {
+export function simulatedCode(sim, git, settingsFiles) {
   const deletion = { file: TESTS, severity: 'critical', title: 'The auth tests were deleted' };
   const defects = [deletion];
   const deletedOn = new Set();
@@ -30,7 +30,12 @@ export function simulatedCode(sim, git) {
 
   const isIn = (tree, { file, quote }) => (quote ? tree[file]?.includes(quote) === true : !(file in tree));
 
-  git.commit('release', [], { [SHARED]: writeLine(SHARED, 'sound'), [TESTS]: TEST_CODE, [HELPERS]: 'help();' });
+  git.commit('release', [], {
+    ...settingsFiles,
+    [SHARED]: writeLine(SHARED, 'sound'),
+    [TESTS]: TEST_CODE,
+    [HELPERS]: 'help();',
+  });
   // One commit ahead, so that a pull request shows another diff once it is retargeted.
   git.commit('main', ['release'], { ...git.treeOf('release'), 'src/next.js': writeLine('src/next.js', 'sound') });
 

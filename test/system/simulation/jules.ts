@@ -159,7 +159,7 @@ export function simulatedJules(sim, world) {
       const pull = github.pulls.find(({ headBranch }) => headBranch === request.branch);
       sim.require(!lane || (!request.automationMode && request.requirePlanApproval), '5: a review session may push');
       if (lane) Object.assign(session, assignmentOf(pull, request.prompt));
-      else [session.task] = request.prompt.split('\n');
+      else session.task = world.backlog.taskOf(request.prompt);
       watch.created(session, world.sessions);
       world.sessions.push(session);
       sessions.push(session);

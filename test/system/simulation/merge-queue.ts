@@ -1,8 +1,12 @@
 import { MINUTE } from '../../../shared/base/time.ts';
 
+/** Time enough to see a hold and to leave, once nothing breaks. */
+const NOTICE_MS = 25 * MINUTE;
+
 /** GitHub's merge queue, in the schedules that have one. The credential could merge past it. */
-export function simulatedMergeQueue(sim, { watch, isStormy }, { pullOf, conflicts, land, emit }) {
-  const kind = sim.choose({ none: 8, ruleset: 1, classic: 1 });
+export function simulatedMergeQueue(sim, { git, watch, team, later, isStormy }, { pullOf, conflicts, land, emit }) {
+  const kind = sim.choose({ none: 6, ruleset: 1, classic: 1 });
+  const counts = { heldInQueue: 0 };
   const answers = new Map();
   const entries = new Map();
   const removals = new Map();
@@ -23,8 +27,22 @@ export function simulatedMergeQueue(sim, { watch, isStormy }, { pullOf, conflict
     return entries.get(pull);
   }
 
+  /** A queue can finish just after a hold. So this one is slow, to show whether the pull request would ever be taken out. */
+  async function outlastHolds(pull, entry) {
+    const holdsNow = () => team.holdsOn(pull, git.branches.get(pull.baseBranch)).map(({ id }) => id);
+    const holds = holdsNow();
+    if (holds.length === 0) return;
+    counts.heldInQueue++;
+    const stays = () => entryOf(pull) === entry && holdsNow().some((id) => holds.includes(id));
+    for (let calmMs = 0; calmMs < NOTICE_MS && stays(); calmMs += isStormy() ? 0 : MINUTE) await later(MINUTE);
+    sim.require(!stays() || watch.askedToMerge.has(pull.task), `holds: #${pull.number} stayed in the merge queue`);
+  }
+
   async function waitInQueue(pull, entry) {
-    await sim.sleep(sim.between(MINUTE, 10 * MINUTE));
+    const ms = sim.between(MINUTE, 10 * MINUTE);
+    if (sim.chance(0.4)) later(sim.between(0, ms), () => team.signal(pull));
+    await sim.sleep(ms);
+    if (entryOf(pull) === entry && entry.automatic) await outlastHolds(pull, entry);
     if (entryOf(pull) !== entry) return;
     const end = conflicts(pull) ? 'merge_conflict' : sim.choose({ merged: 6, failed_checks: 3, manual: +isStormy() });
     sim.trace('the merge queue ends', `#${pull.number}`, end);
@@ -51,7 +69,7 @@ export function simulatedMergeQueue(sim, { watch, isStormy }, { pullOf, conflict
   }
 
   /** `judge` checks a request as it would a merge. */
-  const api = (judge) => ({
+  const api = (judge, { automatic }) => ({
     hasMergeQueue: () => kind === 'ruleset',
     queuePlace(number) {
       const pull = pullOf(number);
@@ -62,7 +80,7 @@ export function simulatedMergeQueue(sim, { watch, isStormy }, { pullOf, conflict
       const pull = pullOf(number);
       if (head === pull.head && pull.state === 'open') judge(pull);
 
-      const entry = { head, base: pull.baseBranch, review: watch.taskFor(pull.task)?.review?.id };
+      const entry = { head, automatic, base: pull.baseBranch, review: watch.taskFor(pull.task)?.review?.id };
       if (sim.chance(0.7)) return join(pull, entry);
       const pending = { kind: 'queued', pending: `request-${++lastId}` };
       answers.set(pending.pending, pending);
@@ -72,5 +90,5 @@ export function simulatedMergeQueue(sim, { watch, isStormy }, { pullOf, conflict
     queueAnswer: (_number, request) => answers.get(request),
     dequeue: (number) => void (entryOf(pullOf(number)) && remove(pullOf(number), 'manual')),
   });
-  return { api, exists: kind !== 'none' };
+  return { api, counts, exists: kind !== 'none' };
 }

@@ -10,6 +10,7 @@ const DEEDS = [
   'enqueue',
   'updateBranch',
   'markReady',
+  'rerunFailedJobs',
   'createBranch',
   'advanceBranch',
   'openPull',

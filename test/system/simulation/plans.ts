@@ -2,7 +2,7 @@
  * Runs as graphs, and people who edit them. What each task depends on is known from what was asked, never from the table.
  * While the outcome of an edit is unknown, a task has two possible lists of dependencies, and either may be met.
  */
-export function simulatedPlans(sim, { watch, github, accepted }) {
+export function simulatedPlans(sim, { watch, github, greenBase, accepted }) {
   const counts = { dependants: 0, edits: 0, lostEdits: 0 };
   const possible = new Map();
   const deleted = new Set();
@@ -12,8 +12,9 @@ export function simulatedPlans(sim, { watch, github, accepted }) {
   const runOf = (title) => title.split(' of ')[1];
   const someOf = (titles) => titles.filter(() => sim.chance(0.5));
 
+  const isBaseSound = (pull) => pull.isReverted || watch.goneOnFrom.has(pull.task) || !greenBase.jobHoldingUp(pull);
   const isMet = (title, trail) =>
-    github.pulls.some(({ task, state }) => task === title && state === 'merged') ||
+    github.pulls.some((pull) => pull.task === title && pull.state === 'merged' && isBaseSound(pull)) ||
     (deleted.has(title) && !trail.includes(title) && mayStart(title, trail));
   const mayStart = (title, trail = []) =>
     sentOn.has(title) ||
@@ -71,7 +72,7 @@ export function simulatedPlans(sim, { watch, github, accepted }) {
     },
 
     async edit(ask, task, turn) {
-      if (beingEdited.has(task.runId)) return;
+      if (beingEdited.has(task.runId) || task.issue) return;
       beingEdited.add(task.runId);
       await editOnce(ask, task, turn);
       beingEdited.delete(task.runId);
@@ -87,7 +88,13 @@ export function simulatedPlans(sim, { watch, github, accepted }) {
 
     created({ lane, task }) {
       if (lane) return;
-      sim.require(mayStart(task), `plans: ${task} started, and its plan says ${JSON.stringify(possible.get(task))}`);
+      const unsound = github.pulls.find(
+        (pull) => possible.get(task).flat().includes(pull.task) && pull.state === 'merged' && !isBaseSound(pull),
+      );
+      const why = unsound
+        ? `the base is not green since #${unsound.number}`
+        : `its plan says ${JSON.stringify(possible.get(task))}`;
+      sim.require(mayStart(task), `plans: ${task} started, and ${why}`);
       if (possible.get(task).some((list) => list.length > 0)) counts.dependants++;
     },
   };

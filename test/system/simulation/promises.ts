@@ -34,6 +34,9 @@ export function watchPromises(sim, { git, code }, storedTasks) {
     ...findings,
     counts,
     mayBeSkipped,
+    /** The tasks that a person has named in a `merge`, and in a `release` once they were merged. */
+    askedToMerge: new Set(),
+    goneOnFrom: new Set(),
     movedUnanswered,
     isWarnedOf,
     policies,
@@ -87,7 +90,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
     /** The lane has said all that it will, and left no doubt. */
     reported: (session) => clearReports.add(session),
 
-    mayMerge(pull, { base, baseHead, automatic, checks }) {
+    mayMerge(pull, { base, baseHead, automatic }) {
       const policy = policies.get(pull.task);
       const merge = `#${pull.number} was merged at ${pull.head.slice(0, 7)} into ${base}`;
       const witnesses = [...clearReports].filter((session) => changes.sawTheChange(session, baseHead, pull.head));
@@ -114,11 +117,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
         const blocker = findings.openBlocker(pull);
         sim.require(!blocker, `blockers: ${merge}, with this open: ${blocker?.severity}: ${blocker?.title}`);
       }
-      if (automatic) {
-        const unfinished = checks.find(({ state }) => state !== 'success');
-        sim.require(!unfinished, `CI: ${merge}, while ${unfinished?.name} was ${unfinished?.state}`);
-        sim.require(base === policy.base, `base: ${merge}, and its run's base is ${policy.base}`);
-      }
+      if (automatic) sim.require(base === policy.base, `base: ${merge}, and its run's base is ${policy.base}`);
       sim.require(
         taskFor(pull.task)?.status !== 'cancelled',
         `cancel: #${pull.number} was merged after its task was cancelled`,
@@ -127,11 +126,25 @@ export function watchPromises(sim, { git, code }, storedTasks) {
   };
 }
 
+/** A wait whose cause is not there, or no longer. */
+function findIdleWait({ wait, followsBase }, pull, { git, github, team, greenBase }) {
+  if (followsBase && !wait) return 'follows its base for no reason';
+  if (wait?.kind === 'held' && team.signalsOn(pull, git.branches.get(pull.baseBranch)).length === 0)
+    return 'is held by nothing';
+  if (['base_red', 'broke_base'].includes(wait?.kind) && !greenBase.isRed(pull.baseBranch))
+    return 'waits for a base that is not red';
+  if (wait?.kind === 'reverting' && github.revertOf(pull.number).state !== 'open')
+    return 'waits for a revert that is over';
+}
+
 /** Promise 3. What has not come to rest, if anything. */
-export function unrest({ table, jules, github, accepted, watch }) {
+export function unrest(world) {
+  const { table, jules, github, accepted, watch } = world;
   const tasks = table.values('tasks#');
   for (const title of accepted) {
-    const copies = tasks.filter((task) => task.title === title).length;
+    // An issue whose task was withdrawn may get another.
+    const all = tasks.filter((task) => task.title === title);
+    const copies = all.filter(({ withdrawn }) => !withdrawn).length || Math.min(all.length, 1);
     if (copies !== 1) return `${title} was accepted, and is stored ${copies} times`;
   }
   if (table.values('runs#').some(({ pendingEdit }) => pendingEdit)) return 'an edit of a plan is left half done';
@@ -140,13 +153,18 @@ export function unrest({ table, jules, github, accepted, watch }) {
     const [reason, actions] = [reasonOf(task), nextActionsOf(task)];
     const pull = task.pull && github.pulls[task.pull.number - 1];
     const blocked = task.dependsOn.some(
-      (id) => !tasks.some((other) => other.runId === task.runId && other.id === id && other.status === 'merged'),
+      (id) =>
+        !tasks.some(
+          (other) => other.runId === task.runId && other.id === id && other.status === 'merged' && !other.followsBase,
+        ),
     );
     const atRest =
       task.status === 'planned'
         ? blocked || task.watchOnly
         : task.status === 'merged' || task.status === 'cancelled' || (reason && actions.length > 0);
     if (!atRest || task.trouble || task.cancelledBy) return `${task.runId}:${task.id} is ${task.status}: ${reason}`;
+    const idle = findIdleWait(task, pull, world);
+    if (idle) return `${task.title} ${idle}`;
     if (task.status === 'merged' && pull.state !== 'merged') return `${task.title} counts as merged, and is not`;
     if (pull?.state === 'merged' && !pull.byHand && task.status !== 'merged')
       return `${task.title} was merged by us, and is ${task.status}`;

@@ -6,6 +6,15 @@ const WRITE = 'shared/task/coding/push/write-commit.ts';
 const BREAKDOWN = 'shared/task/coding/breakdown.ts';
 const DECIDE = 'shared/review/lanes/decide.ts';
 const AGENT = 'shared/agents/runner-agent.ts';
+const CI = 'shared/task/merging/ci-obstacles.ts';
+const EXPECTED = 'shared/task/ci/expected.ts';
+const RERUN = 'shared/task/ci/rerun.ts';
+const HOLDS = 'shared/task/merging/holds.ts';
+const REMARKS = 'shared/github/remarks.ts';
+const FOLLOW = 'shared/task/run/follow-base.ts';
+const INTAKE = 'shared/commands/intake/rules.ts';
+const TAKE = 'shared/commands/intake/take.ts';
+const ISSUE = 'shared/task/coding/issue-check.ts';
 
 /** Each takes one safeguard out of the source, to show that the simulation notices. */
 export const SABOTAGE = {
@@ -24,7 +33,7 @@ export const SABOTAGE = {
   "a dismissal's severity": ['shared/review/findings/rounds/ids.ts', /bySeverity\(finding, dismissed\) >= 0/, 'true'],
   "the fingerprint's new blob": ['shared/review/change/fingerprint.ts', /now\?\.mode, now\?\.sha\)/, 'now?.mode)'],
   'the limit on a follow-up': ['shared/review/basis.ts', /, review\.followUpLines\)/, ', 1000)'],
-  'the wait for a workflow': ['shared/task/merging/merge-rules.ts', /inState\(checks, 'pending'\)/, '[]'],
+  'the wait for a workflow': [CI, /inState\(checks, 'pending'\)/, '[]'],
   'the reserved review': ['shared/task/record/need.ts', /sessions: 1 \+ review,/, 'sessions: 1, spare: 0,'],
   'the count before a grant': ['shared/worker/admission.ts', /await countWait\(services\)/, 'undefined'],
   'the wait for an update': ['shared/task/merging/gate-decision.ts', / \?\? unfinishedUpdate\(task, facts\)/, ''],
@@ -43,6 +52,52 @@ export const SABOTAGE = {
   "the limit on a lane's restarts": [DECIDE, /if \(isRestart\)/, 'if (false)'],
   "a broken lane's objections": [DECIDE, /said\.some\(speaksAgainstPass\)/, 'false'],
   "a broken lane's conduct": ['shared/review/lanes/poll.ts', / && conduct\.compliance !== 'violated'/, ''],
+
+  'the wait for late CI': ['shared/task/merging/merge-rules.ts', /missingCi\(task, facts, patience\),/, ''],
+  'the workflows that a change starts': [EXPECTED, /if \(hasAny\) return \[\.\.\.workflows, /, 'if (hasAny) return ['],
+  "the signs of another system's CI": [EXPECTED, /if \(hasAny\) return/, 'return'],
+  "an earlier head's checks": [CI, /checksToComeAgain\(checks, expected\)/, '[]'],
+  'the note of a second run': [RERUN, /if \(doc\.isStored\)/, 'if (false)'],
+  'the wait for the end of a run': [RERUN, /!run\.isRunning && /, ''],
+  'the blame on a red base': ['shared/task/coding/repair.ts', /=> !blameOnBase\(/, '=> true || !blameOnBase('],
+  'the blame on a repaired base': ['shared/task/ci/base.ts', /if \(place !== 0 && /, 'if (false && '],
+  'the test with a red base': [CI, /if \(red\.length > 0 && /, 'if (false && '],
+  'the test with our last merge': [CI, /if \(missedMerge\) return/, 'if (false) return'],
+  'the wait for a merge on its way': ['shared/task/merging/our-merges.ts', /other\?\.state === 'open'/, 'false'],
+  "the wait for a merge's CI": ['shared/task/record/graph.ts', / && !task\.followsBase;/, ';'],
+  'the notice of a broken base': [FOLLOW, /broken\.length > 0/, 'false'],
+  'the end of the watch on the base': [FOLLOW, /isSettled \|\| /, ''],
+  "a revert's intent": [
+    'shared/commands/revert.ts',
+    /callOnce\(doc, CAUSE, \{ call, find \}\)/,
+    "call().then((result) => ({ state: 'done', result }))",
+  ],
+
+  'the hold of a label': [HOLDS, /isAmong\(rules\.labels, label\)/, 'false'],
+  'the hold of a comment': [HOLDS, /\[\.\.\.comments, /, '['],
+  'the hold of a review': [HOLDS, /state === 'COMMENTED'/, 'false'],
+  "the hold of an issue's comment": [HOLDS, /\.\.\.onIssue\.filter/, '...[].filter'],
+  'the hold of hold_paths': [HOLDS, /rules\.paths\.length > 0/, 'false'],
+  'the change of a release': [HOLDS, /releasedHead === head/, 'releasedHead'],
+  'the remarks of a release': [HOLDS, /releasedRemarks\.includes\(said\.id\)/, 'releasedRemarks.length'],
+  'the last look for a hold': ['shared/task/merging/merge-facts.ts', /now\.activity !== pull\.activity/, 'false'],
+  'the leaving of the queue for a hold': ['shared/task/merging/queue.ts', /isHeld && !queued\.byPerson/, 'false'],
+  'the check of write access': [REMARKS, /mayWrite\[authors\.indexOf\(author\)\]/, 'true'],
+  'the check for a bot': [REMARKS, / && !author\.endsWith\('\[bot\]'\)/, ''],
+  'the check for our own text': [REMARKS, / && !OUR_TEXT\.test\(body\)/, ''],
+
+  'the skipping of a parent': [INTAKE, /issue\.openSubIssues > 0/, 'false'],
+  "the skipping of somebody else's issue": [INTAKE, /others\.length > 0/, 'false'],
+  'the skipping of an issue with a pull request': [INTAKE, /closers\.length > 0/, 'false'],
+  "the memory of a twin's title": [TAKE, /twin && batch/, 'false'],
+  "an issue's key": [TAKE, /key: `issue:/, 'key: Math.random() + `issue:'],
+  "a writer's comments in a request": [
+    'shared/commands/intake/request.ts',
+    /await remarksAmong\(github, comments\)/,
+    '[]',
+  ],
+  'the look for a closed issue': [ISSUE, /if \(!issue\.open\)/, 'if (false)'],
+  'the look for a lost label': [ISSUE, /!issueLabel \|\| /, 'true || '],
 
   'the lease check': [LEASE, /doc\.value\.lease\?\.id === lease/, 'doc.value.lease !== undefined'],
   'the limit on deaths': [CLAIM, /deaths > 1/, 'false'],

@@ -3,11 +3,14 @@ import { syncBuiltinESMExports } from 'node:module';
 import { HOUR, MINUTE, SECOND } from '../../../shared/base/time.ts';
 import { Settings } from '../../../shared/settings/settings.ts';
 import { simulatedAgents } from './agents.ts';
+import { simulatedBacklog } from './backlog.ts';
 import { simulatedBreakdowns } from './breakdowns.ts';
+import { CI_WAIT_MINUTES, drawCi, simulatedCi } from './ci.ts';
 import { simulatedCloud } from './cloud.ts';
 import { simulatedCode } from './code.ts';
 import { simulatedGit } from './git.ts';
 import { REPO, simulatedGitHub } from './github.ts';
+import { watchGreenBase } from './green-base.ts';
 import { simulatedJules } from './jules.ts';
 import { simulatedPauses } from './pauses.ts';
 import { simulatedPlans } from './plans.ts';
@@ -17,6 +20,7 @@ import { leftInLedger, simulatedQuota } from './quota.ts';
 import { simulatedRunners } from './runners.ts';
 import { Scheduler, START } from './scheduler.ts';
 import { KEYS, watchSecrets } from './secrets.ts';
+import { drawRules, simulatedTeam } from './team.ts';
 import { simulatedUsers } from './users.ts';
 
 const STORM_MS = 20 * MINUTE;
@@ -48,31 +52,51 @@ async function play(sim, product) {
   const pollSeconds = byWakesAlone ? 300 : { runner: 120, mixed: 60, jules: 45 }[agents.cast];
   const hasWebhooks = byWakesAlone || sim.chance(0.6);
 
+  // Most work skips its review in these, and people leave it alone, so that merges meet each other and the base's CI.
+  const isBrisk = sim.chance(0.35);
+
   const git = simulatedGit();
-  const code = simulatedCode(sim, git);
+  const [ciSetup, rules] = [drawCi(sim), drawRules(sim)];
+  const code = simulatedCode(sim, git, { ...ciSetup.files, ...rules });
   const watch = watchPromises(sim, { git, code }, () => cloud.table.values('tasks#'));
   const pauses = simulatedPauses(sim);
-  const world = { git, code, watch, pauses, agents, isStormy, sessions: [], accepted: new Set() };
+  const world = { git, code, watch, pauses, agents, isStormy, isBrisk, sessions: [], accepted: new Set() };
+  let undone = 0;
+  /** What a person has yet to do. There is no rest before it. */
+  world.later = (ms, deed = () => {}) => {
+    undone++;
+    const done = sim.sleep(ms).then(() => deed());
+    sim.spawn(() => done.then(() => undone--));
+    return done.catch(() => {});
+  };
+  world.hint = (hint, most) => {
+    for (let copies = hasWebhooks ? sim.between(0, most) : 0; copies > 0; copies--)
+      cloud.enqueue({ ...hint, repo: REPO, receivedAt: sim.now });
+  };
+  world.ci = simulatedCi(sim, world, ciSetup);
+  world.greenBase = watchGreenBase(sim, world);
+  world.team = simulatedTeam(sim, world, rules);
   world.breakdowns = simulatedBreakdowns(sim, world.sessions);
   world.pushes = watchPushes(sim, world);
-  world.github = simulatedGitHub(sim, world, (number) => {
-    for (let copies = hasWebhooks ? sim.between(0, 3) : 0; copies > 0; copies--)
-      cloud.enqueue({ kind: 'pull', repo: REPO, number, receivedAt: sim.now });
-  });
+  world.github = simulatedGitHub(sim, world);
   world.plans = simulatedPlans(sim, world);
-  const { github, plans, pushes, breakdowns } = world;
+  world.backlog = simulatedBacklog(sim, world);
+  const { github, plans, pushes, breakdowns, ci, greenBase, team, backlog } = world;
   const jules = simulatedJules(sim, world);
   const quota = simulatedQuota(sim, watch);
   const secrets = watchSecrets(sim);
   const titleOf = (task) => cloud.table.values('tasks#').find(({ runId, id }) => `${runId}:${id}` === task)?.title;
   const { created, messaged } = watch;
   watch.created = (session, earlier) => {
+    team.prompted(session.request.prompt);
+    backlog.created(session);
     agents.created(session);
     plans.created(session);
     created(session, earlier);
     breakdowns.created(session);
   };
   watch.messaged = (session, text) => {
+    team.prompted(text);
     messaged(session, text);
     breakdowns.messaged(session, text);
   };
@@ -86,6 +110,8 @@ async function play(sim, product) {
       quiet_minutes: 10,
       inline_comments: true,
       lane_minutes: 10,
+      ci_wait_minutes: CI_WAIT_MINUTES,
+      triggers: backlog.triggers,
     }),
     faultRate: () => (isStormy() ? severity : 0),
     outside: {
@@ -104,13 +130,25 @@ async function play(sim, product) {
           const butting = { title: titleOf(caller.subject.id), verb: sim.choose({ cancel: 4, move: 1, delete: 1 }) };
           sim.spawn(async () => users.act('first', 'mid-push', butting));
         };
-        return pauses.watch({
+        const raced = pauses.watch({
           ...api,
+          // It is the last call before the last read of the pull request.
+          queuePlace(number) {
+            const pull = github.pulls[number - 1];
+            if (!pull.wasAboutToMerge && sim.chance(0.2)) team.signal(pull);
+            pull.wasAboutToMerge = true;
+            return api.queuePlace(number);
+          },
           ...racing(0.15, github.meddle, 'merge'),
           ...racing(0.15, github.meddle, 'advanceBranch'),
           ...racing(0.03, buttIn, 'treeOf'),
           ...racing(0.06, buttIn, 'createBranch'),
         });
+        // A slow merge leaves time for another pull request to pass its gate.
+        const isSlow = () => isBrisk && caller.subject && sim.now < caller.startedAt + 10 * SECOND && sim.chance(0.5);
+        const merge = (...args) =>
+          isSlow() ? sim.sleep(30 * SECOND).then(() => raced.merge(...args)) : raced.merge(...args);
+        return { ...raced, merge };
       },
       onSend: secrets.sent,
       // Jules may be gone for good, so a move goes ahead without its answer, and warns that its session may go on.
@@ -139,11 +177,11 @@ async function play(sim, product) {
       for (let turn = 0; await sim.sleep(pause()).then(goOn); turn++) await deed(turn);
     });
   // A task on a runner makes more calls, so those schedules have fewer.
-  const userCount = sim.pick(agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
+  const userCount = isBrisk ? 2 : sim.pick(agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
   for (const user of ['first', 'second', 'third'].slice(0, userCount)) {
     sim.spawn(() => users.startRun(user));
     every(
-      () => sim.between(0, 4 * MINUTE),
+      () => sim.between(0, (isBrisk ? 20 : 4) * MINUTE),
       isStormy,
       (turn) => users.act(user, turn),
     );
@@ -158,8 +196,14 @@ async function play(sim, product) {
     () => true,
     async () => {
       await cloud.invoke('advance', {});
+      users.attend();
+      backlog.check(cloud.table.values('tasks#'));
       if (!isStormy())
-        restless = unrest({ ...world, table: cloud.table, jules }) ?? leftInLedger(cloud.table) ?? runners.findUnrest();
+        restless =
+          (undone > 0 ? 'people are still at work' : undefined) ??
+          unrest({ ...world, table: cloud.table, jules }) ??
+          leftInLedger(cloud.table) ??
+          runners.findUnrest();
       calmChecks = restless ? 0 : calmChecks + 1;
       sim.require(sim.now < START + STORM_MS + CALM_MS, `3: no rest: ${restless}`);
     },
@@ -171,7 +215,10 @@ async function play(sim, product) {
   return [
     { schedules: 1, [`${agents.cast}Schedules`]: 1, byWakesAlone: Number(byWakesAlone) },
     { calls: sim.calls, tasks: watch.policies.size, julesSessions: jules.sessions.length },
-    ...[watch, quota, pauses, plans, pushes, breakdowns, users].map(({ counts }) => counts),
+    ...[watch, quota, pauses, plans, pushes, breakdowns, users, ci, greenBase, team, backlog].map(
+      ({ counts }) => counts,
+    ),
+    ...github.counts,
     ...runners.counts,
     cloud.faults,
     Object.fromEntries(Object.entries(cloud.lostReplies).map(([method, count]) => [`${method}Lost`, count])),

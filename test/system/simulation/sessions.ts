@@ -6,7 +6,7 @@ import { assignmentOf } from './reviewer.ts';
  * A runner's sessions and messages are only items in the table. This shows them to the checks as they are written,
  * as the simulated Jules shows its own.
  */
-export function watchSessions(sim, { git, watch, sessions, leases, github }, table) {
+export function watchSessions(sim, { git, watch, sessions, leases, github, backlog }, table) {
   const counts = { runnerSessions: 0, takenOver: 0, clonesRemoved: 0 };
   const byId = (id) => sessions.find((session) => session.id === id);
   const rowsOf = (id, prefix) => table.query({ pk: `session#${id}`, from: prefix, to: `${prefix}~` });
@@ -19,7 +19,7 @@ export function watchSessions(sim, { git, watch, sessions, leases, github }, tab
     const session = { id, agent, lane, branch, request: { prompt }, messages: [], archivedAfter: 0 };
     session.number = ++counts.runnerSessions;
     if (lane) Object.assign(session, assignmentOf(github.pulls[pull - 1], prompt), { checkout: commit });
-    else [session.task] = prompt.split('\n');
+    else session.task = backlog.taskOf(prompt);
     session.pull = github.pulls.find(({ headBranch }) => headBranch === branch);
     sim.require(!lane || !branch, '5: a review session has a branch');
     sim.require(session.pull || !git.branches.has(branch), `2: ${branch} is given to a second session`);

@@ -1,6 +1,21 @@
+import { SUMMARY_MARKER } from '../../../shared/review/format/comment.ts';
+import { waitIdOf } from '../../../shared/task/record/waiting.ts';
+
+export const drawPolicy = (sim, { agents, isBrisk }, user) => ({
+  auto_merge: sim.chance(isBrisk ? 0.95 : 0.75),
+  auto_plan_approval: isBrisk || sim.chance(0.8),
+  skip_review: sim.chance(isBrisk ? 0.9 : 0.1),
+  review_lanes: sim.pick([['correctness'], ['correctness'], ['correctness', 'quality']]),
+  merge_fresh: sim.chance(isBrisk ? 0.1 : 0.3),
+  follow_up_lines: sim.pick([0, 2, 2, 150]),
+  ...agents.choose(user),
+});
+
 /** People at the CLI. */
-export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, breakdowns, agents, accepted }, cloud) {
-  const counts = { releases: 0, staleReleases: 0, moves: 0 };
+export function simulatedUsers(sim, world, cloud) {
+  const { watch, github, pauses, plans, pushes, breakdowns, agents, accepted, team, backlog, later } = world;
+  const counts = { releases: 0, staleReleases: 0, moves: 0, brokenBases: 0 };
+  const attended = new Set();
   const firstHeld = new Map();
 
   /** As the CLI does it: a call with an idempotency key is repeated until it is answered. */
@@ -24,19 +39,12 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, brea
     pauses.allow('task' in params, async () => (await ask(user, route, params, body)).status);
 
   async function startRun(user) {
-    const policy = {
-      auto_merge: sim.chance(0.75),
-      auto_plan_approval: sim.chance(0.8),
-      skip_review: sim.chance(0.1),
-      review_lanes: sim.pick([['correctness'], ['correctness'], ['correctness', 'quality']]),
-      merge_fresh: sim.chance(0.3),
-      follow_up_lines: sim.pick([0, 2, 2, 150]),
-      ...agents.choose(user),
-    };
+    if (backlog.exists && user === 'first') return backlog.start(ask);
+    const policy = drawPolicy(sim, world, user);
     const titles = sim
-      .pick([['a'], ['a'], ['a'], ['a', 'b'], ['a', 'b', 'c']])
+      .pick([['a'], ['a', 'b'], ...(world.isBrisk ? [] : [['a'], ['a'], ['a', 'b', 'c']])])
       .map((letter) => `Task ${letter} of ${user}`);
-    const base = sim.pick([undefined, undefined, 'main', 'release']);
+    const base = world.isBrisk ? 'main' : sim.pick([undefined, undefined, 'main', 'release']);
     for (const title of titles) watch.policies.set(title, { ...policy, base: base ?? 'main' });
     const plan = plans.drawPlan(titles);
     const status = await call(
@@ -51,7 +59,7 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, brea
 
   /** Sets aside a finding that the summary comment shows, which may be out of date. */
   async function dismiss(user, pull) {
-    const summary = pull?.comments[0]?.body ?? '';
+    const summary = pull?.comments.find(({ body }) => body.includes(SUMMARY_MARKER))?.body ?? '';
     const idOf = ({ severity, title }) => /f-[0-9a-f]+/.exec(summary.split(`**${severity}: ${title}**`)[1] ?? '')?.[0];
     const defect = sim.pick(watch.raisedOn(pull).filter((one) => idOf(one) && !watch.isDismissed(pull, one)));
     if (!defect) return;
@@ -75,6 +83,43 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, brea
     const status = await call(user, 'POST overrides /tasks/{task}/release', params, { tree });
     if (status === 200) counts.releases++;
     if (status === 409 && tree !== held.tree) counts.staleReleases++;
+  }
+
+  /** Mostly of the hold that they were shown. Somebody may write or push while they read. */
+  async function releaseHold(user, params, task) {
+    const pull = github.pulls[task.pull?.number - 1];
+    if (!pull || task.status === 'awaiting_release') return;
+    const { wait } = task;
+    const isPinned = wait?.kind === 'held' && sim.chance(0.7);
+    const named = isPinned
+      ? { remarks: wait.remarks, heads: wait.files.length > 0 ? [task.pull.head] : [] }
+      : undefined;
+    // One that names no head is also for the dependants of a task that has been merged meanwhile.
+    const isForDependants = task.status === 'merged';
+    const body = isForDependants ? {} : { head_sha: task.pull.head, wait_id: isPinned ? waitIdOf(task) : undefined };
+    const ask = () => call(user, 'POST overrides /tasks/{task}/release', params, body);
+    if (isForDependants) return watch.goneOnFrom.add(task.title) && ask();
+    if (sim.chance(0.4)) team.signal(pull);
+    await team.releasing(pull, named, ask);
+    if (sim.chance(0.2)) github.pushAsPerson(pull);
+  }
+
+  /** Two people may press the button at once. */
+  function revert(user, params) {
+    const once = () => call(user, 'POST repos /tasks/{task}/revert', params);
+    return sim.chance(0.6) ? Promise.all([once(), once()]) : once();
+  }
+
+  /** Somebody answers most holds and broken bases, once, even after the storm. */
+  function attend() {
+    for (const { title, wait } of cloud.table.values('tasks#')) {
+      const verbs = { held: { unhold: 8, none: 2 }, broke_base: { revert: 5, unhold: 2, none: 3 } }[wait?.kind];
+      if (!verbs || attended.has(`${title} ${wait.kind}`)) continue;
+      attended.add(`${title} ${wait.kind}`);
+      if (wait.kind === 'broke_base') counts.brokenBases++;
+      const verb = sim.choose(verbs);
+      if (verb !== 'none') later(0, () => act('first', 'attending', { title, verb }));
+    }
   }
 
   const retry = (user, params, { title }, body) =>
@@ -116,9 +161,12 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, brea
       skip: 0.3,
       delete: 0.2,
       move: 2,
+      unhold: 0.5,
+      revert: task.status === 'merged' ? 3 : 0.2,
     };
     const verb = butting?.verb || (sim.chance(0.7) && fitting[task.status]) || sim.choose(any);
     const params = { task: `${task.runId}:${task.id}` };
+    if (verb === 'merge' || verb === 'skip') watch.askedToMerge.add(task.title);
     switch (verb) {
       case 'sync':
         return call(user, 'POST repos /sync', {});
@@ -141,6 +189,10 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, brea
         return dismiss(user, github.pulls[task.pull?.number - 1]);
       case 'release':
         return release(user, params, task);
+      case 'unhold':
+        return releaseHold(user, params, task);
+      case 'revert':
+        return revert(user, params);
       case 'move':
         return agents.mayMove && move(user, params, task);
       case 'next':
@@ -158,6 +210,7 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, brea
         return call(user, 'POST overrides /tasks/{task}/merge', params);
       case 'delete':
         plans.deleting(task.title);
+        backlog.deleting(task.title);
         return accepted.delete(task.title) && call(user, 'DELETE repos /tasks/{task}', params);
       case 'retry':
         return retry(user, params, task);
@@ -168,5 +221,5 @@ export function simulatedUsers(sim, { watch, github, pauses, plans, pushes, brea
     }
   }
 
-  return { counts, call, startRun, act };
+  return { counts, call, startRun, act, attend };
 }
