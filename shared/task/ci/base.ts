@@ -40,15 +40,16 @@ export function standingOnBase(history: History, wanted: Check) {
 export const redOnBase = (history: History, wanted: Check[]) =>
   thatRun(wanted).flatMap((check) => standingOnBase(history, check).red ?? []);
 
-/** Why a red check of a pull request may be the base's fault, if it may. `mergeBase` is the newest commit of the base that it has. */
-export function blameOnBase(history: History, check: Check, mergeBase: string | undefined) {
+/** Why a red check of a pull request may be the base's fault, if it may. */
+export function blameOnBase(history: History, check: Check, { pull, redWithBase }: Task) {
   if (standingOnBase(history, check).red) return 'red';
-  const place = history.findIndex(({ commit }) => commit === mergeBase);
+  const place = history.findIndex(({ commit }) => commit === pull?.mergeBase);
   const own = history[place];
   // A pull request's CI tests it with the base as that stood at the time, which is any of these.
   const tested = place < 0 ? history : history.slice(0, place + 1);
   const wasRed = tested.some((_, from) => standingOnBase(history.slice(from), check).red);
-  if (place !== 0 && wasRed) return 'repaired';
+  const wasBlamed = redWithBase?.head === pull?.head && redWithBase?.checks.includes(check.name);
+  if (place !== 0 && (wasRed || wasBlamed)) return 'repaired';
   if (own && !resultOn(own, check) && isRunningOn(own, check)) return 'undecided';
 }
 

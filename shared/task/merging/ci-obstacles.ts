@@ -12,7 +12,7 @@ import type { MergeFacts, Obstacle, Patience } from './merge-rules.ts';
 export function redCi(task: Task, { pull, checks, onBase }: MergeFacts): (Obstacle | false)[] {
   const base = pull.baseBranch;
   const blamed = (blame: ReturnType<typeof blameOnBase>) =>
-    inState(checks, 'failure').filter((check) => blameOnBase(onBase, check, task.pull?.mergeBase) === blame);
+    inState(checks, 'failure').filter((check) => blameOnBase(onBase, check, task) === blame);
   const [own, shared, undecided, repaired] = [
     blamed(undefined),
     blamed('red'),

@@ -5,7 +5,8 @@ import { putLarge } from '../../store/large.ts';
 import { mayRecover } from '../../waits/wait.ts';
 import { requireNoPause } from '../../worker/pauses.ts';
 import { fallbackSeconds } from '../../worker/run-step.ts';
-import { namesOf } from '../ci/checks.ts';
+import { blameOnBase } from '../ci/base.ts';
+import { inState, namesOf } from '../ci/checks.ts';
 import { mayAllRunAgain, runAgainOnce } from '../ci/rerun.ts';
 import { restartHint } from '../coding/fix-message.ts';
 import { type PullFacts, type Repair, readPullFacts, startRepair } from '../coding/repair.ts';
@@ -38,6 +39,7 @@ export const mergeGate: TaskOperation = async (services, doc) => {
   if (task.status !== status || isOnlyWatched(task)) return undefined;
 
   const known = await readPullFacts(services, task, pull);
+  await noteRedWithBase(services, doc, known);
   const review = mayRecover(task.wait) ? await currentReview(services, task) : undefined;
   const decision = decideAtGate(task, known, review);
   if (task.queued && ['wait', 'watch', 'land'].includes(decision.action))
@@ -66,6 +68,15 @@ export const mergeGate: TaskOperation = async (services, doc) => {
   const hasActed = landing.action !== 'wait' && obstacle.kind !== 'in_line';
   return hasActed ? { seconds: obstacle.seconds ?? 1 } : waitForObstacle(services, doc, obstacle);
 };
+
+/** The base's red commit may be further back than we read by the time that this task has its turn. */
+async function noteRedWithBase(services: Services, doc: Doc<Task>, { pull, checks, onBase }: PullFacts): Promise<void> {
+  const explained = inState(checks, 'failure').filter((check) =>
+    ['red', 'repaired'].includes(blameOnBase(onBase, check, doc.value) ?? ''),
+  );
+  if (explained.length === 0) return;
+  await saveTask(services, doc, { redWithBase: { head: pull.head, checks: namesOf(explained).slice(0, MOST_NAMED) } });
+}
 
 /** A red job gets a second run before it costs a fix round, unless something else needs that round anyway. */
 async function repairOrRunAgain(services: Services, doc: Doc<Task>, repair: Repair): Promise<Pace> {

@@ -83,6 +83,8 @@ export const LandingPart = z.object({
   conflictAsked: z.boolean().optional(),
   /** The red checks that we asked to be run again. */
   reruns: z.array(z.object({ head: z.string(), checks: z.array(z.string()) })).optional(),
+  /** The head's red checks that the base explained. */
+  redWithBase: z.object({ head: z.string(), checks: z.array(z.string()) }).optional(),
   /** The remarks that a person has released, by id, and the head whose change to `hold_paths` they have. */
   releasedRemarks: z.array(z.number()).optional(),
   releasedHead: z.string().optional(),

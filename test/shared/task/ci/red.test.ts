@@ -98,6 +98,19 @@ test('a base that was repaired before the task looked costs an update, and no at
   expect(world.updates()).toHaveLength(1);
 });
 
+test('a head that was red with the base costs no attempt, however many commits follow the repair', async () => {
+  const world = await honestCi();
+  const { repo } = world;
+  repo.commit('main', { broken: 'Yes.\n' });
+  const task = await world.start(UNREVIEWED);
+  await waitsFor(task, 'base_red');
+  repo.commit('main', { broken: null });
+  for (let count = 0; count < 9; count++) repo.commit('main', { 'docs.md': `Edition ${count}.\n` });
+
+  expect((await task.reaches('merged')).attempts).toBe(0);
+  expect(task.session().messages).toEqual([]);
+});
+
 test('while the base is red, a green head is tested with it first, and a message still starts the fix that repairs it', async () => {
   const world = await honestCi();
   const { repo } = world;
