@@ -56,17 +56,16 @@ export function blameOnBase(history: History, check: Check, { pull, redWithBase 
 /** Reads back from `from` until `wanted` have results and, if one of them is red, as far as `mergeBase`. */
 export async function readHistory(github: Repository, from: string | undefined, wanted: Check[], mergeBase?: string) {
   const history: History = [];
-  const red = inState(wanted, 'failure');
-  function isEnough(last: History[number]): boolean {
+  const isAnyRed = inState(wanted, 'failure').length > 0;
+  function isEnough(): boolean {
     const hasResult = (check: Check) => history.some((entry) => resultOn(entry, check));
-    const ran = startedByPush(last.checks);
-    const isSettled = ran.length > 0 && inState(ran, 'pending').length === 0;
-    const isFarEnough = red.length === 0 || !mergeBase || history.some(({ commit }) => commit === mergeBase);
-    return isFarEnough && red.every(hasResult) && (isSettled || thatRun(wanted).every(hasResult));
+    const isFarEnough = !isAnyRed || !mergeBase || history.some(({ commit }) => commit === mergeBase);
+    // A commit whose CI has ended may have run other workflows only.
+    return isFarEnough && thatRun(wanted).every(hasResult);
   }
   for (let commit = from; commit; commit = await github.parentOf(commit)) {
     const entry = { commit, checks: await github.checks(commit) };
-    if (history.push(entry) === MOST_COMMITS || isEnough(entry)) break;
+    if (history.push(entry) === MOST_COMMITS || isEnough()) break;
   }
   return history;
 }

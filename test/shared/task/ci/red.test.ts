@@ -133,6 +133,24 @@ test('while the base is red, a green head is tested with it first, and a message
   expect(repo.read('main', 'broken')).toBeUndefined();
 });
 
+test('a commit that runs only another workflow leaves the base red', async () => {
+  const world = await honestCi();
+  const { repo } = world;
+  const coded = latch();
+  const task = await world.start({ ...UNREVIEWED, code: after(coded, opensPull()) });
+  await until(task.session);
+  repo.commit('main', { broken: 'Yes.\n' });
+  const { ci } = repo;
+  repo.ci = undefined;
+  const docs = repo.actions.start(repo.commit('main', { 'docs.md': 'Docs.\n' }), 'docs', { event: 'push' });
+  repo.actions.setState(docs, 'success');
+  repo.ci = ci;
+  coded.open();
+
+  await task.reaches(({ status, wait }) => status === 'merged' || wait?.kind === 'base_red');
+  expect([world.updates().length, task.merges().length]).toEqual([1, 0]);
+});
+
 test('a flaky base is run again, and a job that only the base runs holds nothing, whatever its name', async () => {
   const world = await honestCi();
   const { repo } = world;
