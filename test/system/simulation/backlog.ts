@@ -32,7 +32,8 @@ export function simulatedBacklog(sim, world) {
     issue.firstRemarks = issue.comments.filter(({ isRemark }) => isRemark);
     if (kind !== 'plain') return;
     if (sim.chance(0.3)) later(sim.between(0, 5 * MINUTE), () => team.say(issue));
-    if (sim.chance(0.3)) later(sim.between(0, 2 * MINUTE), () => withdraw(issue, sim.pick(['close', 'unlabel'])));
+    const soon = sim.between(0, sim.pick([2 * SECOND, MINUTE]));
+    if (sim.chance(0.35)) later(soon, () => withdraw(issue, sim.pick(['close', 'unlabel'])));
   }
 
   function withdraw(issue, how) {

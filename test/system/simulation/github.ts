@@ -90,7 +90,7 @@ export function simulatedGitHub(sim, world) {
     emit(pull.number);
   }
 
-  const landing = simulatedLanding(sim, { git, watch }, { pullOf, conflicts, announceHead, restartCi });
+  const landing = simulatedLanding(sim, world, { pullOf, conflicts, announceHead, restartCi });
   const queue = simulatedMergeQueue(sim, world, { pullOf, conflicts, land, emit });
   const reverts = simulatedReverts(sim, world, { pulls, newPull, land, show });
 

@@ -6,7 +6,7 @@ const MOST_EARLIER_HEADS = 4;
 
 /** What CI must have said before a merge, a fix round or a dependant's start, going by the runs that there really were. */
 export function watchGreenBase(sim, { git, ci }) {
-  const counts = { mergesWithoutCi: 0, mergesAfterOurs: 0, mergesIntoRed: 0, ciFixes: 0 };
+  const counts = { mergesWithoutCi: 0, mergesAfterOurs: 0, mergesIntoRed: 0, updatesFromRed: 0, ciFixes: 0 };
   const ourMerges = [];
   /** The runs that the service has been shown. */
   const shown = new Set();
@@ -77,7 +77,7 @@ export function watchGreenBase(sim, { git, ci }) {
   return {
     counts,
     jobHoldingUp,
-    isRed: (base) => ci.jobs.some((job) => redRunAt(base, job, sim.now)),
+    redJobsOn: (base) => ci.jobs.filter((job) => redRunAt(base, job, sim.now)),
 
     read(sha) {
       for (const run of ci.runsOn(sha)) if (stateAt(run, sim.now)) shown.add(run);

@@ -1,5 +1,5 @@
 /** GitHub's side of branch updates, drafts and replaced pull requests, and what the promises say about each. */
-export function simulatedLanding(sim, { git, watch }, { pullOf, conflicts, announceHead, restartCi }) {
+export function simulatedLanding(sim, { git, watch, greenBase }, { pullOf, conflicts, announceHead, restartCi }) {
   const mustBeFresh = sim.chance(0.4);
   const isBehind = ({ head, baseBranch }) => git.mergeBase(baseBranch, head) !== git.branches.get(baseBranch);
   const updated = new Set();
@@ -12,6 +12,7 @@ export function simulatedLanding(sim, { git, watch }, { pullOf, conflicts, annou
       sim.require(!updated.has(head) || pull.wasRewound, `2: a second update of #${number} at ${head.slice(0, 7)}`);
       updated.add(head);
       watch.counts.updates++;
+      if (greenBase.redJobsOn(pull.baseBranch).some(({ isFor }) => isFor([]))) greenBase.counts.updatesFromRed++;
       // The answer comes before the commit.
       const base = git.branches.get(pull.baseBranch);
       sim.spawn(async () => {

@@ -6,7 +6,7 @@ const NOTICE_MS = 25 * MINUTE;
 /** GitHub's merge queue, in the schedules that have one. The credential could merge past it. */
 export function simulatedMergeQueue(sim, { git, watch, team, later, isStormy }, { pullOf, conflicts, land, emit }) {
   const kind = sim.choose({ none: 6, ruleset: 1, classic: 1 });
-  const counts = { heldInQueue: 0 };
+  const counts = { signalsInQueue: 0 };
   const answers = new Map();
   const entries = new Map();
   const removals = new Map();
@@ -31,8 +31,6 @@ export function simulatedMergeQueue(sim, { git, watch, team, later, isStormy }, 
   async function outlastHolds(pull, entry) {
     const holdsNow = () => team.holdsOn(pull, git.branches.get(pull.baseBranch)).map(({ id }) => id);
     const holds = holdsNow();
-    if (holds.length === 0) return;
-    counts.heldInQueue++;
     const stays = () => entryOf(pull) === entry && holdsNow().some((id) => holds.includes(id));
     for (let calmMs = 0; calmMs < NOTICE_MS && stays(); calmMs += isStormy() ? 0 : MINUTE) await later(MINUTE);
     sim.require(!stays() || watch.askedToMerge.has(pull.task), `holds: #${pull.number} stayed in the merge queue`);
@@ -40,7 +38,12 @@ export function simulatedMergeQueue(sim, { git, watch, team, later, isStormy }, 
 
   async function waitInQueue(pull, entry) {
     const ms = sim.between(MINUTE, 10 * MINUTE);
-    if (sim.chance(0.4)) later(sim.between(0, ms), () => team.signal(pull));
+    function signal() {
+      if (entryOf(pull) !== entry) return;
+      counts.signalsInQueue++;
+      team.signal(pull);
+    }
+    if (sim.chance(0.5)) later(sim.between(0, ms), signal);
     await sim.sleep(ms);
     if (entryOf(pull) === entry && entry.automatic) await outlastHolds(pull, entry);
     if (entryOf(pull) !== entry) return;

@@ -131,8 +131,10 @@ function findIdleWait({ wait, followsBase }, pull, { git, github, team, greenBas
   if (followsBase && !wait) return 'follows its base for no reason';
   if (wait?.kind === 'held' && team.signalsOn(pull, git.branches.get(pull.baseBranch)).length === 0)
     return 'is held by nothing';
-  if (['base_red', 'broke_base'].includes(wait?.kind) && !greenBase.isRed(pull.baseBranch))
+  if (wait?.kind === 'broke_base' && greenBase.redJobsOn(pull.baseBranch).length === 0)
     return 'waits for a base that is not red';
+  if (wait?.kind === 'base_red' && !greenBase.redJobsOn(pull.baseBranch).some(({ isFor }) => isFor([])))
+    return 'waits for a base that is not red in a check that it runs';
   if (wait?.kind === 'reverting' && github.revertOf(pull.number).state !== 'open')
     return 'waits for a revert that is over';
 }

@@ -1,3 +1,4 @@
+import { MINUTE } from '../../../shared/base/time.ts';
 import { SUMMARY_MARKER } from '../../../shared/review/format/comment.ts';
 import { waitIdOf } from '../../../shared/task/record/waiting.ts';
 
@@ -112,13 +113,19 @@ export function simulatedUsers(sim, world, cloud) {
 
   /** Somebody answers most holds and broken bases, once, even after the storm. */
   function attend() {
-    for (const { title, wait } of cloud.table.values('tasks#')) {
-      const verbs = { held: { unhold: 8, none: 2 }, broke_base: { revert: 5, unhold: 2, none: 3 } }[wait?.kind];
-      if (!verbs || attended.has(`${title} ${wait.kind}`)) continue;
-      attended.add(`${title} ${wait.kind}`);
-      if (wait.kind === 'broke_base') counts.brokenBases++;
-      const verb = sim.choose(verbs);
-      if (verb !== 'none') later(0, () => act('first', 'attending', { title, verb }));
+    const answers = {
+      held: { unhold: 8, none: 2 },
+      broke_base: { revert: 5, unhold: 2, none: 3 },
+      awaiting_release: { 'send release': 4, none: 6 },
+    };
+    for (const { title, wait, status } of cloud.table.values('tasks#')) {
+      const kind = wait?.kind ?? status;
+      if (!answers[kind] || attended.has(`${title} ${kind}`)) continue;
+      const turn = `late-${attended.add(`${title} ${kind}`).size}`;
+      if (kind === 'broke_base') counts.brokenBases++;
+      const verbs = sim.choose(answers[kind]).split(' ');
+      for (const [at, verb] of verbs.entries())
+        if (verb !== 'none') later(at * 3 * MINUTE, () => act('first', turn, { title, verb }));
     }
   }
 
