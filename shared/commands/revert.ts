@@ -20,8 +20,9 @@ export const revertTask = (services: Services, doc: Doc<Task>, by: string, seen:
     if (task.revert) return task.revert;
     requireSameWait(task, seen);
     const url = await openRevert(services, doc, task.pull.number, by);
-    const wait = doc.value.followsBase ? ({ kind: 'reverting', url } as const) : undefined;
-    await saveTask(services, doc, { revert: url, wait }, { text: `${url} undoes it.`, by });
+    // Its watch may have ended, but a dependant that waits for another task too must not start on a change that is to go.
+    const watching = { followsBase: true, startedNext: undefined, wait: { kind: 'reverting', url } } as const;
+    await saveTask(services, doc, { ...watching, revert: url }, { text: `${url} undoes it.`, by });
     return url;
   });
 

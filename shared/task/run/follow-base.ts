@@ -31,8 +31,9 @@ export const followBase: TaskOperation = async (services, doc) => {
   if (broken.length > 0)
     return saveTask(services, doc, { wait: { kind: 'broke_base', base: pull.baseBranch, checks: namesOf(broken) } });
   if (isSettled || age > LONGEST_CI_MS) {
-    const note = task.wait && { text: `${pull.baseBranch} is no longer red from this merge.` };
-    return saveTask(services, doc, OVER, note);
+    const wasReverting = task.wait?.kind === 'reverting';
+    const text = wasReverting ? 'Its revert was closed.' : `${pull.baseBranch} is no longer red from this merge.`;
+    return saveTask(services, doc, OVER, task.wait && { text });
   }
   await links.create(services, { repo: task.repo, to: `commit#${pull.mergeCommit}` }, fullId(task));
   return saveTask(services, doc, { wait: undefined });

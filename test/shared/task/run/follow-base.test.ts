@@ -1,19 +1,19 @@
 import { expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../../../shared/base/time.ts';
 import { notificationChannel } from '../../../support/loopback.ts';
-import { opensPull, REPO, refusal, scene, UNREVIEWED, until } from '../../../support/scene.ts';
+import { after, latch, opensPull, REPO, refusal, scene, UNREVIEWED, until } from '../../../support/scene.ts';
 import { teamWorld } from '../../../support/team.ts';
 
 const REVERT = { method: 'POST', path: /graphql$/, when: ({ body }) => /revertPullRequest/.test(JSON.stringify(body)) };
 const waitsFor = (task, kind) => task.reaches(({ wait }) => wait?.kind === kind);
 
 /** Two tasks in a row. The first has merged, and its CI on the base ends as `after`, if it has started. */
-async function merged({ before = 'success', after } = {}) {
+async function merged({ before = 'success', after: conclusion } = {}) {
   const channel = await notificationChannel();
   const world = await scene({ keys: channel.keys });
   const { repo } = world;
   repo.setCheck(repo.head(), 'ci', before);
-  repo.ci = (_sha, branch) => (branch === 'main' ? after && { conclusion: after } : { conclusion: 'success' });
+  repo.ci = (_sha, branch) => (branch === 'main' ? conclusion && { conclusion } : { conclusion: 'success' });
   const [first, second] = await world.startSequence([opensPull(), opensPull()], UNREVIEWED);
   await first.reaches('merged');
   const reruns = () => world.sandbox.requests.filter(({ path }) => path.endsWith('rerun-failed-jobs'));
@@ -95,6 +95,29 @@ test('a revert that GitHub cannot make says so, and a release lets the dependant
   await until(second.session);
 });
 
+test('a revert after the watch has ended holds a dependant that has yet to start, until it is closed', async () => {
+  const world = await scene();
+  const { repo } = world;
+  repo.ci = () => ({ conclusion: 'success' });
+  const coded = latch();
+  const codes = [opensPull(), after(coded, opensPull()), opensPull()];
+  const [first, second, third] = await world.startSequence(codes, UNREVIEWED);
+  await until(second.session);
+  const path = `${REPO}/runs/${first.id.split(':')[0]}/plan`;
+  const { revision, tasks } = await world.call('GET', `/v1/repos/${path}`);
+  const [{ id, title }] = tasks;
+  const onBoth = { id, title, depends_on: ['TASK-001', 'TASK-002'] };
+  await world.call('POST', `/v1/overrides/${path}`, { revision, tasks: [onBoth] });
+
+  await first.do('revert');
+  coded.open();
+  await until(() => world.steps.some((step) => step.id === second.id && step.name === 'start-next'));
+  expect((await third.read()).status).toBe('planned');
+
+  repo.pulls[1].state = 'closed';
+  await third.reaches('merged');
+});
+
 test('a comment reverts a merge that is long over', async () => {
   const team = await teamWorld({ policy: { auto_merge: true } });
   const { id } = await team.labelIssue();
@@ -103,4 +126,5 @@ test('a comment reverts a merge that is long over', async () => {
 
   expect(await team.say(pull_request.number, 'revert')).toMatch(/\/pull\/\d+ undoes /);
   expect(team.repo.pulls.map(({ state }) => state)).toEqual(['merged', 'open']);
+  expect((await team.world.call('GET', '/v1/inbox')).needs_you).toMatchObject([{ id, wait: { kind: 'reverting' } }]);
 });
