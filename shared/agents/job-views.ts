@@ -2,14 +2,14 @@
 
 import { iso, SECOND, since } from '../base/time.ts';
 import type { Activity, Session } from './agent.ts';
-import { awaitsPush, isOpen, type Job, type JobEnd, type JobSession, jobId } from './jobs.ts';
+import { awaitsPush, isArchived, isOpen, type Job, type JobEnd, type JobSession, jobId } from './jobs.ts';
 import { LEASE_SECONDS } from './protocol.ts';
 
 /** A job that nobody has claimed for this long has no runner. */
 const UNCLAIMED_MS = 2 * LEASE_SECONDS * SECOND;
 
 export function sessionView(stored: JobSession, all: Job[], prompt: string): Session {
-  const { id, title, owner, base, createdAt, archivedAfter } = stored;
+  const { id, title, owner, base, createdAt } = stored;
   const last = all.at(-1);
   const open = all.find((job) => isOpen(stored, job));
   return {
@@ -17,7 +17,7 @@ export function sessionView(stored: JobSession, all: Job[], prompt: string): Ses
     title,
     prompt,
     state: open ? busyState(open) : idleState(last),
-    archived: archivedAfter !== undefined && archivedAfter >= all.length,
+    archived: isArchived(stored, all),
     repo: owner.repo,
     startingBranch: base,
     createTime: iso(createdAt),

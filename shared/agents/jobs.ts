@@ -60,6 +60,8 @@ const Job = z.object({
   /** The id of the plan that it carries out. */
   approves: maybeText,
   mergesBase: z.boolean().optional(),
+  /** Set if nobody asked for it: the number of the job whose work it carries on. What stops that one stops this too. */
+  carriesOn: z.int().optional(),
   lease: z.object({ id: text, runner: text, process: text, until: z.number() }).optional(),
   /** How often its runner died. */
   deaths: z.int().default(0),
@@ -77,7 +79,7 @@ const Job = z.object({
   settled: z.enum(['pushed', 'kept']).optional(),
 });
 export type Job = z.infer<typeof Job>;
-type NewJob = Pick<Job, 'kind' | 'message' | 'approves' | 'mergesBase'>;
+type NewJob = Pick<Job, 'kind' | 'message' | 'approves' | 'mergesBase' | 'carriesOn'>;
 
 export const sessionPartition = (session: string) => `session#${session}`;
 export const jobId = (session: string, number: number) => `${session}.${number}`;
@@ -130,7 +132,11 @@ export async function eraseSession(store: Store, session: string): Promise<void>
 export const stopJobs = async (doc: Doc<JobSession> | undefined, last: number) =>
   doc?.update((session) => ((session.archivedAfter ?? -1) < last ? { ...session, archivedAfter: last } : undefined));
 
-export const wasStopped = ({ archivedAfter = 0 }: JobSession, { number }: Job) => number <= archivedAfter;
+export const wasStopped = ({ archivedAfter = 0 }: JobSession, { number, carriesOn = number }: Job) =>
+  carriesOn <= archivedAfter;
+
+export const isArchived = (session: JobSession, all: Job[]) =>
+  session.archivedAfter !== undefined && all.every((job) => wasStopped(session, job));
 
 export const awaitsPush = ({ end, settled }: Job) => Boolean(end?.change ?? end?.refusal) && !settled;
 

@@ -1,7 +1,7 @@
 /** The work that a runner's session belongs to. */
 
 import pMap from 'p-map';
-import { isOpen, type JobSession, jobSessions, listJobs } from '../../agents/jobs.ts';
+import { isArchived, isOpen, type JobSession, jobSessions, listJobs } from '../../agents/jobs.ts';
 import { DAY, since } from '../../base/time.ts';
 import { readThread } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
@@ -34,7 +34,7 @@ async function isSessionOver(services: Services, id: string): Promise<boolean> {
   if (!session) return true;
   const all = (await listJobs(services, id)).map(({ value }) => value);
   if (all.some((job) => isOpen(session, job))) return false;
-  if (session.lane || (session.archivedAfter ?? -1) >= all.length) return true;
+  if (session.lane || isArchived(session, all)) return true;
   const task = (await tasks.read(services, session.owner))?.value;
   if (!task || isDelivered(task)) return true;
   return hasEnded(task.status) && since(Date.parse(task.updatedAt)) > KEPT_AFTER_FAILURE_MS;

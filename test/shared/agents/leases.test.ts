@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { jobSessions, stopJobs } from '../../../shared/agents/jobs.ts';
 import { packChange } from '../../../shared/agents/packed-change.ts';
 import { HOUR, isoMinuteAfter } from '../../../shared/base/time.ts';
 import { agentNamed } from '../../../shared/services/agents.ts';
@@ -24,6 +25,18 @@ test('a job that no task follows is stopped, and never leased', async () => {
 
   expect((await world.claim({ holding: [job.id] })).job).toBeNull();
   expect(await agent.getSession(stray.id)).toMatchObject({ archived: true });
+});
+
+test('an archive also stops the job that we add to carry on the work of one that it stopped', async () => {
+  const { world, job } = await started();
+  const services = world.services();
+  await world.handIn(job, { outcome: 'done', words: 'Done.', refusal: 'It is too large.' });
+  const next = await world.take();
+  // The archive counted the jobs just before the second was stored.
+  await stopJobs(await jobSessions.read(services, job.session), 1);
+
+  expect(await world.beat(next)).toEqual({ stop: true });
+  expect(await agentNamed(services, 'simulated').getSession(job.session)).toMatchObject({ archived: true });
 });
 
 test('a result counts once, and only under the current lease', async () => {

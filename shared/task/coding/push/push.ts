@@ -91,13 +91,19 @@ async function pushChange(push: Push): Promise<Pace> {
   const pushed = [...new Set([...(doc.value.pushed ?? []), commit])].slice(-MOST_REMEMBERED);
   await doc.save({ ...doc.value, pushed });
   if (!job.value.onBranch && !(await moveBranch(github, branch, change.parents[0], commit))) {
-    await addJob(services, session.id, job.value.number, { kind: 'code' });
+    await carryOn(push);
     return settle(push, 'kept', `${branch} has moved, so the change is merged with it first.`);
   }
   await job.update((stored) => (stored.onBranch ? undefined : { ...stored, onBranch: true }));
   if (await showOnPull(push, branch)) return settle(push, 'pushed', `Pushed ${shortSha(commit)} to ${branch}.`);
   // That normally takes a second or two, so the looks start close together.
   return { seconds: Math.min(since(job.value.end?.at ?? 0) / SECOND / 4, services.settings.poll_seconds) };
+}
+
+/** Adds the job that goes on with a change that was not pushed. */
+function carryOn({ services, session, job }: Push, message?: string) {
+  const { number, carriesOn = number } = job.value;
+  return addJob(services, session.id, number, { kind: 'code', message, carriesOn });
 }
 
 /** Whether the pull request shows the branch's head. GitHub moves it some moments after the branch. */
@@ -119,7 +125,7 @@ async function showOnPull({ services, doc, session }: Push, branch: string): Pro
 
 /** That uses an attempt. With none left, the session has failed, and the refusal is why. */
 async function sendBack(push: Push, refusal: string): Promise<undefined> {
-  const { services, doc, session, id, job } = push;
+  const { services, doc, session, id } = push;
   const cause = `refused:${id}`;
   const { failures, attempts } = doc.value;
   if (!failures.includes(cause)) {
@@ -130,7 +136,7 @@ async function sendBack(push: Push, refusal: string): Promise<undefined> {
     await requireNoPause(services, subjectOf(doc.value));
     const text = prompt('fix-refused', { refusal: quoted(refusal, 8000) });
     const message = await putLarge(services, sessionPartition(session.id), text);
-    await addJob(services, session.id, job.value.number, { kind: 'code', message });
+    await carryOn(push, message);
   }
   return settle(push, 'kept');
 }
