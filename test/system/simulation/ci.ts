@@ -38,7 +38,15 @@ export function stateAt(run, time) {
 
 /** The runs on every commit. A job fails while the tree that it tests holds all the texts of one of its faults, or by chance. */
 export function simulatedCi(sim, { git, code, later, hint }, { system, jobs }) {
-  const counts = { lateRuns: 0, lostRuns: 0, flakes: 0, clashes: 0, reruns: 0, refusedReruns: 0, baseRepairs: 0 };
+  const counts = {
+    lateRuns: 0,
+    lostRuns: 0,
+    flakes: 0,
+    clashes: 0,
+    secondRuns: 0,
+    refusedSecondRuns: 0,
+    baseRepairs: 0,
+  };
   const mayRunAgain = sim.chance(0.85);
   const isTouchy = sim.chance(0.4);
   const runs = [];
@@ -175,7 +183,7 @@ export function simulatedCi(sim, { git, code, later, hint }, { system, jobs }) {
       sim.require(!run.wasAskedFor, `2: run ${id} was asked to run again twice`);
       sim.require(sim.now >= run.attempts[0].endsAt, `CI: run ${id} was asked to run again before its end`);
       run.wasAskedFor = true;
-      counts[mayRunAgain ? 'reruns' : 'refusedReruns']++;
+      counts[mayRunAgain ? 'secondRuns' : 'refusedSecondRuns']++;
       if (!mayRunAgain) throw new ServiceError('rejected', 'Resource not accessible by integration');
       addAttempt(run, sim.now);
     },

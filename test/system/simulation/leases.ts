@@ -92,6 +92,7 @@ export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes }, run
         );
       if (before.end) sim.require(job.end?.at === before.end.at, `leases: job ${id} ended twice`);
       if (before.end || !job.end) return;
+      sim.require(job.number !== session.strayJob, `2: job ${id} was made after its session's archive, and ran`);
       session.finished = true;
       const run = runsOf(id).find(({ order }) => order.lease === job.end.lease);
       sim.require(run ? isFinal(run) : job.deaths > 1, `limits: job ${id} ended with no result`);

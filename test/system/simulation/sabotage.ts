@@ -60,7 +60,7 @@ export const SABOTAGE = {
   'the note of a second run': [RERUN, /if \(doc\.isStored\)/, 'if (false)'],
   'the wait for the end of a run': [RERUN, /!run\.isRunning && /, ''],
   'the pause check of a second run': ['shared/task/ci/aftermath.ts', /await requireNoPause\(.*/, ''],
-  'the blame on a red base': ['shared/task/coding/repair.ts', /=> !blameOnBase\(/, '=> true || !blameOnBase('],
+  'the blame on a red base': ['shared/task/coding/repair.ts', /!blameOnBase\(onBase, check, task\)/, 'true'],
   'the blame on a repaired base': ['shared/task/ci/base.ts', /if \(place !== 0 && /, 'if (false && '],
   'the test with a red base': [CI, /if \(red\.length > 0 && /, 'if (false && '],
   'the test with our last merge': [CI, /if \(missedMerge\) return/, 'if (false) return'],

@@ -30,11 +30,15 @@ export function watchSessions(sim, { git, watch, sessions, leases, github, backl
     sessions.push(session);
   }
 
-  function addJob(session, { message, kind, approves }) {
-    session.archived = false;
+  function addJob(session, { number, message, kind, approves }) {
     const text = message && textOf(session.id, message);
     // The service's own word on a refused change has no marker, and may rightly be the same twice.
-    if (/\[ja-\w+\]$/.test(text)) watch.messaged(session, text);
+    const isMessage = /\[ja-\w+\]$/.test(text);
+    if (isMessage || approves) session.lastAskedFor = number;
+    // A job that nobody asked for must not revive a session that was archived a moment ago.
+    if (session.archivedAfter >= (session.lastAskedFor ?? 1)) session.strayJob = number;
+    else session.archived = false;
+    if (isMessage) watch.messaged(session, text);
     sim.require(!approves || !session.approved, `2: ${approves} was approved twice`);
     session.approved ||= approves;
     sim.require((kind === 'review') === Boolean(session.lane), `5: ${session.id} got a job to ${kind}`);

@@ -15,6 +15,10 @@ test('the promises hold through crashes, lost replies, stalls and overlapping re
     'lostReply',
     'stall',
     'overlap',
+    'lateRuns',
+    'secondRuns',
+    'remarks',
+    'skippedIssues',
   ])
     expect(totals[happened]).toBeGreaterThan(10);
   for (const happened of ['dismissals', 'carried', 'updates', 'moves', 'deaths', 'sleeps', 'doubleHandIns', 'secrets'])
