@@ -37,7 +37,7 @@ export function stateAt(run, time) {
 }
 
 /** The runs on every commit. A job fails while the tree that it tests holds all the texts of one of its faults, or by chance. */
-export function simulatedCi(sim, { git, code, later, hint }, { system, jobs }) {
+export function simulatedCi(sim, { git, code, later, hint, isBrisk }, { system, jobs }) {
   const counts = {
     lateRuns: 0,
     lostRuns: 0,
@@ -48,7 +48,9 @@ export function simulatedCi(sim, { git, code, later, hint }, { system, jobs }) {
     baseRepairs: 0,
   };
   const mayRunAgain = sim.chance(0.85);
-  const isTouchy = sim.chance(0.4);
+  const mood = sim.choose({ touchy: 4, plain: 2, backedUp: 4 });
+  /** No pull request's job ends before then, so that several turn green at once. */
+  const backedUpUntil = mood === 'backedUp' && isBrisk ? START + 10 * MINUTE : 0;
   const runs = [];
   const byCommit = new Map();
   const histories = Object.fromEntries(BASES.map((base) => [base, []]));
@@ -61,12 +63,14 @@ export function simulatedCi(sim, { git, code, later, hint }, { system, jobs }) {
   /** A workflow may outlast its first job. */
   function addAttempt(run, startsAt) {
     const isFlake = !run.fault && sim.chance(0.08);
-    const jobEndsAt = startsAt + sim.between(SECOND, 150 * SECOND);
+    const jobEndsAt = Math.max(startsAt + sim.between(SECOND, 150 * SECOND), run.pull ? backedUpUntil : 0);
     const endsAt = jobEndsAt + (run.job.file && sim.chance(0.15) ? sim.between(MINUTE, 6 * MINUTE) : 0);
     run.attempts.push({ startsAt, jobEndsAt, endsAt, passes: !run.fault && !isFlake });
     if (isFlake) counts.flakes++;
     sim.trace('CI', run.sha.slice(0, 7), run.job.name, JSON.stringify(run.attempts.at(-1), inSeconds));
-    sim.spawn(() => sim.sleep(endsAt - sim.now).then(() => hint({ kind: 'commit', sha: run.sha }, 1)));
+    sim.spawn(() =>
+      sim.sleep(endsAt - sim.now).then(() => hint({ kind: 'commit', sha: run.sha }, backedUpUntil ? 3 : 1)),
+    );
   }
   const inSeconds = (key, value) => (key.endsWith('At') ? (value - START) / SECOND : value);
 
@@ -93,7 +97,7 @@ export function simulatedCi(sim, { git, code, later, hint }, { system, jobs }) {
     if (works.some((work) => work.text === text)) return;
     const other = works.findLast((work) => work.path !== path && work.pull.state !== 'closed');
     works.push({ pull, path, text });
-    const kind = sim.choose({ none: 6.5, own: 1, deploy: 2.5, clash: isTouchy && other ? 8 : 0 });
+    const kind = sim.choose({ none: 6.5, own: 1, deploy: 2.5, clash: mood === 'touchy' && other ? 8 : 0 });
     const texts = [[path, text], ...(kind === 'clash' ? [[other.path, other.text]] : [])];
     if (kind !== 'none') faults.push({ job: kind === 'deploy' ? kind : 'test', texts });
   }

@@ -4,7 +4,8 @@ import { MINUTE } from '../../../shared/base/time.ts';
 const NOTICE_MS = 25 * MINUTE;
 
 /** GitHub's merge queue, in the schedules that have one. The credential could merge past it. */
-export function simulatedMergeQueue(sim, { git, watch, team, later, isStormy }, { pullOf, conflicts, land, emit }) {
+export function simulatedMergeQueue(sim, world, { pullOf, conflicts, land, emit }) {
+  const { git, watch, team, later, isStormy } = world;
   const kind = sim.choose({ none: 6, ruleset: 1, classic: 1 });
   const counts = { signalsInQueue: 0 };
   const answers = new Map();
@@ -43,7 +44,9 @@ export function simulatedMergeQueue(sim, { git, watch, team, later, isStormy }, 
       counts.signalsInQueue++;
       team.signal(pull);
     }
-    if (sim.chance(0.5)) later(sim.between(0, ms), signal);
+    const cancel = () => world.buttIn('in-queue', { title: pull.task, verb: 'cancel' });
+    const deed = { signal, cancel }[sim.choose({ signal: 5, nothing: 3.5, cancel: 1.5 })];
+    if (deed) later(sim.between(0, ms), deed);
     await sim.sleep(ms);
     if (entryOf(pull) === entry && entry.automatic) await outlastHolds(pull, entry);
     if (entryOf(pull) !== entry) return;

@@ -135,8 +135,10 @@ async function play(sim, product) {
           // It is the last call before the last read of the pull request.
           queuePlace(number) {
             const pull = github.pulls[number - 1];
-            if (!pull.wasAboutToMerge && sim.chance(0.2)) team.signal(pull);
-            pull.wasAboutToMerge = true;
+            if (!pull.lastMoment) {
+              pull.lastMoment = sim.choose({ signal: 2, nothing: 7, push: 1 });
+              if (pull.lastMoment === 'signal') team.signal(pull);
+            }
             return api.queuePlace(number);
           },
           ...racing(0.15, github.meddle, 'merge'),
@@ -146,8 +148,15 @@ async function play(sim, product) {
         });
         // A slow merge leaves time for another pull request to pass its gate.
         const isSlow = () => isBrisk && caller.subject && sim.now < caller.startedAt + 10 * SECOND && sim.chance(0.5);
-        const merge = (...args) =>
-          isSlow() ? sim.sleep(30 * SECOND).then(() => raced.merge(...args)) : raced.merge(...args);
+        function merge(number, ...rest) {
+          const pull = github.pulls[number - 1];
+          if (pull.lastMoment === 'push') {
+            pull.lastMoment = 'nothing';
+            github.pushAsPerson(pull);
+          }
+          const call = () => raced.merge(number, ...rest);
+          return isSlow() ? sim.sleep(30 * SECOND).then(call) : call();
+        }
         return { ...raced, merge };
       },
       onSend: secrets.sent,
@@ -165,11 +174,12 @@ async function play(sim, product) {
     },
   });
   const users = simulatedUsers(sim, world, cloud);
+  world.buttIn = (turn, butting) => users.act('first', turn, butting);
   const runners = simulatedRunners(sim, world, cloud, {
     byWakesAlone,
     count: hasRunner ? sim.between(1, 2) : 0,
     pollMs: Math.max(pollSeconds * SECOND, 3 * MINUTE),
-    buttIn: (turn, butting) => users.act('first', turn, butting),
+    buttIn: world.buttIn,
   });
 
   const every = (pause, goOn, deed) =>
