@@ -41,7 +41,10 @@ function spareSessions(task: Task, settings: Settings): number {
 }
 
 /** The need of a task whose review, if it has one, is not about to start lanes. */
-function sessionsAhead(task: Task, settings: Settings): Pick<Need, 'sessions' | 'begun' | 'starter'> | undefined {
+function sessionsAhead(
+  task: Task,
+  settings: Settings,
+): Pick<Need, 'sessions' | 'begun' | 'starter' | 'call'> | undefined {
   const { status } = task;
   if (isOnlyWatched(task) || task.cancelledBy) return;
   const review = sessionsOfLikelyReview(task, settings, { isOfFix: task.history.length > 0 });
@@ -49,7 +52,7 @@ function sessionsAhead(task: Task, settings: Settings): Pick<Need, 'sessions' | 
   if (status === 'dispatching' && own > 0)
     return task.needsPlan || task.wait?.kind === 'blocked_issue'
       ? undefined
-      : { sessions: 1 + review, begun: false, starter: subjectOf(task) };
+      : { sessions: 1 + review, begun: false, starter: subjectOf(task), call: createCause(task) };
   const headsForReview =
     (isWorking(status) && status !== 'dispatching') || status === 'pr_created' || status === 'reviewing';
   if (waitsForPerson(task)) return;

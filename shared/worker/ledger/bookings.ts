@@ -17,7 +17,9 @@ export const bookingOf = <T extends Asker>(bookings: T[], payer: Subject) =>
 export function asBooking(payer: Subject, need: Need | undefined, old?: Booking): Booking[] {
   if (!need || (need.sessions === 0 && !need.spare)) return [];
   if (need.sessions === 0) return [{ ...need, payer, starter: undefined, granted: false }];
-  return [{ ...need, payer, granted: old?.granted === true && need.sessions <= old.sessions }];
+  // A crash can leave a grant standing after its session was made.
+  const isForAnother = need.call !== undefined && need.call !== old?.call;
+  return [{ ...need, payer, granted: old?.granted === true && need.sessions <= old.sessions && !isForAnother }];
 }
 
 type Asker = Pick<Booking, 'payer' | 'starter'>;

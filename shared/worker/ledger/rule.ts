@@ -15,6 +15,8 @@ export const Need = z.object({
   since: z.number(),
   /** The worker that will start them. There is none while they are only set aside for later. */
   starter: SubjectShape.optional(),
+  /** The cause of the call for a task's own session, while that is among them. */
+  call: z.string().optional(),
 });
 export type Need = z.infer<typeof Need>;
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../../shared/base/time.ts';
+import { changeLedger, readLedger } from '../../../../shared/worker/ledger/record.ts';
 import {
   after,
   allReach,
@@ -11,6 +12,7 @@ import {
   opensPull,
   REPO,
   scene,
+  UNREVIEWED,
   until,
 } from '../../../support/scene.ts';
 
@@ -48,6 +50,23 @@ const reviewOf = (world, session, review_lanes) =>
   });
 
 describe('admission', () => {
+  test('a grant that a crash left standing does not pay for the session after a breakdown', async () => {
+    const world = await ledgerScene({ daily_sessions: 1 });
+    const broken = latch();
+    world.sandbox.fault({ ...CREATE, delayMs: 1000 });
+    const starting = world.start({ ...UNREVIEWED, code: after(broken, (session) => session.fail()) });
+    const readGrant = async () => (await readLedger(world.services())).value.bookings.find(({ granted }) => granted);
+    const grant = await until(readGrant);
+    const task = await starting;
+    await task.reaches('dispatched');
+    await task.repeats('poll');
+    await changeLedger(world.services(), (ledger) => ({ ...ledger, bookings: [grant] }));
+    broken.open();
+
+    await task.reaches(({ reason }) => QUOTA.test(reason) || task.sessions().length > 1);
+    expect(task.sessions()).toHaveLength(1);
+  });
+
   test("archived sessions and other people's count, the wait is cheap, and it ends on time", async () => {
     const world = await ledgerScene({ daily_sessions: 3 });
     await world.spendByHand({ archived: true });
