@@ -41,16 +41,18 @@ export function simulatedCi(sim, { git, code, later, hint, isBrisk }, { system, 
   const counts = {
     lateRuns: 0,
     lostRuns: 0,
+    backedUpRuns: 0,
     flakes: 0,
     clashes: 0,
     secondRuns: 0,
     refusedSecondRuns: 0,
     baseRepairs: 0,
   };
-  const mayRunAgain = sim.chance(0.85);
+  /** Then Actions refuses a second run, and another system never hears of a pull request. */
+  const lacksAccess = !sim.chance(0.85);
   const mood = sim.choose({ touchy: 4, plain: 2, backedUp: 4 });
-  /** No pull request's job ends before then, so that several turn green at once. */
-  const backedUpUntil = mood === 'backedUp' && isBrisk ? START + 10 * MINUTE : 0;
+  /** No pull request's job ends before then, so that several turn green at once, when no fault sets them apart. */
+  const backedUpUntil = mood === 'backedUp' && isBrisk ? START + 21 * MINUTE : 0;
   const runs = [];
   const byCommit = new Map();
   const histories = Object.fromEntries(BASES.map((base) => [base, []]));
@@ -67,6 +69,7 @@ export function simulatedCi(sim, { git, code, later, hint, isBrisk }, { system, 
     const endsAt = jobEndsAt + (run.job.file && sim.chance(0.15) ? sim.between(MINUTE, 6 * MINUTE) : 0);
     run.attempts.push({ startsAt, jobEndsAt, endsAt, passes: !run.fault && !isFlake });
     if (isFlake) counts.flakes++;
+    if (jobEndsAt === backedUpUntil) counts.backedUpRuns++;
     sim.trace('CI', run.sha.slice(0, 7), run.job.name, JSON.stringify(run.attempts.at(-1), inSeconds));
     sim.spawn(() =>
       sim.sleep(endsAt - sim.now).then(() => hint({ kind: 'commit', sha: run.sha }, backedUpUntil ? 3 : 1)),
@@ -82,7 +85,8 @@ export function simulatedCi(sim, { git, code, later, hint, isBrisk }, { system, 
   }
 
   function start(sha, job, tree, more) {
-    const timing = more.isPrompt ? 'prompt' : sim.choose({ prompt: 17, late: 2.4, lost: 0.6 });
+    const drawn = more.isPrompt ? 'prompt' : sim.choose({ prompt: 17, late: 2.4, lost: 0.6 });
+    const timing = lacksAccess && more.pull && !job.file ? 'lost' : drawn;
     if (timing !== 'prompt') counts[`${timing}Runs`]++;
     if (timing === 'lost') return;
     const [fault] = faultsIn(tree, job.name);
@@ -187,8 +191,8 @@ export function simulatedCi(sim, { git, code, later, hint, isBrisk }, { system, 
       sim.require(!run.wasAskedFor, `2: run ${id} was asked to run again twice`);
       sim.require(sim.now >= run.attempts[0].endsAt, `CI: run ${id} was asked to run again before its end`);
       run.wasAskedFor = true;
-      counts[mayRunAgain ? 'secondRuns' : 'refusedSecondRuns']++;
-      if (!mayRunAgain) throw new ServiceError('rejected', 'Resource not accessible by integration');
+      counts[lacksAccess ? 'refusedSecondRuns' : 'secondRuns']++;
+      if (lacksAccess) throw new ServiceError('rejected', 'Resource not accessible by integration');
       addAttempt(run, sim.now);
     },
   };
