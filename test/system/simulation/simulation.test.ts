@@ -21,6 +21,20 @@ test('the promises hold through crashes, lost replies, stalls and overlapping re
     'skippedIssues',
   ])
     expect(totals[happened]).toBeGreaterThan(10);
-  for (const happened of ['dismissals', 'carried', 'updates', 'moves', 'deaths', 'sleeps', 'doubleHandIns', 'secrets'])
+  for (const happened of [
+    'dismissals',
+    'carried',
+    'updates',
+    'moves',
+    'deaths',
+    'sleeps',
+    'doubleHandIns',
+    'secrets',
+    'holdLabels',
+    'holdReleases',
+    'issueTasks',
+    'mergesAfterOurs',
+    'reverts',
+  ])
     expect(totals[happened]).toBeGreaterThan(0);
 });
