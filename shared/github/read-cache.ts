@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { LRUCache } from 'lru-cache';
+import { failedWith, type ServiceError } from '../base/errors.ts';
 import type { Call } from '../base/http.ts';
 import { digest } from '../base/ids.ts';
 
@@ -33,6 +34,10 @@ interface Answer {
   link?: string;
 }
 
+/** A fine-grained token cannot be given access to a private repository's check runs, and GitHub counts each refusal. */
+const isRefusedForGood = (path: string, call: Call<unknown>, error: ServiceError) =>
+  error.details.status === 403 && path.includes('/check-runs') && call.headers?.authorization?.includes(' github_pat_');
+
 /** Remembers GitHub's answers in memory, because a conditional request that gets a 304 uses none of the rate limit. */
 export class ReadCache {
   readonly #answers = new LRUCache<string, Answer>({
@@ -41,10 +46,14 @@ export class ReadCache {
     sizeCalculation: ({ body }) => body.length + OVERHEAD_BYTES,
   });
 
+  readonly #refusals = new LRUCache<string, ServiceError>({ max: 5000 });
+
   /** `path` is the call's address below the API's root. */
   async read<T>(path: string, call: Call<T>, send: (call: Call<T>) => Promise<T>): Promise<T> {
     // The headers hold the credential, so no credential is given an answer that another one read.
     const key = digest(call.url, call.headers);
+    const refusal = this.#refusals.get(key);
+    if (refusal) throw refusal;
     const known = this.#answers.get(key);
     const isImmutable = IMMUTABLE.test(path);
     const use = async (answer: Answer) => {
@@ -60,6 +69,9 @@ export class ReadCache {
       ...(known?.etag && { headers: { ...call.headers, 'if-none-match': known.etag }, notModified: () => use(known) }),
       read: async (body, { etag, link }) =>
         use({ body: await buffer(body), etag: etag?.toString(), link: link?.toString() }),
+    }).catch((error: unknown) => {
+      if (failedWith(error, 'rejected') && isRefusedForGood(path, call, error)) this.#refusals.set(key, error);
+      throw error;
     });
   }
 }

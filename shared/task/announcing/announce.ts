@@ -41,7 +41,7 @@ async function notifyOnce(services: Services, doc: Doc<Task>, key: string): Prom
   const task = doc.value;
   const wait = currentWait(task);
   const isKnown =
-    (wait?.kind === 'base_red' || wait?.kind === 'broke_base') && (await joinRedBase(services, task, wait.base));
+    (wait?.kind === 'base_red' || wait?.kind === 'broke_base') && (await joinRedBase(services, task, wait));
   if (isKnown && wait.kind === 'base_red') return markNotified(services, doc, key);
 
   const { metric, news } = newsOf(task);

@@ -35,7 +35,7 @@ export async function readAftermath(services: Services, task: Task, pull: PullRe
 
 /** A base's checks can differ from a pull request's. Those that both have are expected, and otherwise any. */
 function isLate(checks: Check[], tested: Check[], before: History): boolean {
-  const hadCi = startedByPush(before[0]?.checks ?? []).length > 0;
+  const hadCi = before.some((entry) => startedByPush(entry.checks).length > 0);
   const isShared = (check: Check) => before.some((entry) => hasReported(check, startedByPush(entry.checks)));
   return (
     (hadCi && startedByPush(checks).length === 0) || tested.some((one) => isShared(one) && !hasReported(one, checks))

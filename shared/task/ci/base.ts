@@ -16,7 +16,10 @@ const isRed = ({ state, workflow }: Check) =>
   state === 'failure' || (state === 'pending' && (workflow?.run?.attempt ?? 1) > 1);
 
 function resultOn({ checks }: History[number], wanted: Check): Check | undefined {
-  const same = startedByPush(checks).filter((check) => isSameCheck(check, wanted));
+  const all = startedByPush(checks).filter((check) => isSameCheck(check, wanted));
+  // A pull request from the base into another branch puts its runs on the same commit, and they test another tree.
+  const pushed = all.filter(({ workflow }) => workflow?.event === 'push');
+  const same = pushed.length > 0 ? pushed : all;
   return same.find(isRed) ?? same.find(({ state }) => state === 'success');
 }
 

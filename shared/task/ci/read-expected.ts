@@ -39,6 +39,7 @@ export async function readExpectations(github: Repository, task: Task, known: Kn
   return {
     config,
     push: { base: pull.baseBranch, branch: pull.headBranch, paths },
+    wasDraft: (task.pull?.readyAt ?? 0) > (task.pull?.seenAt ?? 0),
     onBase: onBase[0]?.checks ?? [],
     required: mayLackRequired && canTell ? await github.requiredChecks(pull.baseBranch) : [],
     earlier: await Promise.all((task.pull?.earlierHeads ?? []).filter((head) => head !== pull.head).map(readEarlier)),

@@ -85,8 +85,7 @@ function onPush(filters: Filters, { branch, paths, pushedPaths }: Push): Starts 
   const { branches, 'branches-ignore': ignored } = filters;
   const isForTags = !branches && !ignored && (filters.tags ?? filters['tags-ignore']);
   if (isForTags || !letsThrough(branch, branches, ignored)) return 'no';
-  if (byPaths(filters, paths) === 'no' || byPaths(filters, pushedPaths) === 'no') return 'no';
-  return byPaths(filters, undefined);
+  return byPaths(filters, paths) === 'no' ? 'no' : byPaths(filters, pushedPaths);
 }
 
 /** `types` are the events of a pull request that the push may be. */

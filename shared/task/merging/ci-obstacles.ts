@@ -5,11 +5,12 @@ import { MINUTE, SECOND, since } from '../../base/time.ts';
 import { blameOnBase, redOnBase, standingOnBase } from '../ci/base.ts';
 import { CI_GRACE_POLLS, inState, namesOf, thatRun } from '../ci/checks.ts';
 import { checksToComeAgain, checksToStart } from '../ci/expected.ts';
+import type { PullFacts } from '../coding/repair.ts';
 import type { Task } from '../record/task.ts';
 import type { MergeFacts, Obstacle, Patience } from './merge-rules.ts';
 
 /** A red check is the task's own fault, unless the base explains it. */
-export function redCi(task: Task, { pull, checks, onBase }: MergeFacts): (Obstacle | false)[] {
+export function redCi(task: Task, { pull, checks, onBase }: PullFacts): (Obstacle | false)[] {
   const base = pull.baseBranch;
   const blamed = (blame: ReturnType<typeof blameOnBase>) =>
     inState(checks, 'failure').filter((check) => blameOnBase(onBase, check, task) === blame);
@@ -26,6 +27,15 @@ export function redCi(task: Task, { pull, checks, onBase }: MergeFacts): (Obstac
     undecided.length > 0 && { kind: 'base_running', base, checks: namesOf(undecided) },
     repaired.length > 0 && { kind: 'behind_repair', base, checks: namesOf(repaired) },
   ];
+}
+
+const OF_RED_CI = ['ci_rerun', 'ci_failed', 'base_red', 'base_running'];
+
+/** The wait of a passed task that only a person merges. Nothing updates it, so a check that the base explains stays red. */
+export function waitBeforeYourMerge(task: Task, facts: PullFacts): Task['wait'] {
+  const red = redCi(task, facts).find((obstacle) => obstacle !== false);
+  if (red?.kind === 'behind_repair') return { kind: 'ci_failed', checks: red.checks };
+  return red ?? (OF_RED_CI.includes(task.wait?.kind ?? '') ? undefined : task.wait);
 }
 
 export function unfinishedCi({ checks }: MergeFacts): (Obstacle | false)[] {

@@ -18,6 +18,7 @@ import { mustLeaveQueue } from '../record/queue.ts';
 import { afresh, leftToPerson, type Pace, saveTask, type TaskOperation } from '../record/save.ts';
 import { subjectOf, type Task, taskPartition } from '../record/task.ts';
 import { currentReview } from '../reviewing/request-review.ts';
+import { waitBeforeYourMerge } from './ci-obstacles.ts';
 import { decideAtGate, decideLanding } from './gate-decision.ts';
 import { reasonNotToRestart } from './landing-rules.ts';
 import { readMergeFacts } from './merge-facts.ts';
@@ -46,8 +47,7 @@ export const mergeGate: TaskOperation = async (services, doc) => {
     return followQueue(services, doc, task.queued, await readMergeFacts(services, task, known));
   switch (decision.action) {
     case 'watch':
-      // Only a person merges it, so nothing else would end the wait for a second run.
-      return task.wait?.kind === 'ci_rerun' ? saveTask(services, doc, { wait: undefined }) : undefined;
+      return saveTask(services, doc, withObstacle(task, waitBeforeYourMerge(task, known)));
     case 'wait':
       return waitForObstacle(services, doc, decision.obstacle);
     case 'recover':

@@ -146,3 +146,46 @@ test("a squash has the task's title, and a description that cannot skip the base
   expect(message).toMatch(/^Job 1\. \(#1\)\n\nDocs only/);
   expect(message).not.toMatch(/\[skip ci]|\[ci skip]|skip-checks/);
 });
+
+const LABELLER = workflow('label', 'pull_request_target');
+
+test.each([
+  ['.circleci', { '.circleci/config.yml': 'version: 2.1\n', '.travis.yml': 'language: node_js\n' }],
+  ['test.yml', workflow('test', '{push: {paths: ["notes/**"]}}')],
+])('quick checks do not hide %s, which is late', async (name, files) => {
+  const world = await silentCi({ ...LABELLER, ...files });
+  const { repo } = world;
+  repo.setStatus(repo.head(), { context: 'ci/circleci: build', state: 'success' });
+  const task = await world.start(UNREVIEWED);
+  await waitsFor(task, 'ci_late');
+  repo.setCheck(headOf(task), 'label', 'success');
+  repo.setStatus(headOf(task), { context: 'preview', state: 'success' });
+  expect((await task.repeats('merge-gate')).wait).toMatchObject({ kind: 'ci_late', checks: [name] });
+
+  repo.setCheck(headOf(task), 'test', 'success');
+  repo.setStatus(headOf(task), { context: 'ci/circleci: build', state: 'success' });
+  await task.reaches('merged');
+});
+
+test('a workflow that skipped the draft is awaited once that is marked ready, even if it skips again', async () => {
+  const world = await silentCi(workflow('test', '{pull_request: {types: [opened, synchronize, ready_for_review]}}'));
+  world.repo.ci = (sha) => void world.repo.setCheck(sha, 'test', 'skipped');
+  const task = await world.start({ ...UNREVIEWED, code: opensPull('Fine.', { draft: true }) });
+  await until(() => task.session()?.pull?.draft === false);
+  world.skip(5 * MINUTE);
+  expect((await waitsFor(task, 'ci_late')).wait.checks).toEqual(['test.yml']);
+
+  world.repo.setCheck(headOf(task), 'test', 'skipped');
+  await task.reaches('merged');
+});
+
+test('a workflow that only the opening starts is not awaited on a later head, though that has no check at all', async () => {
+  const world = await silentCi(workflow('assign', '{pull_request: {types: [opened]}}'));
+  const task = await world.start({ auto_merge: true, code: opensPull('Bug.') });
+  await until(() => task.session()?.pull);
+  world.repo.setCheck(headOf(task), 'assign', 'success');
+  await waitsFor(task, 'ci_absent');
+  world.skip(MINUTE);
+
+  expect((await task.reaches('merged')).attempts).toBe(1);
+});

@@ -225,3 +225,31 @@ test('with no CI, or behind a merge queue, our own merges force no update', asyn
 
   expect(world.updates()).toEqual([]);
 });
+
+test("a task that a person merges says that its base is red, and a release's red run on the base is not the base's", async () => {
+  const world = await honestCi();
+  const { repo } = world;
+  repo.commit('main', { broken: 'Yes.\n' });
+  const task = await world.start();
+  await waitsFor(task, 'base_red');
+
+  const repaired = repo.commit('main', { broken: null });
+  repo.actions.runs.at(-1).event = 'push';
+  repo.setCheck(repaired, 'ci', 'failure');
+  expect(await waitsFor(task, 'ci_failed')).toMatchObject({ attempts: 0, status: 'review_passed' });
+  repo.setCheck(task.pull().head.sha, 'ci', 'success');
+  await waitsFor(task, 'your_merge');
+});
+
+test('a second check that turns red on the base is news, though a task still waits for the first', async () => {
+  const world = await honestCi();
+  const { repo } = world;
+  repo.commit('main', { broken: 'Yes.\n' });
+  const first = await world.start(UNREVIEWED);
+  await until(() => world.about(first).length > 0);
+  repo.setCheck(repo.head(), 'lint', 'failure');
+  repo.ci = (sha) => void repo.setCheck(sha, 'lint', 'failure');
+  const second = await world.start(UNREVIEWED);
+
+  expect(await until(() => world.about(second)[0])).toMatch(/failed on main too.*: lint\./);
+});

@@ -199,3 +199,19 @@ test('a conflict does not start a held task again, on a pull request that nobody
   await task.waitsWith(/conflicts with main.*not started again while it is held/);
   expect(repo.pulls).toHaveLength(1);
 });
+
+test('with a fine-grained token, a held task asks GitHub nothing that counts', async () => {
+  const github_token = `github_pat_${'a'.repeat(30)}`;
+  const world = await scene({ keys: { github_token } });
+  const { github, requests } = world.sandbox;
+  github.tokens.personal = github_token;
+  github.withheld = ['checks'];
+  const task = await startWith(world, (number) => world.repo.comment(number, 'Not yet.'));
+  await isHeld(task);
+  await task.repeats('merge-gate');
+  await task.repeats('merge-gate');
+  const from = requests.length;
+  await task.repeats('merge-gate');
+
+  expect(new Set(requests.slice(from).map(({ status }) => status))).toEqual(new Set([304]));
+});

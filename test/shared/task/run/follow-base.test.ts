@@ -118,6 +118,14 @@ test('a revert after the watch has ended holds a dependant that has yet to start
   await third.reaches('merged');
 });
 
+test('a revert that was closed is not passed off as open', async () => {
+  const { repo, first } = await merged({ after: 'failure' });
+  await first.do('revert');
+  repo.close(2);
+
+  expect(await first.request('revert')).toMatchObject(refusal(409, 'was closed. Reopen that'));
+});
+
 test('a comment reverts a merge that is long over', async () => {
   const team = await teamWorld({ policy: { auto_merge: true } });
   const { id } = await team.labelIssue();
