@@ -54,8 +54,8 @@ export const SABOTAGE = {
   "a broken lane's conduct": ['shared/review/lanes/poll.ts', / && conduct\.compliance !== 'violated'/, ''],
 
   'the wait for late CI': ['shared/task/merging/merge-rules.ts', /missingCi\(task, facts, patience\),/, ''],
-  'the workflows that a change starts': [EXPECTED, /if \(hasAny\) return \[\.\.\.workflows, /, 'if (hasAny) return ['],
-  "the signs of another system's CI": [EXPECTED, /if \(hasAny\) return/, 'return'],
+  'the workflows that a change starts': [EXPECTED, /\.\.\.workflowsToStart\(reported, expected, \['yes'\]\), /, ''],
+  "the signs of another system's CI": [EXPECTED, /\.\.\.config\.others, (.*), \.\.\.namesOf\(others\)/, '$1'],
   "an earlier head's checks": [CI, /checksToComeAgain\(checks, expected\)/, '[]'],
   'the note of a second run': [RERUN, /if \(doc\.isStored\)/, 'if (false)'],
   'the wait for the end of a run': [RERUN, /!run\.isRunning && /, ''],
