@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CheckRun } from '../../agents/check-run.ts';
 import { SEVERITIES } from './severity.ts';
 
 export { isBlocking, SEVERITIES } from './severity.ts';
@@ -120,6 +121,9 @@ export const LaneSummary = z.object({
   uncovered: z.array(z.string()).optional(),
   /** A `tool` lane whose prompt asked about security, so that it can stand in for that lane. */
   asked_about_security: z.boolean().optional(),
+  /** The `check` lane's command, and its runs in order. */
+  command: z.string().optional(),
+  runs: z.array(CheckRun).optional(),
   ...Assurance.shape,
 });
 export type LaneSummary = z.infer<typeof LaneSummary>;
@@ -189,6 +193,8 @@ export const ReviewResult = z.object({
   earlier: z.array(Finding.extend({ state: z.enum(['fixed', 'open']) })),
   unseen: LeftOut,
   skipped: LeftOut,
+  /** What the `check` and the rules with no model saw, and does not block. The lanes and the receipt are told. */
+  notices: z.array(z.string()).optional(),
   /** The Jev model that scored the findings, or why it could not. */
   evaluator: z.string().optional(),
   /** What the agent said in its latest fix round, apart from its answers to single findings. */
