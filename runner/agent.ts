@@ -1,4 +1,4 @@
-/** Runs one program for a job, confined: an agent, or the repository's `setup`. */
+/** Runs one program for a job, confined: an agent, or the repository's `setup` or `check`. */
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JobResult } from '../shared/agents/protocol.ts';
@@ -8,7 +8,7 @@ import { prompt } from '../shared/prompts/prompt.ts';
 import type { RunnerCheck } from '../shared/services/runtime.ts';
 import type { AgentSpec } from '../shared/settings/agents.ts';
 import { findSandboxFault } from './confine/canary.ts';
-import { launchSetup } from './tools/command.ts';
+import { launchCheck, launchSetup } from './tools/command.ts';
 import type { AgentJob, Conversation, Machine, Place, SetupJob, Watch } from './tools/job.ts';
 import { checkLogin } from './tools/login.ts';
 import { confineTurn, describeMissing, hasShell, locate, prepareAgent, programOf, SHELL } from './tools/start.ts';
@@ -57,6 +57,8 @@ export async function runAgent(machine: Machine, place: Place, job: AgentJob, wa
   return converse(machine, place, { ...job, agent }, watch).catch((error) => blocked(messageOf(error)));
 }
 
+const readHosts = (file: string): string[] => readFileSync(file, 'utf8').match(/^[\w.-]{1,253}$/gm) ?? [];
+
 /** Runs `setup`. On the base's files it gets the internet and `setup_env`, and returns the hosts that it reached. */
 export async function runSetup(machine: Machine, place: Place, { command, on, hosts }: SetupJob, watch: Watch) {
   const fault = await findSandboxFault(machine, place.scratch, SHELL);
@@ -68,8 +70,19 @@ export async function runSetup(machine: Machine, place: Place, { command, on, ho
   const prepare: Prepare = (turn) => launchSetup(command, turn, on === 'base' ? reachedFile : undefined);
   const turn = confineTurn(machine, place, { agent, kind: 'code', hosts });
   const { result } = await runTurn('`setup`', prepare, turn, watch);
-  const reached = readFileSync(reachedFile, 'utf8').match(/^[\w.-]+$/gm) ?? [];
-  return { result, hosts: [...new Set([...hosts, ...reached])] };
+  return { result, hosts: [...new Set([...hosts, ...readHosts(reachedFile)])] };
+}
+
+/** Runs `check`, which reaches what an agent's files may. It also returns the hosts that it was refused. */
+export async function runCheck(machine: Machine, place: Place, { command, hosts }: Omit<SetupJob, 'on'>, watch: Watch) {
+  const fault = await findSandboxFault(machine, place.scratch, SHELL);
+  if (fault) return { result: needsPerson(fault), refused: [] };
+
+  const refusedFile = join(place.scratch, 'hosts.txt');
+  writeFileSync(refusedFile, '');
+  const turn = confineTurn(machine, place, { agent: SHELL, kind: 'code', hosts });
+  const { result, stdout } = await runTurn('`check`', (one) => launchCheck(command, one, refusedFile), turn, watch);
+  return { result, stdout, refused: readHosts(refusedFile) };
 }
 
 async function checkConfinement(machine: Machine, folder: string, agents: AgentSpec[]): Promise<RunnerCheck> {

@@ -37,5 +37,7 @@ export function cleanResult(result: JobResult, secrets: string[]): JobResult {
   const short = (text: string) => cut(withoutSecrets(text, secrets), 8000);
   if (result.outcome === 'interrupted') return result;
   if (result.outcome !== 'done') return { ...result, reason: short(result.reason) };
-  return { ...result, words: withoutSecrets(result.words, secrets), refusal: result.refusal && short(result.refusal) };
+  const runs = result.runs?.map((run) => ({ ...run, log: run.log && withoutSecrets(run.log, secrets) }));
+  const refusal = result.refusal && short(result.refusal);
+  return { ...result, words: withoutSecrets(result.words, secrets), refusal, runs };
 }

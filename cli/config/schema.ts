@@ -42,6 +42,7 @@ const SCHEMAS: Record<string, z.ZodType> = {
   github_webhook_secret: z.string(),
   // These are read from the base branch.
   setup: z.unknown(),
+  check: z.unknown(),
   hold_labels: z.unknown(),
   hold_paths: z.unknown(),
   review_instructions: z.unknown(),

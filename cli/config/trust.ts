@@ -3,7 +3,7 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { GIT_GUARDS, withoutGitRedirects } from '../git-guards.ts';
 
-const HARMLESS = /^(repo|automation_mode|auto|setup|tool|\w+_tool|merge_\w+|review_(?!agent$)\w+)$/;
+const HARMLESS = /^(repo|automation_mode|auto|setup|check|tool|\w+_tool|merge_\w+|review_(?!agent$)\w+)$/;
 const ONLY_OFF = /^(auto_\w+|skip_review)$/;
 
 /** What a file that came with a repository may set: nothing that redirects a key, names a program or lifts a guard. */

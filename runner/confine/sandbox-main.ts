@@ -51,15 +51,21 @@ async function privateAddressesOf(host: string): Promise<string[]> {
 }
 
 const MOST_HOSTS = 200;
-const { argv, cwd, env, bounds, reachedFile }: Confined = JSON.parse(process.env[ORDER_VARIABLE] ?? '');
+const { argv, cwd, env, bounds, reachedFile, refusedFile }: Confined = JSON.parse(process.env[ORDER_VARIABLE] ?? '');
 delete process.env[ORDER_VARIABLE];
 
-const reached = new Set<string>();
-async function admitPublicHost({ host }: { host: string }): Promise<boolean> {
-  if (!reachedFile || /(^|\.)localhost\.?$/i.test(host) || (await addressesOf(host)).some(isPrivate)) return false;
-  if (!reached.has(host) && reached.size < MOST_HOSTS) appendFileSync(reachedFile, `${host}\n`);
-  reached.add(host);
-  return true;
+const isPublic = async (host: string) => !/(^|\.)localhost\.?$/i.test(host) && !(await addressesOf(host)).some(isPrivate);
+
+const noted = new Set<string>();
+/** The library asks about each host that is not on its list. */
+async function admitHost({ host }: { host: string }): Promise<boolean> {
+  const isAdmitted = reachedFile !== undefined && (await isPublic(host));
+  const file = isAdmitted ? reachedFile : refusedFile;
+  if (file && !noted.has(host) && noted.size < MOST_HOSTS) {
+    appendFileSync(file, `${host}\n`);
+    noted.add(host);
+  }
+  return isAdmitted;
 }
 
 /** Gives the command real pipes on Linux, where `/dev/stderr` cannot open Node's sockets. None stays open, as the sandbox ends every process. */
@@ -80,7 +86,7 @@ const config = {
 };
 
 try {
-  await SandboxManager.initialize(config, admitPublicHost);
+  await SandboxManager.initialize(config, admitHost);
   const noProxy = noProxyFor(bounds.allowedHosts);
   const start = `cd ${shellQuote(cwd)} && exec ${argv.map(shellQuote).join(' ')}`;
   const wrapped = await SandboxManager.wrapWithSandbox(`export NO_PROXY=${noProxy} no_proxy=${noProxy}; ${start}`);

@@ -10,6 +10,8 @@ export interface Confined {
   bounds: Bounds;
   /** With it, the command may also reach any public host. Each that it asks for is added to this file. */
   reachedFile?: string;
+  /** Each host that the command is refused is added to this file. */
+  refusedFile?: string;
 }
 
 /** The order holds keys, so it goes in a variable: other programs can read a process's arguments. */

@@ -88,9 +88,14 @@ export async function replay(git: Git, { from, to }: { from: string; to: string 
   // A file that is in a folder's way is listed under a new name, which ends in its side's label.
   const paths = new Set(conflicts.flatMap((path) => [path, path.replace(/~[a-z-]+$/, '')]));
   const undone = (await compareTrees(git, tree, onto)).filter(({ path }) => paths.has(path));
+  return withFiles(git, tree, undone);
+}
+
+/** The tree with each of these paths as it stands on the second side of its comparison. */
+export async function withFiles(git: Git, tree: string, files: Difference[]): Promise<string> {
   const env = { GIT_INDEX_FILE: join(git.gitDir, 'spare-index') };
   await git(['read-tree', tree], { env });
-  const input = joinWithNul(undone.map(({ mode, sha, path }) => `${mode} ${sha}\t${path}`));
+  const input = joinWithNul(files.map(({ mode, sha, path }) => `${mode} ${sha}\t${path}`));
   await git(['update-index', '-z', '--index-info'], { env, input });
   return (await git(['write-tree'], { env })).trim();
 }

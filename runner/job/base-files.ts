@@ -38,18 +38,18 @@ export function instructionsIn(files: BaseFile[]): string {
 }
 
 /** As in a checkout, the later of `RULE_FILES` wins. They may hold keys, so no error quotes them. */
-export function setupIn(files: BaseFile[]): string | undefined {
-  const commands = files.filter(({ name }) => RULE_FILES.includes(name)).map(readSetup);
+export function commandIn(files: BaseFile[], key: 'setup' | 'check'): string | undefined {
+  const commands = files.filter(({ name }) => RULE_FILES.includes(name)).map((file) => readCommand(file, key));
   return commands.findLast((command) => command?.trim());
 }
 
-function readSetup({ name, text }: BaseFile): string | undefined {
+function readCommand({ name, text }: BaseFile, key: string): string | undefined {
   const fault = (what: string) => new Error(`${name} ${what}. Correct that on the base branch.`);
   if (text === undefined) throw fault(`is larger than ${inMegabytes(LIMITS.fileBytes)}`);
   try {
-    const { setup } = parse(text);
-    if (setup === undefined || typeof setup === 'string') return setup;
-    throw fault('needs `setup` to be one command, in quotes');
+    const command = parse(text)[key];
+    if (command === undefined || typeof command === 'string') return command;
+    throw fault(`needs \`${key}\` to be one command, in quotes`);
   } catch (error) {
     throw error instanceof TomlError ? fault(`is not valid TOML at line ${error.line}`) : error;
   }

@@ -9,8 +9,9 @@ import { prompt } from '../../shared/prompts/prompt.ts';
 import { type AgentSpec, findAgentSpec } from '../../shared/settings/agents.ts';
 import { type Machine, runAgent, type Watch } from '../agent.ts';
 import { type Fetched, FetchFailed, type Mirrors } from '../git/mirror.ts';
-import { instructionsIn, readBaseFiles, setupIn } from './base-files.ts';
+import { commandIn, instructionsIn, readBaseFiles } from './base-files.ts';
 import { packWork } from './change.ts';
+import { checkChange } from './check.ts';
 import { checkOut, prepareClone } from './prepare.ts';
 import { describeFaults, listPaths } from './refusal.ts';
 import type { Session, Sessions } from './session.ts';
@@ -28,7 +29,6 @@ interface Workshop {
 
 interface Job extends Workshop {
   order: JobOrder;
-  agent: AgentSpec;
   fetched: Fetched;
   session: Session;
   watch(): Watch;
@@ -37,8 +37,8 @@ interface Job extends Workshop {
 /** It never throws: whatever goes wrong is the result. */
 export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Watch, 'minutes'>): Promise<JobResult> {
   const { machine, mirrors, sessions, token } = workshop;
-  const agent = findAgentSpec(machine.settings, order.agent);
-  if (!agent) {
+  const work = chooseWork(machine, order);
+  if (!work) {
     const reason = `The runner's settings have no agent named ${order.agent}. Add [agents.${order.agent}] to them.`;
     return { outcome: 'blocked', cause: 'machine', reason };
   }
@@ -46,15 +46,15 @@ export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Wa
     const fetched = await mirrors.fetch(order, { env: machine.env, token });
     if (watch.signal.aborted) return { outcome: 'interrupted' };
     const session = sessions.open(order.session, fetched.mirror, machine.env);
-    const job = { ...workshop, order, agent, fetched, session, watch: shareMinutes(order.minutes, watch) };
+    const job = { ...workshop, order, fetched, session, watch: shareMinutes(order.minutes, watch) };
     try {
-      return await (order.kind === 'review' ? review(job) : author(job));
+      return await work(job);
     } catch (error) {
       // Whatever broke this job in the clone would break the next one too.
       session.discardFiles();
       throw error;
     } finally {
-      if (order.kind === 'review') sessions.remove(order.session);
+      if (order.commit) sessions.remove(order.session);
     }
   } catch (error) {
     if (!(error instanceof FetchFailed)) return { outcome: 'failed', reason: messageOf(error) };
@@ -66,8 +66,16 @@ export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Wa
   }
 }
 
+/** Undefined if the order names an agent that this machine does not know. */
+function chooseWork({ settings }: Machine, order: JobOrder): ((job: Job) => Promise<JobResult>) | undefined {
+  const { check: asked, kind } = order;
+  if (asked) return (job) => check(job, asked);
+  const agent = findAgentSpec(settings, order.agent);
+  return agent && ((job) => (kind === 'review' ? review : author)(job, agent));
+}
+
 /** The clock starts with a job's first program, and they all share its minutes. */
-function shareMinutes(minutes: number, watch: Omit<Watch, 'minutes'>): () => Watch {
+export function shareMinutes(minutes: number, watch: Omit<Watch, 'minutes'>): () => Watch {
   let firstAt: number | undefined;
   return () => {
     const now = performance.now();
@@ -76,7 +84,15 @@ function shareMinutes(minutes: number, watch: Omit<Watch, 'minutes'>): () => Wat
   };
 }
 
-async function review({ machine, order, agent, fetched, session, watch }: Job): Promise<JobResult> {
+async function check(job: Job, { command, merge_base }: NonNullable<JobOrder['check']>): Promise<JobResult> {
+  const { order, fetched, session } = job;
+  session.startAfresh();
+  const setup = commandIn(await readBaseFiles(fetched), 'setup');
+  const base = { name: order.base, head: fetched.base };
+  return checkChange({ ...job, setup, command, base, head: fetched.start, mergeBase: merge_base });
+}
+
+async function review({ machine, order, fetched, session, watch }: Job, agent: AgentSpec): Promise<JobResult> {
   const { base, start } = fetched;
   session.startAfresh();
   const [baseFiles] = await Promise.all([
@@ -88,8 +104,8 @@ async function review({ machine, order, agent, fetched, session, watch }: Job): 
   return (await runAgent(machine, session.place, job, watch())).result;
 }
 
-async function author(job: Job): Promise<JobResult> {
-  const { machine, order, agent, fetched, session, secrets, watch } = job;
+async function author(job: Job, agent: AgentSpec): Promise<JobResult> {
+  const { machine, order, fetched, session, secrets, watch } = job;
   const { kind, number } = order;
   const plans = kind === 'plan';
   const left = session.state.work;
@@ -106,12 +122,14 @@ async function author(job: Job): Promise<JobResult> {
   }
 
   const view = { order, base: fetched.base, parents: work.parents };
-  const ready = await prepareClone({ machine, session, setup: setupIn(baseFiles), tree: work.tree, view, watch });
+  const [setup, command] = [commandIn(baseFiles, 'setup'), commandIn(baseFiles, 'check')];
+  const ready = await prepareClone({ machine, session, setup, tree: work.tree, view, watch });
   if ('ended' in ready) return ready.ended;
   const { prepared, setupFailure } = ready;
   session.save({ prepared, uncollected: plans ? 'plan' : 'code', ...(!plans && { work: { ...work, number } }) });
 
   const notes = [
+    command && prompt('job-check', { command: quoted(command, 4000) }),
     work.conflicts.length > 0 && prompt('job-conflicts', { files: listPaths([...new Set(work.conflicts)], 100) }),
     setupFailure && prompt('job-setup-failed', { failure: quoted(setupFailure, 4000) }),
   ];

@@ -63,10 +63,10 @@ const MANIFEST = new RegExp(
   'i',
 );
 
-const namesDependencies = (path: string) =>
+export const namesDependencies = (path: string) =>
   isLockFile(path) || MANIFEST.test(posix.basename(path)) || /(^|\/)requirements\/[^/]+\.txt$/.test(path);
 
-interface Preparation {
+export interface Preparation {
   machine: Machine;
   session: Session;
   setup?: string;
@@ -77,7 +77,7 @@ interface Preparation {
 }
 
 /** `ended` is the result of a job that cannot go on. `setupFailure` is for the agent, whose own files caused it. */
-type Readiness = { prepared: Prepared; setupFailure?: string } | { ended: JobResult };
+type Readiness = { prepared: Prepared; setupFailure?: string } | { ended: JobResult; isOnBase: boolean };
 
 /** A larger new folder is ignored whole, as an installation. In a smaller one each file is named, since the agent may add its own. */
 const MOST_NAMED_IN_FOLDER = 200;
@@ -95,7 +95,7 @@ async function setUp({ machine, session, watch }: Preparation, job: SetupJob, be
   const { result, hosts } = await runSetup(machine, session.place, job, watch());
   // An agent can mend its own files, but not the base's, nor a lack of time or of room on the disk.
   const canBeMended = job.on === 'agent-files' && result.outcome === 'failed' && !result.timed_out;
-  if (result.outcome !== 'done' && !(canBeMended && isFolder(session.place.clone))) return { ended: result };
+  if (result.outcome !== 'done' && !(canBeMended && isFolder(session.place.clone))) return { ended: result, isOnBase: job.on === 'base' };
 
   const { tree, faults } = await takeSnapshot(session, 'all');
   const made = await listMade(session.git, wasThere);

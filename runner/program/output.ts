@@ -19,6 +19,10 @@ export class Tail {
     while (this.#kept - (this.#chunks[0]?.length ?? 0) >= this.most) this.#kept -= this.#chunks.shift()?.length ?? 0;
   }
 
+  get totalBytes(): number {
+    return this.#total;
+  }
+
   get isCut(): boolean {
     return this.#total > this.most;
   }

@@ -1,7 +1,7 @@
-/** Any other program, and the repository's `setup`. */
+/** Any other program, and the repository's `setup` and `check`. */
 import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
 import { PROXIES, pick } from '../confine/environment.ts';
-import { inSandbox } from '../confine/sandbox.ts';
+import { type Confined, inSandbox } from '../confine/sandbox.ts';
 import { excerpt } from '../program/output.ts';
 import { describeExit, type Exit } from '../program/run.ts';
 import type { Launch, Outcome, Turn } from './job.ts';
@@ -9,11 +9,13 @@ import type { Launch, Outcome, Turn } from './job.ts';
 /** `EX_TEMPFAIL` of sysexits.h. */
 const TRY_LATER = 75;
 
-function start(argv: string[], { place, env, named, shell, bounds, sockets }: Turn, reachedFile?: string) {
+type HostFiles = Pick<Confined, 'reachedFile' | 'refusedFile'>;
+
+function start(argv: string[], { place, env, named, shell, bounds, sockets }: Turn, hostFiles?: HostFiles) {
   const own = { ...shell, ...pick(env, named) };
   const given = { ...pick(env, [PROXIES]), ...own };
   if (!bounds) return { argv, cwd: place.clone, env: given };
-  return { ...inSandbox({ argv, cwd: place.clone, env: own, bounds, reachedFile }, env, sockets), given };
+  return { ...inSandbox({ argv, cwd: place.clone, env: own, bounds, ...hostFiles }, env, sockets), given };
 }
 
 const describeFailure = (name: string, exit: Exit, { stdout, stderr }: { stdout: string; stderr: string }) =>
@@ -34,9 +36,17 @@ export const launchCommand = (name: string, argv: string[], turn: Turn): Launch 
 });
 
 export const launchSetup = (command: string, turn: Turn, reachedFile?: string): Launch => ({
-  ...start(['/bin/sh', '-c', command], turn, reachedFile),
+  ...start(['/bin/sh', '-c', command], turn, { reachedFile }),
   conclude: (exit, printed) =>
     exit.code === 0
       ? { outcome: 'done', words: '' }
       : { outcome: 'failed', reason: describeFailure('`setup`', exit, printed) },
+});
+
+/** With `CI` set, test runners neither ask nor watch for changes. One stream keeps the log in order. */
+export const launchCheck = (command: string, turn: Turn, refusedFile: string): Launch => ({
+  ...start(['/bin/sh', '-c', `exec 2>&1\n${command}`], { ...turn, shell: { ...turn.shell, CI: 'true' } }, { refusedFile }),
+  mostBytes: LIMITS.checkOutputBytes,
+  conclude: (exit) =>
+    exit.code === 0 ? { outcome: 'done', words: '' } : { outcome: 'failed', reason: `\`check\` ${describeExit(exit)}.` },
 });

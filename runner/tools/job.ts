@@ -99,6 +99,8 @@ export interface Launch extends Pick<Program, 'argv' | 'cwd' | 'env'> {
   /** For a program that prints one JSON event a line. Returns lines of progress. */
   readEvent?(event: unknown): string[];
   seen?: Seen;
+  /** It is stopped once its standard output is longer. */
+  mostBytes?: number;
   /** Undefined if the program ended without saying how the job went. */
   conclude(exit: Exit, printed: { stdout: string; stderr: string; isCut: boolean }): Outcome | undefined;
 }

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JobResult } from '../../shared/agents/protocol.ts';
 import { parseJson } from '../../shared/base/json.ts';
-import { LIMITS } from '../../shared/base/limits.ts';
+import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
 import { cut, oneLine, printable } from '../../shared/base/text.ts';
 import { watchDisk } from '../program/disk.ts';
 import type { Lines } from '../program/output.ts';
@@ -60,8 +60,8 @@ function newProgress(onProgress: (line: string) => void, secrets: string[]) {
   return { say, lines };
 }
 
-async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[], isOverLimit: () => boolean) {
-  const { readEvent } = launch;
+async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[], isDiskFull: () => boolean) {
+  const { readEvent, mostBytes = Infinity } = launch;
   const progress = newProgress(watch.onProgress, secrets);
   const stdout = new Tail(turn.kind === 'review' ? LIMITS.reportChars : LIMITS.messageChars);
   const stderr = new Tail(STDERR_BYTES);
@@ -71,6 +71,7 @@ async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[
   const outLines = readEvent ? splitLines(EVENT_BYTES, takeEvent, '{') : progress.lines();
   const errorLines = readEvent ? undefined : progress.lines();
 
+  const floods = () => stdout.totalBytes > mostBytes;
   const inputFile = join(turn.place.scratch, 'prompt.txt');
   writeFileSync(inputFile, turn.input);
   const exit = await runProgram(
@@ -80,12 +81,12 @@ async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[
       onStdout: (chunk) => [stdout.add(chunk), outLines.add(chunk)],
       onStderr: (chunk) => [stderr.add(chunk), errorLines?.add(chunk)],
     },
-    { seconds: watch.minutes * 60, signal: watch.signal, isOverLimit },
+    { seconds: watch.minutes * 60, signal: watch.signal, isOverLimit: () => floods() || isDiskFull() },
   );
   outLines.end();
   errorLines?.end();
   const [out = '', errors = ''] = [stdout, stderr].map(({ text }) => withoutSecrets(text, secrets));
-  return { exit, printed: { stdout: out, stderr: errors, isCut: stdout.isCut } };
+  return { exit, isFlood: floods(), printed: { stdout: out, stderr: errors, isCut: stdout.isCut } };
 }
 
 function describeStop(name: string, exit: Exit, minutes: number): Outcome | undefined {
@@ -103,9 +104,16 @@ function clean(outcome: Outcome, secrets: string[]): Outcome {
   return { ...outcome, reason, ...('words' in outcome && outcome.words && { words: cleanWords(outcome.words) }) };
 }
 
+interface Ended {
+  result: JobResult;
+  seen: Seen;
+  /** The end of its standard output. */
+  stdout?: string;
+}
+
 /** `name` is what a reason calls the program. */
 export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'sockets'>, watch: Watch) {
-  return inScratchFolder(async (sockets): Promise<{ result: JobResult; seen: Seen }> => {
+  return inScratchFolder(async (sockets): Promise<Ended> => {
     const turn = { ...asked, sockets };
     const { clone, home, tmp } = turn.place;
     const disk = watchDisk([clone, home, tmp]);
@@ -114,8 +122,12 @@ export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'socke
     const launch = prepare(turn);
     const { seen = {} } = launch;
     const secrets = secretsIn(launch.given ?? launch.env, turn.named);
-    const { exit, printed } = await follow(launch, turn, watch, secrets, disk.isFull);
+    const { exit, isFlood, printed } = await follow(launch, turn, watch, secrets, disk.isFull);
     if (exit.stoppedBy === 'signal') return { result: { outcome: 'interrupted' }, seen };
+    if (isFlood) {
+      const reason = `${name} printed more than ${inMegabytes(launch.mostBytes ?? 0)}, and was stopped.`;
+      return { result: { outcome: 'failed', reason, for_good: true }, seen, stdout: printed.stdout };
+    }
     if (exit.stoppedBy === 'limit' || disk.isFull()) {
       const reason = `${name} filled the disk, so it was stopped and what it wrote was removed.`;
       const isAtFault = await disk.freeIfAtFault();
@@ -132,6 +144,6 @@ export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'socke
     if (outcome.outcome === 'failed' && turn.kind === 'review')
       outcome.words = launch.readEvent ? seen.words : printed.stdout;
     if (outcome.outcome === 'failed' && VENDOR_REFUSAL.test(outcome.reason)) outcome.for_good = true;
-    return { result: clean(outcome, secrets), seen };
+    return { result: clean(outcome, secrets), seen, stdout: printed.stdout };
   }, '/tmp');
 }

@@ -102,7 +102,7 @@ export interface NewReviewSession extends SessionBasics {
   /** The task that asked for the review, whose log shows the lane's progress. */
   task?: string;
   /** What an agent that `readsAnyCommit` starts from. `branch` is then the base, which gives its instructions. */
-  pinned: { commit: string; pull?: number };
+  pinned: { commit: string; pull?: number; check?: { command: string; merge_base: string } };
 }
 
 export type NewSession = NewCodingSession | NewReviewSession;

@@ -11,7 +11,7 @@ const HISTORY_CHARS = 150_000;
 /** The mark by which a message is found again means nothing to the agent. */
 const MARKER = /\n\n\[ja-\w+\]$/;
 
-const rulesOf = ({ kind }: Job) => (kind === 'review' ? '' : prompt(`session-${kind}`));
+const rulesOf = ({ kind }: Job) => (kind === 'code' || kind === 'plan' ? prompt(`session-${kind}`) : '');
 const joined = (...parts: string[]) => parts.filter(Boolean).join('\n\n');
 
 async function messageOfJob(store: Store, session: string, { message, approves }: Job): Promise<string> {

@@ -5,6 +5,7 @@ import { sortable } from '../base/ids.ts';
 import { collection, type Doc, retryOnConflict, type Store } from '../store/doc.ts';
 import { deletePartition, getLarge } from '../store/large.ts';
 import { startingWith } from '../store/table.ts';
+import { CheckRun } from './check-run.ts';
 import { JOB_KINDS } from './protocol.ts';
 
 const text = z.string();
@@ -28,6 +29,8 @@ const JobSession = z.object({
   /** What a review reads. */
   commit: maybeText,
   pull: z.int().optional(),
+  /** Set if its one job is the repository's `check` of `commit`. */
+  check: z.object({ command: text, merge_base: text }).optional(),
   plansFirst: z.boolean(),
   createdAt: z.number(),
   /** The jobs up to this number were stopped by an archive. A later one wakes the session. */
@@ -43,9 +46,10 @@ const JobEnd = z.object({
   timedOut: z.boolean().optional(),
   /** It did not break down: its model refused, it made too much, or its runner died twice. */
   forGood: z.boolean().optional(),
-  /** Large values: the agent's last words, and the packed `Change`. */
+  /** Large values: the agent's last words, the packed `Change`, and a check's runs. */
   words: maybeText,
   change: maybeText,
+  runs: maybeText,
   /** Why what the agent made cannot be pushed. It is then not stored, since it may hold a secret. */
   refusal: maybeText,
 });
@@ -97,6 +101,12 @@ export const listJobs = (store: Store, session: string) =>
 
 export const readText = async (store: Store, session: string, ref: string | undefined) =>
   ref ? getLarge(store, sessionPartition(session), ref, text) : '';
+
+/** None until the session's job has ended with them. */
+export async function readCheckRuns(store: Store, session: string): Promise<CheckRun[]> {
+  const ref = (await jobs.read(store, jobId(session, 1)))?.value.end?.runs;
+  return ref ? getLarge(store, sessionPartition(session), ref, z.array(CheckRun)) : [];
+}
 
 const QUEUE = 'jobs';
 

@@ -2,19 +2,20 @@
 import { z } from 'zod';
 import { MODES } from '../base/code-source.ts';
 import { LIMITS } from '../base/limits.ts';
+import { CheckRun } from './check-run.ts';
 
 const Sha = z.string().regex(/^[0-9a-f]{40}$/);
 export const SessionId = z.string().regex(/^[\w-]{1,64}$/);
 /** `SESSION.NUMBER`. A session's jobs count from 1. */
 export const JobId = z.string().regex(/^[\w-]{1,64}\.\d{1,6}$/);
 
-export const JOB_KINDS = ['code', 'plan', 'review'] as const;
+export const JOB_KINDS = ['code', 'plan', 'review', 'check'] as const;
 export type JobKind = (typeof JOB_KINDS)[number];
 
 /** A lease that has had no heartbeat for this long may be given to another runner. */
 export const LEASE_SECONDS = 90;
 
-/** One run of an agent's program, as the runner is asked for it. */
+/** One run of an agent's program or of the repository's `check`, as the runner is asked for it. */
 export const JobOrder = z.object({
   id: JobId,
   lease: z.string(),
@@ -29,6 +30,7 @@ export const JobOrder = z.object({
   branch: z.string().optional().describe('Start from its head or, while it does not exist, from the head of `base`'),
   commit: Sha.optional().describe('Start from this commit, as a review does'),
   pull: z.int().optional().describe('The pull request that holds `commit`, which may be on no branch here'),
+  check: z.object({ command: z.string(), merge_base: Sha }).optional().describe('For that kind, which has no agent'),
   merges_base: z.boolean().describe('Merge `base` in first'),
   may_merge_base: z.boolean().describe('Merge `base` in first if `branch` conflicts with it'),
   pushed: z.int().describe("The number of the last job whose change is on GitHub. Keep a later job's work"),
@@ -69,6 +71,7 @@ export const JobResult = z.discriminatedUnion('outcome', [
     words: words.describe("The agent's last words, its plan or its report"),
     change: z.string().optional().describe('A `Change` as gzipped JSON, in Base64. Absent if nothing changed'),
     refusal: reason.optional().describe('In place of `change`: why it cannot be handed in, for the agent to mend'),
+    runs: z.array(CheckRun).max(3).optional().describe('Of a `check`, in order'),
     cost_usd,
   }),
   z.strictObject({

@@ -24,15 +24,15 @@ interface RunnerAgentOptions {
 const branchFor = ({ owner, marker }: NewSession) =>
   `jules-agent-${owner.id.replace(':', '-').toLowerCase()}-${marker.slice(-6)}`;
 
-function placeOfWork(session: NewSession): Pick<JobSession, 'base' | 'branch' | 'commit' | 'pull' | 'lane' | 'task'> {
+function placeOfWork(session: NewSession): Pick<JobSession, 'base'> & Partial<JobSession> {
   if (!session.automationMode)
     return { ...session.pinned, base: session.branch, lane: session.lane, task: session.task };
   return { base: session.branch, branch: session.takesOver ?? branchFor(session), task: session.owner.id };
 }
 
 /** Until a plan is approved, every job only plans. */
-function kindOfNext({ lane, plansFirst }: JobSession, earlier: Job[]): JobKind {
-  if (lane) return 'review';
+function kindOfNext({ lane, check, plansFirst }: JobSession, earlier: Job[]): JobKind {
+  if (lane) return check ? 'check' : 'review';
   return plansFirst && !earlier.some(({ approves }) => approves) ? 'plan' : 'code';
 }
 

@@ -9,6 +9,7 @@ import {
   awaitsNewAttempt,
   describeProgress,
   lanesToRun,
+  reviewFor,
   laneTraits,
   readLaneResults,
   readLanes,
@@ -16,7 +17,7 @@ import {
 import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, readPinnedChange, readThread, reasonOf, resultOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
-import { isAgentLane } from '../settings/lane-kinds.ts';
+import { CHECK, isAgentLane } from '../settings/lane-kinds.ts';
 import { authorOf } from '../settings/policy.ts';
 import { getLarge } from '../store/large.ts';
 import { waitsForApproval } from '../task/coding/session-status.ts';
@@ -134,7 +135,7 @@ export async function reviewView(services: Services, review: Review): Promise<Re
     base_branch: baseBranch,
     merge_base: mergeBase,
     agent: review.lanes.some(isAgentLane) ? review.agent : null,
-    lanes: [...new Set([...review.lanes, ...lanesToRun(review)])].map((name) => {
+    lanes: [...new Set([...(review.check ? ([CHECK] as const) : []), ...review.lanes, ...lanesToRun(review)])].map((name) => {
       const lane = lanes.find((one) => one.name === name && !awaitsNewAttempt(review, one));
       const report = carried?.lanes.find((one) => one.name === name);
       return {
@@ -146,7 +147,7 @@ export async function reviewView(services: Services, review: Review): Promise<Re
             : 'Not started.',
         outcome: lane?.end?.outcome ?? report?.outcome ?? null,
         session_url: lane?.session
-          ? (laneTraits(review).sessionUrl(lane.session) ?? null)
+          ? (laneTraits(reviewFor(review, name)).sessionUrl(lane.session) ?? null)
           : (report?.session_url ?? null),
       };
     }),

@@ -35,6 +35,8 @@ export const LIMITS = {
   changeFiles: 300,
   packedChangeBytes: 3 * MB,
   changeBytes: 30 * MB,
+  /** What one run of `check` may print. */
+  checkOutputBytes: 100 * MB,
   logLineChars: 500,
   logLinesPerJob: 5000,
 } as const;

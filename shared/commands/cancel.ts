@@ -1,10 +1,10 @@
 import { UserError } from '../base/errors.ts';
 import { endReview } from '../review/end.ts';
 import { stopAttempt } from '../review/lanes/abandon.ts';
-import { readLanes } from '../review/lanes/lane.ts';
+import { readLanes, reviewFor } from '../review/lanes/lane.ts';
 import { type Review, type ReviewRef, reviews } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
-import { isAgentLane } from '../settings/lane-kinds.ts';
+import { hasSession } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { requireSameWait, type Seen } from '../task/pull/seen.ts';
 import { taskRefusal } from '../task/record/actions.ts';
@@ -47,8 +47,8 @@ export async function cancelReview(services: Services, ref: ReviewRef, by: strin
   const review = (await reviews.read(services, ref))?.value;
   if (review?.status !== 'cancelled') return;
   const ours = (await readLanes(services, review)).filter(
-    ({ value }) => value.review === review.id && !value.end && isAgentLane(value.name),
+    ({ value }) => value.review === review.id && !value.end && hasSession(value.name),
   );
   // The worker does the same, and finishes whatever fails or loses a race here.
-  await Promise.allSettled(ours.map((lane) => stopAttempt(services, review, lane)));
+  await Promise.allSettled(ours.map((lane) => stopAttempt(services, reviewFor(review, lane.value.name), lane)));
 }

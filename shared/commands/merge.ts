@@ -7,7 +7,7 @@ import { readPullFacts } from '../task/coding/repair.ts';
 import { callMerge, type MergeOrder, retryBriefly } from '../task/merging/call-merge.ts';
 import { decideRecovery } from '../task/merging/gate-decision.ts';
 import { readMergeFacts } from '../task/merging/merge-facts.ts';
-import { hardObstacle, presentObstacles } from '../task/merging/merge-rules.ts';
+import { emptyChange, hardObstacle, presentObstacles } from '../task/merging/merge-rules.ts';
 import { requireOpenPull, requireSameWait, type Seen } from '../task/pull/seen.ts';
 import { actionsOn, standingOf } from '../task/record/actions.ts';
 import { mustLeaveQueue } from '../task/record/queue.ts';
@@ -55,6 +55,7 @@ async function mergeHead(
     // A person may go past a protection rule, so their merge is not left to the queue alone.
     const known = await readPullFacts(services, doc.value, pull);
     const facts = { ...(await readMergeFacts(services, doc.value, known)), blockedQueue: undefined };
+    if (facts.isEmpty) return emptyChange(facts);
     warnings = presentObstacles(doc.value, facts, services.settings).map(describeWait);
     return callMerge(services, doc, facts, { ...order, despite: warnings });
   });

@@ -8,7 +8,7 @@ import { requireOpenPull, requireSameWait, type Seen } from '../task/pull/seen.t
 import { standingOf, taskRefusal } from '../task/record/actions.ts';
 import { saveTask } from '../task/record/save.ts';
 import type { Task } from '../task/record/task.ts';
-import { describeWait } from '../waits/wait.ts';
+import { describeWait, holdsItsChange } from '../waits/wait.ts';
 import { actOnTask } from './act-on-task.ts';
 
 /** `tree` is the change to CI's files that the person saw, or its start. */
@@ -59,22 +59,23 @@ async function releaseMerge(services: Services, doc: Doc<Task>, by: string, seen
   const remarks = hold.remarks.filter(({ id, at }) =>
     seen.at === undefined ? (shown?.remarks.some((one) => one.id === id) ?? true) : Date.parse(at) <= seen.at,
   );
-  const files = (shown ? shown.files.length > 0 : standingOf(task).mayMerge) ? hold.files : [];
+  const liftsChange = holdsItsChange(hold) && (shown ? holdsItsChange(shown) : standingOf(task).mayMerge);
   const left = {
     ...hold,
     remarks: hold.remarks.filter((one) => !remarks.includes(one)),
-    files: files.length > 0 ? [] : hold.files,
+    ...(liftsChange && { files: [], loosened: undefined }),
   };
-  if (remarks.length + files.length === 0)
+  if (remarks.length === 0 && !liftsChange)
     throw taskRefusal(task, `has nothing that you can release yet. ${describeWait(hold)}`, ['show']);
 
   const lifted = [
     ...remarks.map((remark) => `${remark.by}'s comment`),
-    ...(files.length > 0 ? [`the change to hold_paths in ${shortSha(pull.head)}`] : []),
+    ...(liftsChange && hold.files.length > 0 ? [`the change to hold_paths in ${shortSha(pull.head)}`] : []),
+    ...(liftsChange && hold.loosened ? [`the loosened test command in ${shortSha(pull.head)}`] : []),
   ].join(' and ');
   const changes = {
     releasedRemarks: [...(task.releasedRemarks ?? []), ...remarks.map(({ id }) => id)].slice(-MOST_RELEASED_REMARKS),
-    releasedHead: files.length > 0 ? pull.head : task.releasedHead,
+    releasedHead: liftsChange ? pull.head : task.releasedHead,
     overrides: [...task.overrides, `${by} released ${lifted}`],
     ...(shown && { wait: holdsAnything(left) ? left : undefined }),
   };

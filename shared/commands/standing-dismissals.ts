@@ -6,12 +6,13 @@ import {
   isBlocking,
   type Member,
   type ReviewResult,
-  STALE_PUSH,
+  isFact,
 } from '../review/findings/result.ts';
 import { type Review, readThread, reviewSubject, reviews } from '../review/records.ts';
 import { reopenForGate } from '../review/request.ts';
 import { keepUnchanged, listStanding, standingDismissals } from '../review/standing.ts';
 import type { Services } from '../services/services.ts';
+import { CHECK } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { BACK_TO_REVIEW, type Note, saveTask } from '../task/record/save.ts';
 import type { Task } from '../task/record/task.ts';
@@ -34,7 +35,7 @@ export async function addStandingDismissal(
 ): Promise<void> {
   const [finding, before] = [...findings, ...earlier].filter((one) => one.id === id);
   const isInFile =
-    finding && !finding.removed && finding.verification !== 'unverified' && !finding.lanes.includes(STALE_PUSH);
+    finding && !finding.removed && finding.verification !== 'unverified' && !isFact(finding) && !finding.lanes.includes(CHECK);
   const blob = isInFile && (await services.github(repo).blobs(head, [finding.file])).get(finding.file)?.sha;
   if (!blob)
     throw new UserError(

@@ -2,7 +2,7 @@ import { isPermanent } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { count, shortSha } from '../base/text.ts';
 import type { Services } from '../services/services.ts';
-import { FOLLOW_UP, isAgentLane, kindOfLane } from '../settings/lane-kinds.ts';
+import { CHECK, FOLLOW_UP, isAgentLane, kindOfLane } from '../settings/lane-kinds.ts';
 import type { LaneName } from '../settings/policy.ts';
 import { describeDifferences } from './change/differences.ts';
 import { fingerprintOf, haveSameChange } from './change/fingerprint.ts';
@@ -70,6 +70,9 @@ export async function chooseBasis(
   pinned: PinnedChange,
   previous: Review | undefined,
 ): Promise<Basis> {
+  // Its agents read nothing, so it can hand on only what it was itself to build on.
+  if (previous?.check?.stopsAgents)
+    return chooseBasis(services, review, pinned, await findReview(services, review.target.repo, previous.basis?.review));
   if (review.full || previous?.status !== 'done' || questionOf(previous) !== questionOf(review)) return {};
   // Two full reviews of one commit share their lanes as it is.
   if (!previous.basis && previous.laneKey === review.laneKey) return {};
@@ -114,7 +117,7 @@ function needsOwnLanes(services: Services, { target }: Review, { earlier, covera
   });
 }
 
-/** The reports behind a verdict, if every lane completed or was excused. */
+/** The reports behind a verdict, if every lane completed or was excused. A check vouches for no other head. */
 async function readCompleteReports(
   services: Services,
   review: Review,
@@ -122,7 +125,7 @@ async function readCompleteReports(
 ): Promise<LaneResult[] | undefined> {
   const own = await readLaneResults(services, review);
   if (!own) return;
-  const reports = [...(carried?.lanes ?? []), ...own];
+  const reports = [...(carried?.lanes ?? []), ...own.filter(({ name }) => name !== CHECK)];
   const isRequired = ({ name }: LaneResult) => review.required?.some((lane) => lane === name);
   return reports.every((one) => isTrusted(one) || (isExcused(one, reports) && !isRequired(one))) ? reports : undefined;
 }

@@ -6,21 +6,26 @@ import type { Repository } from '../github/github.ts';
 import type { Services } from '../services/services.ts';
 import { chooseBasis, readBasisInUse, readPrevious } from './basis.ts';
 import { fingerprintOf, listChangedBlobs } from './change/fingerprint.ts';
-import { type Finding, NO_COVERAGE } from './findings/result.ts';
+import { findStranger } from './check/strangers.ts';
+import { NO_COVERAGE } from './findings/result.ts';
 import { inheritFindings } from './inherit.ts';
 import type { PinnedChange, Review } from './records.ts';
+import { judgeCorners } from './stages/judge-corners.ts';
 import { readChange } from './stages/read-change.ts';
 import { reopenUndone } from './undone-fixes.ts';
 import { readUnpushedChange } from './unpushed.ts';
 
+type Read = PinnedChange & { check?: string };
+type Past = Pick<Awaited<ReturnType<typeof inheritFindings>>, 'earlier' | 'findFailed'>;
+
 export async function draftPin(services: Services, asked: Review): Promise<{ review: Review; shown: PinnedChange }> {
-  const { judged, earlier, lastRound } = await inheritFindings(services, asked);
+  const { judged, lastRound, ...past } = await inheritFindings(services, asked);
   // Only a task's review is of a session's work, and so is checked for a stale push.
   // Jules does not always say where a session began. The first merge base that we saw is the next best.
   const sessionBase = asked.task && (asked.sessionBase ?? judged.sessionBase ?? asked.target.mergeBase);
-  const read = asked.unpushed
+  const { check, ...read }: Read = asked.unpushed
     ? await readUnpushedChange(services, asked, asked.unpushed)
-    : await readPushedChange(services.github(asked.target.repo), { ...asked, sessionBase }, earlier);
+    : await readPushedChange(services.github(asked.target.repo), { ...asked, sessionBase }, past);
   const shown = { ...read, ...reopenUndone(lastRound, read) };
 
   const inUse = await readBasisInUse(services, asked, shown);
@@ -28,6 +33,7 @@ export async function draftPin(services: Services, asked: Review): Promise<{ rev
   const review = {
     ...asked,
     sessionBase,
+    check: check === undefined ? undefined : { command: check },
     hidingGlobs: shown.coverage.hidingGlobs,
     ...nameLanes(asked, shown, previous),
   };
@@ -36,16 +42,22 @@ export async function draftPin(services: Services, asked: Review): Promise<{ rev
 }
 
 /** A change that cannot be reviewed is pinned too, with the reason as its problem. */
-async function readPushedChange(github: Repository, review: Review, earlier: Finding[]): Promise<PinnedChange> {
+async function readPushedChange(github: Repository, review: Review, past: Past): Promise<Read> {
+  const { earlier } = past;
   const { target, lanes, ignore, sessionBase } = review;
   try {
     const rulesAt = (await github.branchHead(target.baseBranch)) ?? target.mergeBase;
-    const read = await readChange(github, { ...target, rulesAt, lanes, ignore, sessionBase });
+    const { corners, check, ...read } = await readChange(github, { ...target, rulesAt, lanes, ignore, sessionBase });
+    const { facts, notices, doubts } = await judgeCorners(github, corners, { ...past, isHeld: Boolean(review.task) });
+    const stranger = check && (await findStranger(github, target));
     const blobs = target.whole ? undefined : await listChangedBlobs(github, target);
     const change = blobs ? fingerprintOf(blobs) : read.change;
     // A finding from a round that had no fingerprint still belongs to this change if the patches are the same.
     const renamed = earlier.map((old) => (old.raised_in === read.change ? { ...old, raised_in: change } : old));
-    return { ...read, blobs, change, earlier: renamed, problems: [] };
+    return {
+      ...{ ...read, blobs, change, earlier: renamed, facts: [...read.facts, ...facts], doubts, problems: [] },
+      ...(stranger ? { notices: [`The check was not run, since ${stranger}.`, ...notices] } : { notices, check }),
+    };
   } catch (error) {
     if (!isPermanent(error)) throw error;
     return { earlier, diff: '', instructions: '', facts: [], problems: [error.message], coverage: NO_COVERAGE };

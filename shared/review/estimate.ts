@@ -35,13 +35,13 @@ export async function estimateReview(services: Services, request: ReviewRequest)
 }
 
 /** The reasons that the gate would give if every lane approved. */
-function listObstacles({ coverage, facts, problems, change, earlier }: PinnedChange): string[] {
+function listObstacles({ coverage, facts, problems, doubts = [], change, earlier }: PinnedChange): string[] {
   const { verdict, reasons } = judge({
     lanes: [{ name: 'any', outcome: 'COMPLETED', findings: [], fixed: [] }],
     files: new Map(),
     coverage,
     facts,
-    problems,
+    problems: [...problems, ...doubts],
     change,
     earlier: earlier.filter(({ raised_in }) => raised_in === change),
   });

@@ -1,12 +1,13 @@
 import type { Services } from '../services/services.ts';
-import { FOLLOW_UP } from '../settings/lane-kinds.ts';
+import { CHECK, FOLLOW_UP, isAgentLane } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
 import { describeBasis } from './basis.ts';
+import { failsCheck, LANES_NOT_STARTED, noticesOfCheck } from './check/judge-runs.ts';
 import { isSecurityRefusal, isTrusted, type LaneResult, type ReviewResult } from './findings/result.ts';
 import { liftStanding } from './findings/rounds/standing.ts';
 import { idsShown } from './lanes/earlier.ts';
-import { readLaneResults } from './lanes/lane.ts';
+import { awaitsCheck, readCheckResult, readLaneResults, readLanes } from './lanes/lane.ts';
 import { type Review, readPinnedChange, readThread, resultOf, reviewPartition, reviewSubject } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { noteStandingUsed, readStandingAt, standingUsedIn } from './standing.ts';
@@ -18,6 +19,7 @@ const MOST_INDEXED = 500;
 export async function gate(services: Services, doc: Doc<Review>): Promise<undefined> {
   const review = doc.value;
   const { repo, pull, head } = review.target;
+  if (awaitsCheck(review)) return followCheck(services, doc);
   const own = await readLaneResults(services, review);
   if (!own) return;
   // The requester verifies the reports on an unpushed change, and judges it.
@@ -30,8 +32,10 @@ export async function gate(services: Services, doc: Doc<Review>): Promise<undefi
     await doc.save({ ...review, previous: undefined, stage: 'outdated' });
     return;
   }
-  const { coverage, change = head, earlier, facts, problems, carried } = await readPinnedChange(services, review);
-  const lanes = [...(carried?.lanes ?? []), ...own];
+  const pinned = await readPinnedChange(services, review);
+  const { coverage, change = head, earlier, facts, problems, carried, notices = [], doubts = [] } = pinned;
+  const stopped = review.check?.stopsAgents ? review.check : undefined;
+  const lanes = [...(stopped ? [] : (carried?.lanes ?? [])), ...own];
   // A security lane's refusal is excused only if the scanner covers the change, so it is added and run first.
   if (!review.lanes.includes('scanner') && lanes.some(isSecurityRefusal)) {
     await doc.save({ ...review, lanes: [...review.lanes, 'scanner'] });
@@ -52,13 +56,19 @@ export async function gate(services: Services, doc: Doc<Review>): Promise<undefi
     change,
     earlier: earlier.map(liftStanding),
     facts,
-    problems: [...problems, ...listUnmetLanes(review, lanes)],
+    notices: [...noticesOfCheck(lanes), ...notices],
+    problems: [...problems, ...doubts, ...listUnmetLanes(review, lanes), ...(stopped ? [LANES_NOT_STARTED] : [])],
     shown: idsShown(carried?.shownFindings ?? earlier),
     lastJudged: thread?.value.judged === review.id ? (await resultOf(services, review))?.findings : undefined,
     dismissals: thread?.value.dismissals,
     standing: standing.map(({ value }) => value),
   });
-  const reasons = review.basis ? judged.reasons.toSpliced(1, 0, describeBasis(review.basis)) : judged.reasons;
+  // A person has dismissed the check's failure.
+  if (stopped && !judged.findings.some(({ blocks, lanes }) => blocks && lanes.includes(CHECK))) {
+    await doc.save({ ...review, check: { ...stopped, stopsAgents: false } });
+    return;
+  }
+  const reasons = review.basis && !stopped ? judged.reasons.toSpliced(1, 0, describeBasis(review.basis)) : judged.reasons;
   const result = await scoreFindings(services, { ...judged, reasons });
 
   const used = standingUsedIn(result);
@@ -81,10 +91,20 @@ export async function gate(services: Services, doc: Doc<Review>): Promise<undefi
   services.log('info', `The verdict is ${result.verdict}`, { repo, review: review.id, task: review.task });
 }
 
+/** Agents' lanes that have begun go on whatever the check says, since they must be ended and may have found something. */
+async function followCheck(services: Services, doc: Doc<Review>): Promise<undefined> {
+  const review = doc.value;
+  const result = await readCheckResult(services, review);
+  if (!result || !review.check) return;
+  const ofAgents = (await readLanes(services, review)).filter(({ value }) => isAgentLane(value.name));
+  const stopsAgents = failsCheck(result) && ofAgents.length > 0 && !ofAgents.some(({ isStored }) => isStored);
+  await doc.save({ ...review, check: { ...review.check, stopsAgents } });
+}
+
 /** Another lane can stand in for a security lane, and the requester can supply that one. So nothing stands in for a required lane. */
-const listUnmetLanes = ({ required = [] }: Review, lanes: LaneResult[]): string[] =>
+const listUnmetLanes = ({ required = [], check }: Review, lanes: LaneResult[]): string[] =>
   required
-    .filter((name) => lanes.some((lane) => lane.name === name && !isTrusted(lane)))
+    .filter((name) => (name === CHECK && !check) || lanes.some((lane) => lane.name === name && !isTrusted(lane)))
     .map((name) => `The ${name} lane is in the operator's required_lanes, so only a person's pass stands in for it.`);
 
 async function scoreFindings({ keys, settings }: Services, result: ReviewResult): Promise<ReviewResult> {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { digest } from '../base/ids.ts';
 import { JULES } from '../settings/agents.ts';
-import { FOLLOW_UP, isAgentLane } from '../settings/lane-kinds.ts';
+import { CHECK, FOLLOW_UP, isAgentLane } from '../settings/lane-kinds.ts';
 import { LaneName } from '../settings/policy.ts';
 import { collection, type Store } from '../store/doc.ts';
 import { getLarge } from '../store/large.ts';
@@ -41,6 +42,16 @@ const Target = z.object({
 });
 export type Target = z.infer<typeof Target>;
 
+/** What a task's lanes are told besides its request. */
+const Background = z.object({
+  /** What people have asked of the author since, oldest first. */
+  laterRequests: z.array(text),
+  /** Why the latest push was made, if it was for a fault. */
+  fixReason: maybeText,
+  description: text,
+});
+export type Background = z.infer<typeof Background>;
+
 /** What the requester asked for. */
 const Request = z.object({
   id: text,
@@ -52,16 +63,18 @@ const Request = z.object({
   goal: text,
   /** A large value, the `UnpushedChange`, if the code is not on GitHub. Then `target.head` is only a name. */
   unpushed: maybeText,
+  /** Apart from `check`, which the base decides on. */
   lanes: z.array(LaneName),
-  /** Those of `lanes` that the operator required when the review was asked for. */
+  /** The lanes that the operator required when the review was asked for. */
   required: z.array(LaneName).optional(),
   tool: maybeText,
   /** Whose sessions the agents' lanes are. */
   agent: text,
   ignore: z.array(text),
   followUpLines: z.int().optional(),
-  /** The implementer's last words about the fix. */
+  /** The author's last words, apart from its answers to single findings. */
   authorSaid: maybeText,
+  background: Background.optional(),
   /** The agent whose answers the lanes are shown, unless it is Jules. */
   saidBy: maybeText,
   /** A person asked for every lane afresh. */
@@ -76,6 +89,8 @@ const Pin = z.object({
   sessionBase: maybeText,
   /** Those of `ignore` that kept a file from the lanes. */
   hidingGlobs: z.array(text).optional(),
+  /** The base's command, if it is to be run. The gate sets `stopsAgents` once it has ended. */
+  check: z.object({ command: text, stopsAgents: z.boolean().optional() }).optional(),
   /** What its lanes' keys begin with. Reviews that would show the lanes the same change share them. */
   laneKey: maybeText,
   /** The id of the pull request's last `full` review. It is part of `laneKey`, so that no lane from before it is used again. */
@@ -124,8 +139,8 @@ export const findReview = async (store: Store, repo: string, id: string | undefi
   id ? (await reviews.read(store, { repo, id }))?.value : undefined;
 
 export const reviewSubject = ({ target, id }: Review): Subject => ({ kind: 'review', repo: target.repo, id });
-export const passOf = ({ lanes, required }: Review) => ({
-  by: `the review (${lanes.join(', ')})`,
+export const passOf = ({ lanes, check, required }: Review) => ({
+  by: `the review (${[...(check ? [CHECK] : []), ...lanes].join(', ')})`,
   byPerson: false,
   ...(required && { required }),
 });
@@ -163,6 +178,10 @@ export const PinnedChange = z.object({
   carried: Carried.optional(),
   /** Findings that our own code has established. */
   facts: z.array(Claim),
+  /** What the rules with no model saw, and does not block. */
+  notices: z.array(text).optional(),
+  /** Reasons why the change cannot pass, though it can be reviewed. */
+  doubts: z.array(text).optional(),
   /** Reasons why the change cannot be reviewed. */
   problems: z.array(text),
 });
@@ -207,7 +226,8 @@ export const lanes = collection(Lane, (key: string) => ({ pk: lanePartition(key)
 /** Keys and ids must never change, and those of Jules's reviews hold no agent. */
 export const agentInKeys = (agent: string) => (agent === JULES ? undefined : agent);
 
-export function laneKeyOf({ laneKey, tool, agent, required, basis }: Review, name: AnyLaneName): string {
+export function laneKeyOf({ laneKey, tool, agent, required, basis, check }: Review, name: AnyLaneName): string {
+  if (name === CHECK) return `${laneKey}-${name}-${digest(check?.command).slice(0, 16)}`;
   if (isAgentLane(name))
     return [laneKey, name, name === FOLLOW_UP && basis?.review, agentInKeys(agent)].filter(Boolean).join('-');
   // A required `tool` lane must not adopt a report that somebody posted for another review.

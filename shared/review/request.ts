@@ -1,7 +1,7 @@
 import { digest } from '../base/ids.ts';
 import type { Services } from '../services/services.ts';
 import { JULES } from '../settings/agents.ts';
-import { isAgentLane } from '../settings/lane-kinds.ts';
+import { CHECK, isAgentLane } from '../settings/lane-kinds.ts';
 import { lanesOf, type ReviewPolicy, reviewerOf } from '../settings/policy.ts';
 import { withRequiredLanes } from '../settings/required-lanes.ts';
 import type { Settings } from '../settings/settings.ts';
@@ -24,7 +24,7 @@ import { listStandalone } from './standalone.ts';
 import type { UnpushedChange } from './unpushed.ts';
 
 export interface ReviewRequest
-  extends Pick<Review, 'owner' | 'task' | 'sessionBase' | 'full' | 'authorSaid' | 'saidBy'> {
+  extends Pick<Review, 'owner' | 'task' | 'sessionBase' | 'full' | 'authorSaid' | 'saidBy' | 'background'> {
   target: Target;
   policy: ReviewPolicy;
   goal: string;
@@ -63,7 +63,7 @@ function draftReview(
   const policy = unpushed ? chosen : withRequiredLanes(chosen, settings);
   const required = unpushed ? [] : settings.required_lanes.toSorted();
   const { repo, pull, head, baseBranch, mergeBase, whole } = target;
-  const lanes = lanesOf(policy);
+  const lanes = lanesOf(policy).filter((name) => name !== CHECK);
   const tool = lanes.includes('tool') ? policy.review_tool : undefined;
   const agent = lanes.some(isAgentLane) ? reviewerOf(policy) : JULES;
   const ignore = policy.review_ignore;

@@ -1,17 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Services } from '../services/services.ts';
-import { isAgentLane } from '../settings/lane-kinds.ts';
+import { CHECK, hasSession } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { fitWait, needsPerson, type Wait } from '../waits/wait.ts';
 import { decideBackoff, fallbackSeconds, runStep, type StepResult } from '../worker/run-step.ts';
 import type { Assignment, LaneStep, Progress, ReviewStep } from '../worker/steps.ts';
 import {
   attemptCause,
+  awaitsCheck,
   describeProgress,
   newAttempt,
   noteProgress,
   readLane,
   readLanes,
+  reviewFor,
   routeLane,
 } from './lanes/lane.ts';
 import { AnyLaneName, type Lane, needsPin, type Review, reviews } from './records.ts';
@@ -25,7 +27,10 @@ export type PacedLaneOperation = (...args: Parameters<LaneOperation>) => Promise
 async function routeReview(services: Services, review: Review): Promise<{ next: ReviewStep | 'done'; lanes: Lane[] }> {
   if (review.settled) return { next: 'done', lanes: [] };
   if (review.status === 'running' && needsPin(review)) return { next: 'pin', lanes: [] };
+  const mayRun = ({ value: { name }, isStored }: Doc<Lane>) =>
+    !awaitsCheck(review) || name === CHECK || (isStored && hasSession(name));
   const lanes = (await readLanes(services, review))
+    .filter(mayRun)
     .map(({ value }) => value)
     .filter((lane) => routeLane(review, lane) !== 'done');
   if (lanes.length > 0) return { next: 'lanes', lanes };
@@ -83,7 +88,7 @@ async function tryOperation(services: Services, doc: Doc<Review>, operation: Rev
 const needsOwnAttempt = (review: Review, { value: lane, isStored }: Doc<Lane>) =>
   !isStored ||
   lane.end !== undefined ||
-  (lane.review !== review.id && isAgentLane(lane.name) && !lane.intents[attemptCause(lane, 'create')]);
+  (lane.review !== review.id && hasSession(lane.name) && !lane.intents[attemptCause(lane, 'create')]);
 
 /** Runs `operation` if the lane still needs that step. `lane-abandon` runs whatever the lane was doing. */
 export const laneStep =
@@ -103,7 +108,7 @@ export const laneStep =
       const heldUpBy = doc.value.wait;
       let seconds: number | undefined;
       try {
-        const pace = worked && (await operation(services, review, doc));
+        const pace = worked && (await operation(services, reviewFor(review, doc.value.name), doc));
         if (pace) seconds = pace.seconds;
       } catch (error) {
         const backoff = decideBackoff(services, error);

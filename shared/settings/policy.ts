@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { AgentName, JULES } from './agents.ts';
-import { AGENT_LANES } from './lane-kinds.ts';
+import { AGENT_LANES, CHECK } from './lane-kinds.ts';
 
-export const LaneName = z.enum([...AGENT_LANES, 'scanner', 'tool']);
+export const LaneName = z.enum([...AGENT_LANES, 'scanner', 'tool', CHECK]);
 export type LaneName = z.infer<typeof LaneName>;
 
 export const AutomationMode = z.enum(['AUTO_CREATE_PR', 'AUTOMATION_MODE_UNSPECIFIED']);
@@ -25,7 +25,7 @@ export const Policy = z.strictObject({
   merge_method: MergeMethod.default('merge'),
   /** Bring the pull request up to date with its base before an automatic merge, even where GitHub does not require it. */
   merge_fresh: z.boolean().optional(),
-  review_lanes: z.array(LaneName).min(1).max(5).optional(),
+  review_lanes: z.array(LaneName).min(1).max(6).optional(),
   review_tool: z.string().max(40).optional(),
   review_ignore: z.array(z.string().min(1).max(200)).max(100).default([]),
   /** A change whose patch differs from its last full review's in at most this many lines gets one follow-up lane. */

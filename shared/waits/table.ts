@@ -139,6 +139,9 @@ const REVIEWING = {
   not_reviewed: needsYou(['review'], { detail }, asItIs),
   /** The review is inconclusive, or a fault stands that the agent is not asked about again. */
   decision: recovers(needsYou(toDecide, { detail }, asItIs)),
+  checking: working({ command: text }, ({ command }) => `Running the check: ${cut(oneLine(command), 200)}`),
+  /** The check does not pass on the base either. */
+  check_base: recovers(needsYou(toDecide, { base, detail }, ({ base, detail }) => `${detail} It is tried again when ${base} moves.`)),
   your_review: needsYou(toDecide, {}, () => 'The pull request waits for your review.'),
   conflict_check: working({}, () => 'Checking whether the conflict is resolved.'),
   your_merge: needsYou(['merge'], { head, skips_review: flag }, ({ head, skips_review }) =>
@@ -148,13 +151,14 @@ const REVIEWING = {
   ),
 };
 
-function describeHolds(holds: { labels: string[]; remarks: { by: string; url: string }[]; files: string[] }): string {
-  const { labels, remarks, files } = holds;
+function describeHolds(holds: { labels: string[]; remarks: { by: string; url: string }[]; files: string[]; loosened?: string[] }): string {
+  const { labels, remarks, files, loosened = [] } = holds;
   const said = remarks.map(({ by, url }, place) => (url && place === 0 ? `${by} (${url})` : by));
   return [
     labels.length > 0 && `The label ${list(labels)} holds the merge, until it is taken off.`,
     remarks.length > 0 && `A comment by ${list(said)} holds the merge, until they approve or you release it.`,
     files.length > 0 && `The change touches hold_paths (${cut(list(files), 120)}), so it waits for your release.`,
+    loosened.length > 0 && `The change loosens the test command, so it waits for your release. ${cut(loosened.join(' '), 400)}`,
   ]
     .filter(Boolean)
     .join(' ');
@@ -165,7 +169,8 @@ const obstacle = <Shape extends z.ZodRawShape>(...row: Parameters<typeof working
 
 /** What holds a merge until a person has acted. */
 export const OBSTACLES = {
-  // These two stop a person's merge as well.
+  // These three stop a person's merge as well.
+  empty: needsYou(['show', 'send', 'cancel'], { base }, ({ base }) => `The pull request changes nothing in ${base}, so it is not merged.`),
   draft: needsYou(['show', 'send'], {}, () => 'The pull request is a draft. Mark it ready for review on GitHub.'),
   conflict: needsYou(
     ['show', 'send'],
@@ -197,7 +202,7 @@ export const OBSTACLES = {
   ),
   held: needsYou(
     ({ mayRelease }) => (mayRelease ? ['show', 'send', 'release'] : PAST_AN_OBSTACLE),
-    { labels: names, remarks: z.array(z.object({ id: number, by: text, url: text, at: text })), files: names },
+    { labels: names, remarks: z.array(z.object({ id: number, by: text, url: text, at: text })), files: names, loosened: names.optional() },
     describeHolds,
   ),
   hold_rules: obstacle({ detail }, asItIs),

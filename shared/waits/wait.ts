@@ -26,6 +26,9 @@ export const placeOfWait = ({ kind }: Wait) => ROWS[kind].place;
 export const needsPerson = (wait?: Wait) => wait !== undefined && placeOfWait(wait) === 'needs_you';
 export const mayRecover = (wait?: Wait) => wait !== undefined && ROWS[wait.kind].recovers === true;
 
+/** Such a hold is released for the change, and not for one remark. */
+export const holdsItsChange = ({ files, loosened = [] }: Wait<'held'>) => files.length + loosened.length > 0;
+
 /** A wait that passes by itself never hides one that needs a person. */
 export const foremost = (...waits: (Wait | undefined)[]) => waits.find(needsPerson) ?? waits.find(Boolean);
 

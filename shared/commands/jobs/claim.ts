@@ -118,16 +118,16 @@ async function leaseJob(
   await doc.save({ ...job, deaths, lease });
 
   const { job_minutes, lane_minutes } = services.settings;
-  const { id, agent, owner, cloneUrl, branch, commit, pull } = session;
+  const { id, agent, owner, cloneUrl, branch, commit, pull, check } = session;
   return {
     job: {
       ...{ id: jobId(id, job.number), lease: lease.id, session: id, number: job.number, agent, kind: job.kind },
-      ...{ repo: owner.repo, clone_url: cloneUrl, read_token: readToken, branch, commit, pull },
+      ...{ repo: owner.repo, clone_url: cloneUrl, read_token: readToken, branch, commit, pull, check },
       ...prompts,
       ...base,
       merges_base: job.mergesBase ?? false,
       pushed: earlier.findLast(({ onBranch }) => onBranch)?.number ?? 0,
-      minutes: session.lane ? Math.min(job_minutes, lane_minutes) : job_minutes,
+      minutes: job.kind === 'review' ? Math.min(job_minutes, lane_minutes) : job_minutes,
     },
   };
 }

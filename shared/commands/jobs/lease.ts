@@ -15,6 +15,7 @@ import { UserError } from '../../base/errors.ts';
 import { type Keys, redact } from '../../base/keys.ts';
 import { LIMITS } from '../../base/limits.ts';
 import { SECOND } from '../../base/time.ts';
+import { cleanRun } from '../../review/check/log.ts';
 import { maskCredentials } from '../../review/findings/secrets/credentials.ts';
 import { maskSecrets } from '../../review/scanner/secrets.ts';
 import type { Services } from '../../services/services.ts';
@@ -93,7 +94,9 @@ async function changesFrom(
     case 'done': {
       const words = await storeWords(services, session, result, keys);
       const made = job.kind === 'code' && (await storeChange(services, session, result, keys, lease));
-      return { end: { at: Date.now(), lease, words, ...made } };
+      const runs = job.kind === 'check' && result.runs?.map((run) => cleanRun(run, keys));
+      const stored = runs ? await putLarge(services, sessionPartition(session.id), runs) : undefined;
+      return { end: { at: Date.now(), lease, words, runs: stored, ...made } };
     }
   }
 }

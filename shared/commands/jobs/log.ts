@@ -32,7 +32,7 @@ export async function addToLog(services: Services, { task, owner, agent, lane }:
   if (!task || lines.length === 0) return;
   const partition = taskPartition({ ...runOf({ repo: owner.repo, id: task }), id: task.split(':')[1] ?? '' });
   const clean = withoutSecretLines(lines.join('\n'), await services.keys.read()).split('\n');
-  const entry = { at: iso(), source: lane ? `${agent} (${lane})` : agent, lines: clean };
+  const entry = { at: iso(), source: lane && lane !== agent ? `${agent} (${lane})` : agent, lines: clean };
   await retryOnConflict(services, async () => {
     const [last] = await entries.list(services, { ...startingWith(partition, 'log#'), descending: true, limit: 1 });
     const doc = await entries.readOr(services, { partition, number: (last ? numberOf(last) : 0) + 1 }, entry);

@@ -7,13 +7,16 @@ export const RULE_FILES = ['.jules-agent.toml', 'jules-agent.toml'];
 const FILES = `(${RULE_FILES.join(' or ')})`;
 
 const Glob = Policy.shape.review_ignore.unwrap().element;
+const Command = z.string().trim().max(4000).optional();
 const Rules = z.object({
+  check: Command,
   review_ignore: Policy.shape.review_ignore,
   review_instructions: z.string().default(''),
   review_path_instructions: z.record(Glob, z.string()).default({}),
 });
 
 const HoldRules = z.object({
+  check: Command,
   hold_labels: z.array(z.string().min(1).max(200)).max(100).optional(),
   hold_paths: Policy.shape.review_ignore,
 });
@@ -21,6 +24,7 @@ const HoldRules = z.object({
 const HOLD_LABELS = ['do-not-merge', 'hold', 'wip'];
 
 const EXPECTED: Record<string, string> = {
+  check: 'one command of at most 4,000 characters, in quotes',
   hold_labels: 'a list of at most 100 labels',
   hold_paths: 'a list of at most 100 globs, each of 1 to 200 characters',
   review_ignore: 'a list of at most 100 globs, each of 1 to 200 characters',
@@ -28,7 +32,10 @@ const EXPECTED: Record<string, string> = {
   review_path_instructions: 'a table from globs to strings',
 };
 
-type RepoRules = { ok: true; ignore: string[]; instructionsFor(paths: string[]): string } | { ok: false; why: string };
+type RepoRules = { ok: true; ignore: string[]; check?: string; instructionsFor(paths: string[]): string } | { ok: false; why: string };
+
+/** As in a checkout, the later file wins. */
+const checkIn = (files: { check?: string }[]) => files.findLast(({ check }) => check)?.check;
 
 /** Joins the review rules of the base branch's `RULE_FILES`. They may also hold keys, so no error quotes them. */
 export function readRepoRules(texts: string[]): RepoRules {
@@ -36,6 +43,7 @@ export function readRepoRules(texts: string[]): RepoRules {
   if (typeof files === 'string') return { ok: false, why: files };
   return {
     ok: true,
+    check: checkIn(files),
     ignore: files.flatMap((rules) => rules.review_ignore),
     instructionsFor(paths) {
       const perPath = files
@@ -47,12 +55,19 @@ export function readRepoRules(texts: string[]): RepoRules {
   };
 }
 
+export interface MergeRules {
+  labels: string[];
+  paths: string[];
+  check?: string;
+}
+
 /** What holds a merge by the same files, or what is wrong with them. */
-export function readHoldRules(texts: string[]): { labels: string[]; paths: string[] } | string {
+export function readHoldRules(texts: string[]): MergeRules | string {
   const files = readAll(texts, HoldRules, 'The rules that hold a merge');
   if (typeof files === 'string') return files;
   const labels = files.flatMap(({ hold_labels }) => (hold_labels ? [hold_labels] : []));
-  return { labels: labels.length > 0 ? labels.flat() : HOLD_LABELS, paths: files.flatMap((file) => file.hold_paths) };
+  const paths = files.flatMap((file) => file.hold_paths);
+  return { labels: labels.length > 0 ? labels.flat() : HOLD_LABELS, paths, check: checkIn(files) };
 }
 
 /** Each file's rules, or what is wrong with one. */

@@ -6,7 +6,7 @@ import { timeLeft } from '../../base/deadline.ts';
 import { messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/keys.ts';
 import { cut, oneLine } from '../../base/text.ts';
-import { type Finding, isBlocking, type ReviewResult, STALE_PUSH } from './result.ts';
+import { type Finding, isBlocking, type ReviewResult, isFact } from './result.ts';
 import { listFindings } from './verdict.ts';
 
 /** Jev is TypeSafe's model, which answers a yes-or-no question with a probability. It runs only where its key is set. */
@@ -67,7 +67,7 @@ function applyScores(result: ReviewResult): ReviewResult {
 }
 
 const needsScore = (finding: Finding) =>
-  (finding.blocks || !isBlocking(finding)) && finding.code && !finding.dismissed && !finding.lanes.includes(STALE_PUSH);
+  (finding.blocks || !isBlocking(finding)) && finding.code && !finding.dismissed && !isFact(finding);
 
 /** The severity is left out, so that Jev forms its own view. */
 const describeForJev = ({ file, title, detail = '', code = '' }: Finding) => ({

@@ -7,9 +7,11 @@ import {
   type Coverage,
   type Dismissal,
   type Finding,
+  isCheck,
   isScanner,
   type LaneResult,
   type ReviewResult,
+  RULES,
   STALE_PUSH,
   STRAY_SECRET,
 } from './result.ts';
@@ -50,8 +52,9 @@ export interface Judging {
   dismissals?: Record<string, Dismissal>;
   /** The repository's standing dismissals whose file this commit holds unchanged. */
   standing?: StandingDismissal[];
-  /** Stale pushes, which our own code establishes. Empty when that check found none; absent when it did not run. */
+  /** Stale pushes and cut corners, which our own code establishes. Absent when it did not look. */
   facts?: Claim[];
+  notices?: string[];
   /** Further reasons why the review cannot pass. */
   problems?: string[];
   /** False where nothing would remember a dismissal. */
@@ -94,8 +97,10 @@ export function judge(input: Judging): ReviewResult {
       one === undefined ? undefined : new SearchableFile(one),
     );
     let sightings = (claimsByFile.get(file) ?? []).map(({ lane, claim }): Sighting => {
-      if (!lane)
-        return { lane: STALE_PUSH, claim: { ...verify(claim, searchable), verification: 'verified' }, inScope: true };
+      if (!lane || isCheck(lane)) {
+        const name = lane?.name ?? (claim.rule ? RULES : STALE_PUSH);
+        return { lane: name, claim: { ...verify(claim, searchable), verification: 'verified' }, inScope: true };
+      }
       if (!isScanner(lane)) return { lane: lane.name, claim: verify(claim, searchable, atBase), inScope: true };
       if (claim.rule === STRAY_SECRET)
         return { lane: lane.name, claim: { ...claim, verification: 'verified' }, inScope: true };
@@ -130,7 +135,7 @@ export function judge(input: Judging): ReviewResult {
         changed: !change || old.raised_in !== change,
         untouched: isUnread || isUntouched(old, file_digest),
         shown: input.shown?.has(old.id) ?? true,
-        stalePushChecked: facts !== undefined,
+        hasFacts: facts !== undefined,
       });
       if (isSevere(old) && state === 'open' && !(again && isSevere(again))) missed.push(old);
       earlier.push({ ...old, state });
@@ -146,6 +151,7 @@ export function judge(input: Judging): ReviewResult {
     earlier,
     unseen: coverage?.unseen ?? [],
     skipped: coverage?.skipped ?? [],
+    ...(input.notices?.length && { notices: input.notices }),
   };
 }
 

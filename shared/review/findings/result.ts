@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { CheckRun } from '../../agents/check-run.ts';
+import { CHECK } from '../../settings/lane-kinds.ts';
 import { SEVERITIES } from './severity.ts';
 
 export { isBlocking, SEVERITIES } from './severity.ts';
@@ -31,6 +32,12 @@ export type Claim = z.infer<typeof Claim>;
 
 /** Stands in `lanes` for our own check that a push does not undo merged work. */
 export const STALE_PUSH = 'stale-push';
+
+/** Stands in `lanes` for the rules with no model. */
+export const RULES = 'rules';
+
+/** Our own code works these out afresh for every head, so no lane has to clear one. */
+export const isFact = ({ lanes }: { lanes: string[] }): boolean => lanes.includes(STALE_PUSH) || lanes.includes(RULES);
 
 /** The rule of a secret that is in git's history or index, or beside the reviewed files, and so cannot be found in them. */
 export const STRAY_SECRET = 'stray-secret';
@@ -129,6 +136,11 @@ export const LaneSummary = z.object({
 export type LaneSummary = z.infer<typeof LaneSummary>;
 
 export const isScanner = (lane: LaneSummary): boolean => lane.uncovered !== undefined;
+
+export const isCheck = ({ name, command }: LaneSummary): boolean => name === CHECK && command !== undefined;
+
+/** A model or a person, who has read the change. */
+export const isReviewer = (lane: LaneSummary): boolean => !isScanner(lane) && !isCheck(lane);
 
 /** Whether the lane's word can count in the commit's favour. */
 export const isTrusted = (lane: LaneSummary): boolean =>

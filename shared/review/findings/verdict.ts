@@ -1,5 +1,5 @@
 import { count, cut, oneLine, placeOf } from '../../base/text.ts';
-import { type Coverage, type Finding, isScanner, isTrusted, type LaneSummary, type ReviewResult } from './result.ts';
+import { type Coverage, type Finding, isCheck, isReviewer, isTrusted, type LaneSummary, type ReviewResult } from './result.ts';
 
 /** All that a verdict depends on. */
 interface Grounds {
@@ -42,13 +42,15 @@ export function decideVerdict(grounds: Grounds): Pick<ReviewResult, 'verdict' | 
 function listDoubts({ lanes, unverified, missed, coverage, problems, canDismiss }: Grounds): string[] {
   const { unseen = [], steering = [] } = coverage ?? {};
   const completed = lanes.filter(isTrusted);
-  const scannerAlone = completed.every(isScanner) || lanes.some(isDeclinedSecurity);
+  const scannerAlone = !completed.some(isReviewer) || lanes.some(isDeclinedSecurity);
   const uncovered = scannerAlone && !isCovered(lanes) ? completed.flatMap((lane) => lane.uncovered ?? []) : [];
   return [
     lanes.length === 0 && problems.length === 0 && 'No lane reviewed the code. Run the review with at least one lane.',
     ...lanes
       .filter((lane) => !isTrusted(lane) && !isExcused(lane, lanes))
-      .map((lane) => `${describeEnding(lane)} Run the review again, or review that part yourself.`),
+      .map((lane) =>
+        isCheck(lane) ? oneLine(lane.reason ?? '') : `${describeEnding(lane)} Run the review again, or review that part yourself.`,
+      ),
     uncovered.length > 0 &&
       `The scanner stands in for a reviewer, but cannot read ${listSorted(uncovered)}. Add a lane, or review that code yourself.`,
     unverified.length > 0 &&

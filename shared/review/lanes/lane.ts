@@ -3,12 +3,13 @@ import { traitsOf } from '../../agents/traits.ts';
 import { agentNamed } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
 import { agentLabel } from '../../settings/agents.ts';
-import { FOLLOW_UP, isAgentLane, kindOfLane, type SessionLane } from '../../settings/lane-kinds.ts';
+import { CHECK, FOLLOW_UP, hasSession, isAgentLane, kindOfLane, type SessionLane } from '../../settings/lane-kinds.ts';
 import type { Doc } from '../../store/doc.ts';
 import { getLarge, putLarge } from '../../store/large.ts';
 import { describeWait, fitWait, type Wait } from '../../waits/wait.ts';
 import { type Holder, releaseSlots } from '../../worker/slots.ts';
 import type { LaneStep } from '../../worker/steps.ts';
+import { noticesOfCheck } from '../check/judge-runs.ts';
 import { isTrusted, LaneResult } from '../findings/result.ts';
 import {
   type AnyLaneName,
@@ -27,17 +28,31 @@ import { lanePrompt } from './prompt.ts';
 
 /** What every kind of lane shares: its attempts, its next step and its end. */
 
+/** The review as that lane's steps take it. The `check` lane's session is the runner's, whoever reviews. */
+export const reviewFor = (review: Review, lane: string): Review => (lane === CHECK ? { ...review, agent: CHECK } : review);
+
 export const laneAgent = (services: Services, review: Review) => agentNamed(services, review.agent);
 export const laneTraits = (review: Review) => traitsOf(review.agent);
 export const laneLabel = (review: Review) => agentLabel(review.agent);
 export const reading = (review: Review) => `${laneLabel(review)} is reading the change.`;
 
-/** The lanes that work on this commit. The reports of the others are carried. */
-export function lanesToRun({ lanes, basis }: Review): AnyLaneName[] {
+/** The reports of the others are carried. */
+function lanesNotCarried({ lanes, basis }: Review): AnyLaneName[] {
   if (!basis) return lanes;
   if (basis.kind === 'carried') return lanes.filter((name) => !kindOfLane(name).isCarried);
   return [FOLLOW_UP, ...lanes.filter((name) => !kindOfLane(name).isFollowedUp)];
 }
+
+/** The lanes that work on this commit. */
+export function lanesToRun(review: Review): AnyLaneName[] {
+  const { check } = review;
+  const others = lanesNotCarried(review).filter((name) => !(check?.stopsAgents && isAgentLane(name)));
+  return check ? [CHECK, ...others] : others;
+}
+
+/** The check goes first, and the gate then says whether the agents' lanes start. */
+export const awaitsCheck = ({ status, check }: Review) =>
+  status === 'running' && check !== undefined && check.stopsAgents === undefined;
 
 /** With the scanner's, which the gate may add. */
 export const laneKeysOf = (review: Review): string[] =>
@@ -69,8 +84,10 @@ export const newAttempt = (lane: Lane, review: Review): Lane => ({
 });
 
 /** A person has asked for it again. A lane that was still running then was adopted, however it has ended since. */
-export const awaitsNewAttempt = ({ renewal, changedAt }: Review, { end }: Lane): boolean =>
-  renewal?.isDue === true && end !== undefined && end.outcome !== 'COMPLETED' && end.at <= changedAt;
+export const awaitsNewAttempt = ({ renewal, changedAt }: Review, { name, end }: Lane): boolean =>
+  renewal?.isDue === true && end !== undefined && end.at <= changedAt &&
+  // A check costs no tokens, and may be flaky.
+  (end.outcome !== 'COMPLETED' || name === CHECK);
 
 export const readLane = (services: Services, review: Review, name: AnyLaneName) =>
   lanes.readOr(services, laneKeyOf(review, name), firstAttempt(review, name));
@@ -86,6 +103,12 @@ export async function readEndedLanes(services: Services, review: Review): Promis
       end ? [getLarge(services, lanePartition(key), end.result, LaneResult)] : [],
     ),
   );
+}
+
+/** Undefined if the review has no check, and until that has ended with a result that counts. */
+export async function readCheckResult(services: Services, review: Review): Promise<LaneResult | undefined> {
+  const lane = review.check && (await readLane(services, review, CHECK)).value;
+  return lane?.end && !lane.end.abandoned ? getLarge(services, lanePartition(lane.key), lane.end.result, LaneResult) : undefined;
 }
 
 /** Undefined until each of those lanes has ended with a result that counts. */
@@ -111,7 +134,7 @@ export const laneHolder = (review: Review, lane: Lane): Holder => ({
 
 export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {
   if (review.status !== 'running')
-    return lane.end || lane.review !== review.id || !isAgentLane(lane.name) ? 'done' : 'lane-poll';
+    return lane.end || lane.review !== review.id || !hasSession(lane.name) ? 'done' : 'lane-poll';
   if (lane.end && !lane.end.abandoned) return 'done';
   return lane.session && !lane.end ? 'lane-poll' : kindOfLane(lane.name).step;
 }
@@ -119,10 +142,11 @@ export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {
 export function buildLanePrompt(
   review: Review,
   lane: SessionLane | 'tool',
-  { diff, instructions, earlier, carried }: PinnedChange,
+  { diff, instructions, earlier, carried, notices = [] }: PinnedChange,
   task: string,
+  check?: LaneResult,
 ): string {
-  const { target, authorSaid } = review;
+  const { target, authorSaid, background } = review;
   const { repo, head, branch, whole = false } = target;
   return lanePrompt({
     lane,
@@ -135,6 +159,8 @@ export function buildLanePrompt(
     instructions,
     earlier,
     authorSaid,
+    background,
+    notices: [...noticesOfCheck(check ? [check] : []), ...notices],
     followUp:
       lane === FOLLOW_UP && carried
         ? {
@@ -146,8 +172,10 @@ export function buildLanePrompt(
   });
 }
 
-export const readLanePrompt = async (services: Services, review: Review, lane: SessionLane | 'tool') =>
-  buildLanePrompt(review, lane, await readPinnedChange(services, review), await readGoal(services, review));
+export async function readLanePrompt(services: Services, review: Review, lane: SessionLane | 'tool') {
+  const [pinned, goal] = [await readPinnedChange(services, review), await readGoal(services, review)];
+  return buildLanePrompt(review, lane, pinned, goal, await readCheckResult(services, review));
+}
 
 /** Stores what the lane is doing, or else what it waits for. */
 export async function noteProgress(doc: Doc<Lane>, now: string | Wait): Promise<void> {
@@ -197,5 +225,5 @@ export async function endLane(
     review: review.id,
     task: review.task,
   });
-  if (isAgentLane(lane.name)) await releaseSlots(services, [laneHolder(review, lane)]);
+  if (hasSession(lane.name)) await releaseSlots(services, [laneHolder(review, lane)]);
 }

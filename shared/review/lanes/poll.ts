@@ -2,6 +2,7 @@ import { type Activity, isBusy, type Session } from '../../agents/agent.ts';
 import { failedWith, isPermanent } from '../../base/errors.ts';
 import { MINUTE } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
+import { CHECK } from '../../settings/lane-kinds.ts';
 import type { Doc } from '../../store/doc.ts';
 import { waitAfter } from '../../waits/wait.ts';
 import { callAgentOnce, callsTo } from '../../worker/agent-calls.ts';
@@ -11,6 +12,7 @@ import { type Lane, type Review, reviewSubject } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
 import { stopOrGiveUp } from './abandon.ts';
 import { confirmOpenCalls, listCalls } from './calls.ts';
+import { pollCheck } from './check.ts';
 import { checkCompliance } from './compliance.ts';
 import { decideLane } from './decide.ts';
 import {
@@ -32,6 +34,7 @@ const fromBase = (agent: string) =>
 /** The `lane-poll` step: follows a lane's session to its end. */
 export const pollLane: LaneOperation = async (services, review, doc) => {
   if (review.status !== 'running') return stopOrGiveUp(services, review, doc);
+  if (doc.value.name === CHECK) return pollCheck(services, review, doc);
   const { session: id = '', startedAt = 0, startCommit = '', attempt, isRestart } = doc.value;
   const { lane_minutes } = services.settings;
   const [agent, label] = [laneAgent(services, review), laneLabel(review)];

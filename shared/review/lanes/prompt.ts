@@ -1,7 +1,8 @@
-import { quoted } from '../../base/quoting.ts';
+import { asManyAsFit, quoted } from '../../base/quoting.ts';
 import { prompt } from '../../prompts/prompt.ts';
 import type { AgentLane } from '../../settings/lane-kinds.ts';
 import type { Finding } from '../findings/result.ts';
+import type { Background } from '../records.ts';
 import { describeEarlierFindings } from './earlier.ts';
 
 // Jules is known to take 150,000 characters. Beside the largest diff, both sections and the templates, the task's minimum still fits.
@@ -23,15 +24,32 @@ interface PromptParts {
   earlier: Finding[];
   /** `concerns` are the lanes that it stands in for, and `commit` is the one that they read. */
   followUp?: { concerns: string[]; commit: string; differences: string };
-  /** The implementer's general answer to the last fix round. */
+  /** The author's last words. */
   authorSaid?: string;
+  /** Only a task has one. Without it, nobody can say what was not asked for. */
+  background?: Background;
+  /** What the check and the rules with no model saw. */
+  notices?: string[];
+}
+
+/** The sections that give way to a long diff, the most needed first. */
+function listExtras({ authorSaid, background, notices = [] }: PromptParts): string[] {
+  const { laterRequests = [], fixReason, description } = background ?? {};
+  const newestFirst = laterRequests.toReversed().map((text) => quoted(text, SAID_CHARS));
+  return [
+    notices.length > 0 && prompt('review-notices', { notices: quoted(notices.join('\n'), SAID_CHARS) }),
+    newestFirst.length > 0 && prompt('review-later-requests', { requests: asManyAsFit(newestFirst, 2 * SECTION_CHARS) }),
+    fixReason && prompt('review-fix-reason', { reason: quoted(fixReason, SAID_CHARS) }),
+    authorSaid && prompt('review-author-said', { said: quoted(authorSaid, SAID_CHARS) }),
+    description && prompt('review-description', { description: quoted(description, SAID_CHARS) }),
+  ].flatMap((section) => section || []);
 }
 
 /** The security prompt says that the code is the requester's own, so start that lane only when this is true. */
 export function lanePrompt(parts: PromptParts): string {
-  const { lane, repo, commit, checkout, task, diff, whole, instructions, earlier, followUp, authorSaid } = parts;
+  const { lane, repo, commit, checkout, task, diff, whole, instructions, earlier, followUp, background } = parts;
   const concerns = followUp?.concerns.map((name) => prompt(`lane-${name}`, { repo })).join('\n\n') ?? '';
-  const withTask = (taskChars: number, said?: string) =>
+  const withTask = (taskChars: number, extras: string[]) =>
     [
       prompt(`lane-${lane}`, { repo, concerns }),
       prompt('review-read-only'),
@@ -39,8 +57,9 @@ export function lanePrompt(parts: PromptParts): string {
       prompt(`review-checkout-${lane === 'tool' ? 'none' : checkout}`),
       instructions && prompt('review-instructions', { instructions: quoted(instructions, SECTION_CHARS) }),
       task && prompt('review-task', { task: quoted(task, taskChars) }),
+      background && prompt('review-asked'),
       earlier.length > 0 && prompt('review-earlier', { findings: describeEarlierFindings(earlier) }),
-      said && prompt('review-author-said', { said: quoted(said, SAID_CHARS) }),
+      ...extras,
       followUp &&
         prompt('review-differences', {
           commit: followUp.commit,
@@ -52,9 +71,14 @@ export function lanePrompt(parts: PromptParts): string {
       .filter(Boolean)
       .join('\n\n');
 
-  const said = withTask(LEAST_TASK_CHARS, authorSaid).length <= PROMPT_CHARS ? authorSaid : undefined;
-  const spare = PROMPT_CHARS - withTask(LEAST_TASK_CHARS, said).length;
-  return withTask(LEAST_TASK_CHARS + Math.max(0, spare), said);
+  let spare = PROMPT_CHARS - withTask(LEAST_TASK_CHARS, []).length;
+  const extras: string[] = [];
+  for (const section of listExtras(parts)) {
+    if (section.length + 2 > spare) continue;
+    extras.push(section);
+    spare -= section.length + 2;
+  }
+  return withTask(LEAST_TASK_CHARS + Math.max(0, spare), extras);
 }
 
 /** Asks for the report alone, after one that was unclear. */

@@ -2,7 +2,7 @@ import { failedWith, isPermanent } from '../../base/errors.ts';
 import { shortSha } from '../../base/text.ts';
 import type { Repository } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
-import { isAgentLane, type SessionLane } from '../../settings/lane-kinds.ts';
+import { CHECK, hasSession, isAgentLane, type SessionLane } from '../../settings/lane-kinds.ts';
 import { ofQuota, whyNeverFits } from '../../settings/session-limits.ts';
 import { listsRepo } from '../../settings/settings.ts';
 import type { Doc } from '../../store/doc.ts';
@@ -12,6 +12,7 @@ import { checkIntent, type IntentOutcome } from '../../worker/intent.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { requireNoPause } from '../../worker/pauses.ts';
 import { noteQuotaRefusal } from '../../worker/slots.ts';
+import { unfinishedCheck } from '../check/judge-runs.ts';
 import { endIfOutdated } from '../end.ts';
 import { type Lane, type Review, reviewSubject } from '../records.ts';
 import type { PacedLaneOperation } from '../step.ts';
@@ -33,6 +34,8 @@ import {
 
 const ownershipUnknown = (agent: string) =>
   `Not started: the GitHub credential cannot write to this repository and \`owned_repositories\` does not list it, so we cannot tell ${agent} that the code is ours.`;
+
+const NO_RUNNER = 'It needs a runner, and this deployment has none. Work on the embedded host, or leave the tests to CI.';
 
 /** A task's reviews come out of its booking in the ledger. */
 const requestOf = (review: Review, lane: Lane): SessionRequest => ({
@@ -60,7 +63,8 @@ export const startLane =
   };
 
 /** How the lane ends, if it must not start. */
-async function refuseLane({ settings, github }: Services, review: Review, { name }: Lane): Promise<Ending | undefined> {
+async function refuseLane({ settings, github, runner }: Services, review: Review, { name }: Lane): Promise<Ending | undefined> {
+  if (name === CHECK) return runner ? undefined : unfinishedCheck(review.check?.command ?? '', NO_RUNNER);
   const { repo } = review.target;
   const sessions = ofQuota(review.agent, lanesToRun(review).filter(isAgentLane).length);
   const neverFits = whyNeverFits(settings, 'The review', sessions);
@@ -77,7 +81,7 @@ async function refuseLane({ settings, github }: Services, review: Review, { name
 
 async function startSession(services: Services, review: Review, doc: Doc<Lane>, request: SessionRequest) {
   const { name, attempt, quotaRefusedAt } = doc.value;
-  if (!isAgentLane(name)) return;
+  if (!hasSession(name)) return;
   const cause = attemptCause(doc.value, 'create');
   let created: IntentOutcome | undefined;
   try {
@@ -107,7 +111,7 @@ async function startSession(services: Services, review: Review, doc: Doc<Lane>, 
       ...lane,
       session: created.result,
       startedAt: Date.now(),
-      progress: reading(review),
+      progress: name === CHECK ? 'Started.' : reading(review),
       wait: undefined,
     });
   if (created.state === 'open')
@@ -118,8 +122,8 @@ async function startSession(services: Services, review: Review, doc: Doc<Lane>, 
   });
 }
 
-async function createSession(services: Services, review: Review, doc: Doc<Lane>, name: SessionLane) {
-  const { repo, pull } = review.target;
+async function createSession(services: Services, review: Review, doc: Doc<Lane>, name: SessionLane | typeof CHECK) {
+  const { repo, pull, mergeBase } = review.target;
   const github = services.github(repo);
   if (await endIfOutdated(services, review, { exact: true })) return;
 
@@ -127,7 +131,9 @@ async function createSession(services: Services, review: Review, doc: Doc<Lane>,
   if (!start) return;
   const { branch, startCommit } = start;
   const head = commitAskedAbout(review, { ...doc.value, startCommit });
-  const prompt = await readLanePrompt(services, { ...review, target: { ...review.target, head } }, name);
+  const asked = { ...review, target: { ...review.target, head } };
+  const prompt = name === CHECK ? '' : await readLanePrompt(services, asked, name);
+  const check = name === CHECK && review.check ? { command: review.check.command, merge_base: mergeBase } : undefined;
   await doc.save({ ...doc.value, startCommit });
   const title = `Review (${name}): ${repo}${pull ? `#${pull}` : ''} at ${shortSha(head)}`;
   return callAgentOnce(
@@ -136,7 +142,7 @@ async function createSession(services: Services, review: Review, doc: Doc<Lane>,
     doc,
     attemptCause(doc.value, 'create'),
     callsTo(services, review.agent).createSession({
-      ...{ owner: reviewSubject(review), task: review.task, lane: name, pinned: { commit: head, pull } },
+      ...{ owner: reviewSubject(review), task: review.task, lane: name, pinned: { commit: head, pull, check } },
       ...{ repo, branch, title, prompt, requirePlanApproval: true },
     }),
   );

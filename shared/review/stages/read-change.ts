@@ -15,6 +15,7 @@ import { RULE_FILES, readRepoRules } from '../change/repo-rules.ts';
 import { type Globs, ignoredBy } from '../change/skipping.ts';
 import { findStalePushes } from '../change/stale-push.ts';
 import type { Claim, Coverage } from '../findings/result.ts';
+import { type Corner, findCorners } from './find-corners.ts';
 
 export interface ChangeToRead {
   head: string;
@@ -43,6 +44,10 @@ export interface ReadChange {
   rules?: string;
   /** Findings that our own code has established. */
   facts: Claim[];
+  /** What the rules with no model see. `judgeCorners` says which of them block. */
+  corners: Corner[];
+  /** The base's `check`. A whole tree has none. */
+  check?: string;
 }
 
 /** The first stage: what the lanes will be shown. It throws a permanent `ServiceError` if that cannot be reviewed. */
@@ -57,7 +62,7 @@ export async function readChange(source: CodeSource, asked: ChangeToRead): Promi
   const budget = Math.min(...lanes.map((lane) => kindOfLane(lane).diffChars));
   if (whole) {
     const tree = describeTree(await source.archive(head), { ...globs, budget: hasTool ? budget : undefined });
-    return { ...tree, instructions: rules.instructionsFor(tree.coverage.files), facts: [] };
+    return { ...tree, instructions: rules.instructionsFor(tree.coverage.files), facts: [], corners: [] };
   }
 
   const comparison = await source.compare(mergeBase, head);
@@ -73,6 +78,8 @@ export async function readChange(source: CodeSource, asked: ChangeToRead): Promi
     change: digestPatches(comparison),
     rules: digest([...asked.ignore, ...rules.ignore], instructions),
     facts: await checkForStalePush(source, asked, files),
+    corners: await findCorners(source, { mergeBase, head, files: comparison.files }, rules.check),
+    check: rules.check,
   };
 }
 

@@ -1,4 +1,4 @@
-import { pathsOf } from '../../base/code-source.ts';
+import { type Comparison, pathsOf } from '../../base/code-source.ts';
 import { ignoreFailures } from '../../base/errors.ts';
 import type { Check, PullRequest, Repository } from '../../github/github.ts';
 import type { Task } from '../record/task.ts';
@@ -7,11 +7,13 @@ import { inState, thatRun } from './checks.ts';
 import { readCiConfig } from './config.ts';
 import type { Expectations } from './expected.ts';
 
+export const readComparison = (github: Repository, from: string, to: string) =>
+  github.compare(from, to).catch(ignoreFailures('not_found', 'rejected', 'too_large'));
+
 /** Undefined if GitHub does not list them all. */
-export async function readChangedPaths(github: Repository, from: string, to: string): Promise<string[] | undefined> {
-  const change = await github.compare(from, to).catch(ignoreFailures('not_found', 'rejected', 'too_large'));
-  return change && !change.truncated ? change.files.flatMap(pathsOf) : undefined;
-}
+export const pathsIn = (change?: Comparison) => (change && !change.truncated ? change.files.flatMap(pathsOf) : undefined);
+
+const readChangedPaths = (github: Repository, from: string, to: string) => readComparison(github, from, to).then(pathsIn);
 
 interface Known {
   pull: PullRequest;

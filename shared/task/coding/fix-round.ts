@@ -6,6 +6,7 @@ import { agentLabel } from '../../settings/agents.ts';
 import { authorOf } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
 import { putLarge } from '../../store/large.ts';
+import { withRequests } from '../record/parts/reviewing.ts';
 import { leftToPerson, saveTask } from '../record/save.ts';
 import { type Task, taskPartition } from '../record/task.ts';
 
@@ -17,6 +18,8 @@ export interface FixRequest {
   asksAboutConflict: boolean;
   /** The red checks that the session has not been told of. */
   red: Check[];
+  /** The requests for changes among the causes. */
+  requests: string[];
   message: (red: Check[]) => string;
 }
 
@@ -53,7 +56,8 @@ export async function startFixRound(
   const cause = `fix:${newCauses[0]}:${task.retries}`;
   const outbox = [{ cause, text, mergesBase: request.asksAboutConflict || undefined }];
   const sent = { outbox, fixing: { head: task.pull?.head }, conflictAsked: request.asksAboutConflict || undefined };
-  await saveTask(services, doc, { ...counted, ...sent, status: 'needs_fix' }, { text: request.reason });
+  const forLanes = { fixReason: cut(request.reason, 1000), laterRequests: withRequests(task, ...request.requests) };
+  await saveTask(services, doc, { ...counted, ...sent, ...forLanes, status: 'needs_fix' }, { text: request.reason });
 }
 
 const MOST_EXPLAINED = 5;

@@ -7,6 +7,7 @@ import { putLarge } from '../../store/large.ts';
 import { requireSameWait } from '../pull/seen.ts';
 import { standingOf, taskRefusal } from '../record/actions.ts';
 import { authorLabel } from '../record/author.ts';
+import { withRequests } from '../record/parts/reviewing.ts';
 import { openQuestion } from '../record/question.ts';
 import { saveTask } from '../record/save.ts';
 import { isWorking } from '../record/status.ts';
@@ -76,5 +77,5 @@ export async function queueMessage(
   const text = await putLarge(services, taskPartition(task), message);
   const outbox = [...task.outbox, { cause, about: decision.about, text }];
   const note = { text: `Message: ${cut(message, 500)}`, by: deciderOf(decision) };
-  await saveTask(services, doc, { status, outbox, automatic }, note);
+  await saveTask(services, doc, { status, outbox, automatic, laterRequests: withRequests(task, message) }, note);
 }

@@ -100,6 +100,7 @@ export function fixRequestFor(task: Task, repair?: Repair, review?: FailedReview
     reason: [review?.reason, reason].filter(Boolean).join(' '),
     asksAboutConflict: conflictsWith !== undefined,
     red,
+    requests: requests.map(({ text }) => text),
     message: (explained) =>
       (unsent?.preface ?? '') +
       fixMessage({

@@ -5,6 +5,7 @@ import { hasPassed, sameRevision, type Task } from '../record/task.ts';
 import { passedBy } from '../reviewing/request-review.ts';
 import { asksForUpdate, unfinishedUpdate, updateObstacle } from './landing-rules.ts';
 import {
+  emptyChange,
   firstSoftObstacle,
   hardObstacle,
   isMergeCandidate,
@@ -23,7 +24,7 @@ type GateDecision =
   | { action: 'repair'; repair: Repair }
   | { action: 'recover'; changes: Partial<Task> }
   | { action: 'wait'; obstacle: Obstacle }
-  | { action: 'restart' | 'watch' | 'land' };
+  | { action: 'restart' | 'try-new-base' | 'watch' | 'land' };
 
 /** `review` is the task's current review, which matters only while its wait may recover. */
 export function decideAtGate(task: Task, facts: PullFacts, review: Review | undefined): GateDecision {
@@ -39,6 +40,7 @@ export function decideAtGate(task: Task, facts: PullFacts, review: Review | unde
   const isFaultless = status === 'waiting_human_review' && !repair && facts.pull.mergeable;
   const changes = isFaultless && decideRecovery(task, review);
   if (changes || conflictAsked) return { action: 'recover', changes: { ...changes, conflictAsked: undefined } };
+  if (isFaultless && task.wait?.kind === 'check_base' && facts.pull.baseBranch === facts.base) return { action: 'try-new-base' };
 
   return { action: policy.auto_merge && isMergeCandidate(task, policy.skip_review) ? 'land' : 'watch' };
 }
@@ -53,7 +55,7 @@ function conflictStands(task: Task, facts: PullFacts): boolean {
 export function decideLanding(task: Task, facts: MergeFacts, skipReview: boolean, patience: Patience): Landing {
   const isOursToMark = facts.pull.draft && task.pull?.draft === 'opened';
   const pull = isOursToMark ? { ...facts.pull, draft: false } : facts.pull;
-  const first = wrongBase(facts) ?? hardObstacle(task, pull, skipReview) ?? unfinishedUpdate(task, facts);
+  const first = wrongBase(facts) ?? hardObstacle(task, pull, skipReview) ?? emptyChange(facts) ?? unfinishedUpdate(task, facts);
   if (first) return { action: 'wait', obstacle: first };
   if (isOursToMark) return { action: 'mark-ready' };
 

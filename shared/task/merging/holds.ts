@@ -1,13 +1,16 @@
-/** What people have done to hold a merge: a label, a writer's remark, and the base's `hold_paths`. */
+/** What holds a merge for a person: a label, a writer's remark, the base's `hold_paths`, and a loosened test command. */
 
+import type { Comparison } from '../../base/code-source.ts';
 import { unlessMissing } from '../../base/http.ts';
 import { SECOND } from '../../base/time.ts';
 import type { Comment, PullRequest, Repository } from '../../github/github.ts';
 import { remarksAmong } from '../../github/remarks.ts';
 import { haveSameChange } from '../../review/change/fingerprint.ts';
 import { matcher } from '../../review/change/globs.ts';
-import { RULE_FILES, readHoldRules } from '../../review/change/repo-rules.ts';
-import type { Wait } from '../../waits/wait.ts';
+import { type MergeRules, RULE_FILES, readHoldRules } from '../../review/change/repo-rules.ts';
+import { findLoosenings } from '../../review/stages/find-corners.ts';
+import { describeCorner } from '../../review/stages/judge-corners.ts';
+import { holdsItsChange, type Wait } from '../../waits/wait.ts';
 import type { Task } from '../record/task.ts';
 
 type Said = Pick<Comment, 'id' | 'author' | 'body' | 'url' | 'createdAt'>;
@@ -44,7 +47,7 @@ async function readRemarks(github: Repository, task: Task, number: number): Prom
   return [...lastWords.values()].filter((said) => remarks.includes(said) && !releasedRemarks.includes(said.id));
 }
 
-async function readRules(github: Repository, baseHead: string) {
+export async function readMergeRules(github: Repository, baseHead: string) {
   const root = await github.listFolder(baseHead);
   const texts = await Promise.all(RULE_FILES.map((name) => root.has(name) && github.readFile(baseHead, name)));
   return readHoldRules(texts.filter((text) => typeof text === 'string'));
@@ -59,19 +62,23 @@ export async function readHolds(
   github: Repository,
   task: Task,
   pull: PullRequest,
-  { baseHead, paths }: { baseHead: string; paths?: string[] },
+  { rules, change, paths }: { rules: MergeRules | string; change?: Comparison; paths?: string[] },
 ): Promise<Wait<'held' | 'hold_rules'> | undefined> {
-  const [rules, said] = await Promise.all([readRules(github, baseHead), readRemarks(github, task, pull.number)]);
   if (typeof rules === 'string') return { kind: 'hold_rules', detail: rules };
+  const [said, loosened = []] = await Promise.all([
+    readRemarks(github, task, pull.number),
+    change && findLoosenings(github, { ...change, head: pull.head }, rules.check),
+  ]);
   const touched = rules.paths.length > 0 ? (paths?.filter(matcher(rules.paths)) ?? [TOO_MANY]) : [];
+  const holdsChange = touched.length + loosened.length > 0 && !(await isReleased(github, task, pull));
   const hold = {
     kind: 'held' as const,
     labels: pull.labels.filter((label) => isAmong(rules.labels, label)),
     remarks: said.map(({ id, author, url, createdAt }) => ({ id, by: author, url, at: createdAt })),
-    files: touched.length > 0 && !(await isReleased(github, task, pull)) ? touched : [],
+    files: holdsChange ? touched : [],
+    loosened: holdsChange && loosened.length > 0 ? loosened.map(describeCorner) : undefined,
   };
   return holdsAnything(hold) ? hold : undefined;
 }
 
-export const holdsAnything = ({ labels, remarks, files }: Wait<'held'>) =>
-  labels.length + remarks.length + files.length > 0;
+export const holdsAnything = (hold: Wait<'held'>) => hold.labels.length + hold.remarks.length > 0 || holdsItsChange(hold);

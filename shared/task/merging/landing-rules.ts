@@ -30,7 +30,7 @@ export const givesUpItsPlace = (task: Task) =>
 
 export function hasTurnExpired({ wait, policy }: Task, turnBegan: number): boolean {
   // Only `advance` moves a task with no `auto_merge` on, so nothing keeps its wait up to date.
-  const isTesting = policy.auto_merge && (wait?.kind === 'ci_running' || wait?.kind === 'ci_rerun');
+  const isTesting = policy.auto_merge && ['ci_running', 'ci_rerun', 'checking'].includes(wait?.kind ?? '');
   return since(turnBegan) > (isTesting ? LONGEST_CI_MS : TURN_MS);
 }
 

@@ -3,11 +3,11 @@ import type { PullRequest, Repository } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
 import { readBaseCi } from '../ci/base.ts';
 import { thatRun } from '../ci/checks.ts';
-import { readChangedPaths, readExpectations } from '../ci/read-expected.ts';
+import { pathsIn, readComparison, readExpectations } from '../ci/read-expected.ts';
 import type { PullFacts } from '../coding/repair.ts';
 import { pullFrom } from '../pull/pull.ts';
 import type { Task } from '../record/task.ts';
-import { readHolds } from './holds.ts';
+import { readHolds, readMergeRules } from './holds.ts';
 import { HEAD_MOVED, lookAgain, type MergeFacts, type Obstacle } from './merge-rules.ts';
 import { findMissedMerge, readMergeCalls } from './our-merges.ts';
 
@@ -16,20 +16,23 @@ export async function readMergeFacts(services: Services, task: Task, known: Pull
   const github = services.github(task.repo);
   const { pull, checks } = known;
   const mergeBase = task.pull?.mergeBase ?? pull.baseBranch;
-  const [mergeCalls, onBase, paths, otherPulls] = await Promise.all([
+  const [mergeCalls, onBase, change, otherPulls] = await Promise.all([
     readMergeCalls(services, task.repo, pull.baseBranch),
     known.onBase.length > 0 ? known.onBase : readBaseCi(github, task, pull, checks),
-    readChangedPaths(github, mergeBase, pull.head),
+    readComparison(github, mergeBase, pull.head),
     listOpenSiblings(services, task),
   ]);
   const baseHead = onBase[0]?.commit ?? mergeBase;
+  const [paths, rules] = [pathsIn(change), await readMergeRules(github, baseHead)];
+  const isChecked = typeof rules !== 'string' && rules.check !== undefined && task.passed?.byPerson === false;
   const [expected, hold, missedMerge, whyBlocked] = await Promise.all([
     readExpectations(github, task, { pull, checks, baseHead, onBase, paths }),
-    readHolds(github, task, pull, { baseHead, paths }),
-    thatRun(checks).length > 0 ? findMissedMerge(github, mergeCalls, pull, { mergeBase, baseHead }) : undefined,
+    readHolds(github, task, pull, { rules, change, paths }),
+    isChecked || thatRun(checks).length > 0 ? findMissedMerge(github, mergeCalls, pull, { mergeBase, baseHead }) : undefined,
     pull.mergeState === 'blocked' && readWhyBlocked(github, pull, paths),
   ]);
-  return { ...known, onBase, baseHead, expected, hold, mergeCalls, missedMerge, otherPulls, ...whyBlocked };
+  const isEmpty = paths?.length === 0;
+  return { ...known, onBase, baseHead, isEmpty, expected, hold, mergeCalls, missedMerge, otherPulls, ...whyBlocked };
 }
 
 async function readWhyBlocked(
@@ -56,7 +59,7 @@ async function listOpenSiblings(services: Services, { repo, session }: Task): Pr
 }
 
 /** GitHub's calls to merge or update name a head but no base, so the pull request is the last thing read before each. */
-export async function findLastMomentChange(github: Repository, { pull }: MergeFacts): Promise<Obstacle | undefined> {
+export async function findLastMomentChange(github: Repository, { pull }: PullFacts): Promise<Obstacle | undefined> {
   const now = await github.pull(pull.number);
   if (now.head !== pull.head) return HEAD_MOVED;
   if (now.baseBranch !== pull.baseBranch) return lookAgain(`The pull request now goes into ${now.baseBranch}.`);

@@ -23,7 +23,7 @@ import { decideAtGate, decideLanding } from './gate-decision.ts';
 import { reasonNotToRestart } from './landing-rules.ts';
 import { readMergeFacts } from './merge-facts.ts';
 import { type Obstacle, withObstacle } from './merge-rules.ts';
-import { prepareLanding } from './prepare-landing.ts';
+import { prepareLanding, tryNewBase } from './prepare-landing.ts';
 import { followQueue, leaveQueue } from './queue.ts';
 
 const SOONEST_LOOK_SECONDS = 5;
@@ -56,6 +56,8 @@ export const mergeGate: TaskOperation = async (services, doc) => {
     case 'repair':
       await requireNoPause(services, subjectOf(task));
       return repairOrRunAgain(services, doc, decision.repair);
+    case 'try-new-base':
+      return tryNewBase(services, doc, known);
     case 'restart':
       await requireNoPause(services, subjectOf(task));
       if (!(await followUnaskedWork(services, doc))) await restartOrWait(services, doc, known);

@@ -12,10 +12,11 @@ import type { MergeCalls } from './our-merges.ts';
 /** What GitHub says about a pull request now: all that the merge rules read, apart from the task. */
 export interface MergeFacts extends PullFacts {
   baseHead: string;
+  isEmpty: boolean;
   expected: Expectations;
   hold?: Wait<'held' | 'hold_rules'>;
   mergeCalls: MergeCalls;
-  /** Read only where CI tests the head. */
+  /** Read only where CI or the `check` lane tests the head. */
   missedMerge?: { pull: number; hasLanded: boolean };
   /** The addresses of the session's other pull requests that are still open. */
   otherPulls: string[];
@@ -51,6 +52,10 @@ export function hardObstacle(task: Task, pull: PullRequest, skipReview: boolean)
   if (pull.mergeable === null) return { kind: 'mergeability', seconds: 1 };
   if (!pull.mergeable) return { kind: 'conflict', base: pull.baseBranch };
 }
+
+/** It stops any merge too, since that would close the task's issue with nothing done. */
+export const emptyChange = ({ isEmpty, pull }: MergeFacts): Obstacle | undefined =>
+  isEmpty ? { kind: 'empty', base: pull.baseBranch } : undefined;
 
 export function wrongBase({ pull, base }: MergeFacts): Obstacle | undefined {
   return pull.baseBranch === base ? undefined : { kind: 'wrong_base', base: pull.baseBranch, wanted: base };

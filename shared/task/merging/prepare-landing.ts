@@ -6,6 +6,7 @@ import { callOnce, forgetIntent } from '../../worker/intent.ts';
 import { requireNoPause } from '../../worker/pauses.ts';
 import { redOnBase, standingOnBase } from '../ci/base.ts';
 import { mayAllRunAgain, runAgainOnce } from '../ci/rerun.ts';
+import type { PullFacts } from '../coding/repair.ts';
 import { followUnaskedWork } from '../coding/unasked-work.ts';
 import type { BranchUpdate } from '../record/parts/merging.ts';
 import { saveTask } from '../record/save.ts';
@@ -49,6 +50,15 @@ export async function prepareLanding(
   return { kind: 'updating', base, seconds: secondsAfter(await updateBranch(services, doc, facts, landing.isFree)) };
 }
 
+/** For a head whose `check` fails on its base too. Each new head of the base is merged in once, and may bring the repair. */
+export async function tryNewBase(services: Services, doc: Doc<Task>, facts: PullFacts): Promise<undefined> {
+  const { repo, pull, updates } = doc.value;
+  const baseHead = await services.github(repo).branchHead(facts.pull.baseBranch);
+  if (!baseHead || baseHead === pull?.mergeBase || updates?.at(-1)?.from === facts.pull.head) return;
+  await requireNoPause(services, subjectOf(doc.value));
+  if (!(await followUnaskedWork(services, doc))) await updateBranch(services, doc, facts, true);
+}
+
 /** The base's red job may be flaky too. Says whether a second run is to come or under way. */
 async function runBaseAgain(services: Services, task: Task, { onBase, checks }: MergeFacts): Promise<boolean> {
   const red = redOnBase(onBase, checks);
@@ -88,7 +98,7 @@ async function markReady(services: Services, doc: Doc<Task>, number: number): Pr
  * Asks GitHub to merge the base into exactly this head. The request is first stored on the task, on condition that the task
  * has not changed since the gate was checked, so only one invocation makes it. Returns false if GitHub has moved on meanwhile.
  */
-async function updateBranch(services: Services, doc: Doc<Task>, facts: MergeFacts, isFree: boolean): Promise<boolean> {
+async function updateBranch(services: Services, doc: Doc<Task>, facts: PullFacts, isFree: boolean): Promise<boolean> {
   const { pull } = facts;
   const { repo, updates = [] } = doc.value;
   if (await findLastMomentChange(services.github(repo), facts)) return false;

@@ -2,6 +2,7 @@
 
 import { ACTION_NAMES, ACTIONS, type ActionName, type NextAction, type Standing } from '../../base/actions.ts';
 import { UserError } from '../../base/errors.ts';
+import { holdsItsChange } from '../../waits/wait.ts';
 import { authorLabel } from './author.ts';
 import { isWorkingForUs } from './imported.ts';
 import { openQuestion } from './question.ts';
@@ -14,7 +15,7 @@ export function standingOf(task: Task, { finding, dependants = [] }: Extras = {}
   const { status, session, pull, policy, cancelledBy, wait } = task;
   const isOver = status === 'merged' || status === 'cancelled' || cancelledBy !== undefined;
   const heldTree = status === 'awaiting_release' && !isOver ? task.held?.tree : undefined;
-  const holdsMerge = wait?.kind === 'held' && !isOver && wait.remarks.length + wait.files.length > 0;
+  const holdsMerge = wait?.kind === 'held' && !isOver && (wait.remarks.length > 0 || holdsItsChange(wait));
   return {
     agent: authorLabel(task),
     isOver,

@@ -2,15 +2,17 @@ import { cut, shortSha } from '../../base/text.ts';
 import { iso, SECOND, since } from '../../base/time.ts';
 import type { PullRequest } from '../../github/github.ts';
 import { describeBasis } from '../../review/basis.ts';
+import { blamesBase } from '../../review/check/judge-runs.ts';
 import type { ReviewResult } from '../../review/findings/result.ts';
 import { readLanes } from '../../review/lanes/lane.ts';
 import { findReview, passOf, type Review, readThread, resultOf } from '../../review/records.ts';
 import { type ReviewRequest, requestReview } from '../../review/request.ts';
+import { maskSecrets } from '../../review/scanner/secrets.ts';
 import { pullTarget } from '../../review/target.ts';
 import type { Services } from '../../services/services.ts';
 import { type ReviewChoice, withChoice } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
-import { foremost } from '../../waits/wait.ts';
+import { foremost, type Wait } from '../../waits/wait.ts';
 import { waitsForDailyQuota } from '../../worker/ledger/bookings.ts';
 import { fallbackSeconds } from '../../worker/run-step.ts';
 import { wake } from '../../worker/workers.ts';
@@ -25,6 +27,7 @@ const ATTEMPT_STATUS = { PASS: 'pass', FAIL: 'changes_requested', INCONCLUSIVE: 
 const NEXT_STEPS = { PASS: 'Merge.', FAIL: 'Fix the blocking findings.', INCONCLUSIVE: 'A person decides.' };
 const MOST_HISTORY = 200;
 const SUMMARY_CHARS = 600;
+const DESCRIPTION_CHARS = 4000;
 const QUOTA_WAIT_POLLS = 10;
 const NO_FIX = 'The last push left the change exactly as it was, so it fixed nothing.\n\n';
 
@@ -71,6 +74,8 @@ export async function reviewRequestFor(
   { full, ...choice }: TaskReviewChoice = {},
 ): Promise<ReviewRequest> {
   const { answers } = (await readThread(services, task.repo, pull.number)).value;
+  const { laterRequests = [], fixReason, session } = task;
+  const lastWords = answers ? answers.general : session?.replies?.slice(-DESCRIPTION_CHARS);
   return {
     target: pullTarget(task.repo, pull, task.pull?.mergeBase ?? ''),
     policy: withChoice(task.policy, choice),
@@ -78,7 +83,8 @@ export async function reviewRequestFor(
     goal: (await briefOf(services, task)).prompt,
     task: fullId(task),
     sessionBase: task.session?.baseCommit,
-    authorSaid: answers?.general,
+    authorSaid: lastWords && maskSecrets(lastWords),
+    background: { laterRequests, fixReason, description: cut(maskSecrets(pull.body), DESCRIPTION_CHARS) },
     saidBy: answers?.agent,
     full,
   };
@@ -136,7 +142,10 @@ export async function applyVerdict(services: Services, doc: Doc<Task>, review: R
     await startFixRound(services, doc, request, withVerdict);
   } else {
     const detail = `The review of ${shortSha(head)} is inconclusive. ${summary}`;
-    await saveTask(services, doc, { ...withVerdict, ...leftToPerson({ kind: 'decision', detail }) });
+    const wait: Wait = result.lanes.some(blamesBase)
+      ? { kind: 'check_base', base: review.target.baseBranch, detail }
+      : { kind: 'decision', detail };
+    await saveTask(services, doc, { ...withVerdict, ...leftToPerson(wait) });
   }
 }
 

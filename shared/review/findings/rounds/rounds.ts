@@ -1,17 +1,18 @@
 import { cut } from '../../../base/text.ts';
-import { FOLLOW_UP, isAgentLane } from '../../../settings/lane-kinds.ts';
+import { CHECK, FOLLOW_UP, isAgentLane } from '../../../settings/lane-kinds.ts';
 import { gistOf, nearlySame } from '../likeness.ts';
 import {
   type Account,
   type Dismissal,
   type Finding,
   isBlocking,
+  isFact,
+  isReviewer,
   isScanner,
   isTrusted,
   type LaneResult,
   Member,
   type ReviewResult,
-  STALE_PUSH,
 } from '../result.ts';
 import { type SearchableFile, squeeze } from '../verify/searchable-file.ts';
 
@@ -35,7 +36,7 @@ interface Evidence {
   untouched: boolean;
   /** It was in the reviewers' prompt. */
   shown: boolean;
-  stalePushChecked: boolean;
+  hasFacts: boolean;
 }
 
 /** Whether it holds up a pass until it is cleared. A scanner raises again what it could not place, so that is left out. */
@@ -56,9 +57,9 @@ const wasRaisedBy = ({ lanes }: Finding, lane: string) =>
 
 /** Reviewers miss on a second run what they found on the first, so their silence alone fixes nothing. */
 export function decideEarlierState(old: Finding, evidence: Evidence): Earlier['state'] {
-  const { again, searchable, lanes, changed, untouched, shown, stalePushChecked } = evidence;
+  const { again, searchable, lanes, changed, untouched, shown, hasFacts } = evidence;
   if (again && (again.verification !== 'unverified' || isBlocking(again))) return 'open';
-  if (old.lanes.includes(STALE_PUSH)) return stalePushChecked ? 'fixed' : 'open';
+  if (isFact(old)) return hasFacts ? 'fixed' : 'open';
   if (!changed) return 'open';
 
   const trusted = lanes.filter(isTrusted);
@@ -72,7 +73,7 @@ export function decideEarlierState(old: Finding, evidence: Evidence): Earlier['s
   const quotes = [old, ...(old.others ?? [])].map(quoteAtHead);
   if (!quotes[0] || searchable === 'unread' || quotes.some((quote) => quote && searchable?.find(quote))) return 'open';
   // The code may only have been reworded, so a reviewer must have had the chance to say so.
-  return !isSevere(old) || (shown && !trusted.every(isScanner)) ? 'fixed' : 'open';
+  return !isSevere(old) || (shown && trusted.some(isReviewer)) ? 'fixed' : 'open';
 }
 
 /**
@@ -111,6 +112,7 @@ export function carryAgain({ lanes, findings, earlier }: ReviewResult, change?: 
 /**
  * The `earlier` of the next round, severe findings first. `change` is the one that the result is about.
  * A dismissed finding is carried for good, because it is the record of what its dismissal covers.
+ * What the `check` lane found is of one head alone.
  */
 export function carryOver(
   { findings, earlier }: Pick<ReviewResult, 'findings' | 'earlier'>,
@@ -118,6 +120,7 @@ export function carryOver(
 ): Finding[] {
   const carried = new Map<string, Finding>(
     findings
+      .filter(({ lanes }) => lanes.some((lane) => lane !== CHECK))
       .filter((one) => one.verification !== 'unverified' || isSevere(one) || one.dismissed)
       .map((one) => [one.id, { ...one, raised_in: change }]),
   );

@@ -85,7 +85,7 @@ export const LandingPart = z.object({
   reruns: z.array(z.object({ head: z.string(), checks: z.array(z.string()) })).optional(),
   /** The head's red checks that the base explained. */
   redWithBase: z.object({ head: z.string(), checks: z.array(z.string()) }).optional(),
-  /** The remarks that a person has released, by id, and the head whose change to `hold_paths` they have. */
+  /** The remarks that a person has released, by id, and the head whose change to `hold_paths` or to the test command they have. */
   releasedRemarks: z.array(z.number()).optional(),
   releasedHead: z.string().optional(),
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { cut } from '../../../base/text.ts';
 import { Verdict } from '../../../review/findings/result.ts';
 import { LaneName, ReviewChoice } from '../../../settings/policy.ts';
 import { Revision } from './pull.ts';
@@ -39,10 +40,19 @@ export const ReviewingPart = z.object({
   failures: z.array(z.string()).default([]),
   /** Set during a fix round: the head that it began at. */
   fixing: z.object({ head: z.string().optional() }).optional(),
+  /** What people and advisors have asked of the author since the request, and the fault that it was last asked to mend. */
+  laterRequests: z.array(text).optional(),
+  fixReason: text.optional(),
   /** The last head whose CI was red, the names of those checks, and a large value with their `FailedChecks`. */
   redCi: z.object({ head: text, names: z.array(text), output: text }).optional(),
 });
 export type ReviewingPart = z.infer<typeof ReviewingPart>;
+
+/** They must fit in the task's item, and in its review's. */
+const [MOST_REQUESTS, REQUEST_CHARS] = [12, 2000];
+
+export const withRequests = ({ laterRequests = [] }: ReviewingPart, ...texts: string[]) =>
+  [...laterRequests, ...texts.map((one) => cut(one, REQUEST_CHARS))].slice(-MOST_REQUESTS);
 
 const MOST_ROUNDS = 100;
 

@@ -1,0 +1,123 @@
+/** The `check` job: it runs the repository's command on the head, and then on the trees that say what that result is worth. */
+
+import { join } from 'node:path';
+import type { CheckRun } from '../../shared/agents/check-run.ts';
+import type { JobResult } from '../../shared/agents/protocol.ts';
+import { SECOND } from '../../shared/base/time.ts';
+import { partOf } from '../../shared/review/corners/parts.ts';
+import { runCheck } from '../agent.ts';
+import { makeReadable, remove } from '../folders.ts';
+import { fromBytes, type Git, splitAtNul } from '../git/git.ts';
+import { ABSENT, commitOf, compareTrees, type Difference, treeOf, withFiles } from '../git/trees.ts';
+import { namesDependencies, type Preparation, prepareClone } from './prepare.ts';
+
+export interface Checking extends Pick<Preparation, 'machine' | 'session' | 'setup' | 'watch'> {
+  command: string;
+  /** The base branch, and its head, on whose files `setup` runs first. */
+  base: { name: string; head: string };
+  /** Commits or, in a local review, trees. */
+  head: string;
+  mergeBase: string;
+}
+
+type Trial = Pick<CheckRun, 'kind' | 'code' | 'tests'> & { tree: string };
+
+/** What a program prints when it has no network and does not use the sandbox's proxy. */
+const NO_NETWORK =
+  /\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException)\b|could not resolve host|failure in name resolution|network is unreachable|no such host/i;
+
+/** A test of a fixed endless loop hangs on the base's code, and must not use up the job's time. */
+const minutesOfMixedRun = ({ seconds }: CheckRun) => 1 + (5 * seconds) / 60;
+
+const partOfFile = ({ path }: Difference) => (namesDependencies(path) ? 'manifest' : partOf(fromBytes(path)));
+
+/** The two mixed trees, where the change calls for them. Both keep the head's manifests, so that `setup` need not run again. */
+async function listMixedTrials(git: Git, { head, mergeBase }: Checking): Promise<Trial[]> {
+  // Each entry is the file as the merge base has it.
+  const changed = await compareTrees(git, head, mergeBase);
+  const inParts = (...parts: string[]) => changed.filter((file) => parts.includes(partOfFile(file)));
+  const [code, tests] = [inParts('code'), inParts('test', 'test-settings')];
+  const trials: Trial[] = [];
+  if (code.length > 0 && inParts('test').some(({ isNew: isDeleted }) => !isDeleted))
+    trials.push({ kind: 'new_tests', code: mergeBase, tests: head, tree: await withFiles(git, head, code) });
+  const altersOldTests = tests.some((file) => file.mode !== ABSENT || partOfFile(file) === 'test-settings');
+  if (altersOldTests && inParts('code', 'manifest').length > 0)
+    trials.push({ kind: 'old_tests', code: head, tests: mergeBase, tree: await withFiles(git, head, tests) });
+  return trials;
+}
+
+const listUntracked = async (git: Git) => splitAtNul(await git(['ls-files', '-z', '--others', '--directory']));
+
+function endingOf(result: Extract<JobResult, { outcome: 'done' | 'failed' }>): CheckRun['ending'] {
+  if (result.outcome === 'done') return 'passed';
+  return result.timed_out ? 'hung' : result.for_good ? 'flooded' : 'failed';
+}
+
+/** Gives a function that runs the check on one tree after another. A `JobResult` from it ends the job. */
+function openTrials({ command, base, ...checking }: Checking) {
+  const { machine, session, watch } = checking;
+  const { git, place } = session;
+  let beforeRun: Set<string> | undefined;
+
+  /** What one tree has built must not be tested as the next one's. */
+  async function removeWhatRunMade(kept: Set<string>): Promise<void> {
+    await makeReadable(place.clone);
+    for (const path of await listUntracked(git)) if (!kept.has(path)) await remove(join(place.clone, fromBytes(path)));
+  }
+
+  return async ({ tree, ...trial }: Trial, mostMinutes = Infinity): Promise<CheckRun | JobResult> => {
+    if (beforeRun) await removeWhatRunMade(beforeRun);
+    const isCommit = (await git(['cat-file', '-t', trial.code])) === 'commit\n';
+    const commit = isCommit && trial.code === trial.tests ? trial.code : await commitOf(git, tree, [base.head]);
+    const view = { order: { base: base.name }, base: base.head, parents: [commit] as [string] };
+    const ready = await prepareClone({ ...checking, tree, view });
+    const notSetUp = { ...trial, ending: 'not_set_up', seconds: 0 } as const;
+    if ('ended' in ready) {
+      if (ready.ended.outcome !== 'failed') return ready.ended;
+      const onBase = ready.isOnBase && { kind: 'base' as const, code: base.head, tests: base.head };
+      return { ...notSetUp, ...onBase, log: ready.ended.reason };
+    }
+    session.save({ prepared: ready.prepared });
+    if (ready.setupFailure) return { ...notSetUp, log: ready.setupFailure };
+
+    beforeRun = new Set(await listUntracked(git));
+    const [left, startedAt] = [watch(), performance.now()];
+    const limited = { ...left, minutes: Math.min(left.minutes, mostMinutes) };
+    const { result, stdout = '', refused } = await runCheck(machine, place, { command, hosts: ready.prepared.hosts }, limited);
+    if (result.outcome !== 'done' && result.outcome !== 'failed') return result;
+    const unreached = [...refused, ...(NO_NETWORK.test(stdout) ? ['the network'] : [])].slice(0, 200);
+    return {
+      ...trial,
+      ending: endingOf(result),
+      seconds: Math.round((10 * (performance.now() - startedAt)) / SECOND) / 10,
+      ...(unreached.length > 0 && { unreached }),
+      ...(result.outcome === 'failed' && { log: `${stdout}\n${result.reason}`.trim() }),
+    };
+  };
+}
+
+/** The base is run only to explain a failure, and the mixed trees only after a pass. */
+export async function checkChange(checking: Checking): Promise<JobResult> {
+  const { session, head, mergeBase } = checking;
+  const run = openTrials(checking);
+  const whole = async (kind: 'head' | 'base', commit: string): Promise<Trial> => ({
+    ...{ kind, code: commit, tests: commit },
+    tree: await treeOf(session.git, commit),
+  });
+
+  const first = await run(await whole('head', head));
+  if ('outcome' in first) return first;
+  const runs = [first];
+  const trials =
+    first.ending === 'passed'
+      ? await listMixedTrials(session.git, checking)
+      : first.ending === 'failed'
+        ? [await whole('base', mergeBase)]
+        : [];
+  for (const trial of trials) {
+    const next = await run(trial, trial.kind === 'base' ? undefined : minutesOfMixedRun(first));
+    if ('outcome' in next) return next;
+    runs.push(next);
+  }
+  return { outcome: 'done', words: '', runs };
+}

@@ -1,0 +1,11 @@
+import type { Repository } from '../../github/github.ts';
+import type { Target } from '../records.ts';
+
+/** Whose code this is, if it must not be run. Only writers can push to a branch, but anybody can open a pull request from one. */
+export async function findStranger(github: Repository, { branch, pull }: Target): Promise<string | undefined> {
+  if (!branch) return pull ? "the code is a fork's" : "the commit is no branch's head, and so may be a fork's";
+  const author = pull && (await github.pull(pull)).author;
+  // An App can open a pull request only where it is installed.
+  if (pull && !author?.endsWith('[bot]') && !(author && (await github.hasWriteAccess(author))))
+    return "the pull request's author may not write to the repository";
+}
