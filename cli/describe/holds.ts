@@ -10,6 +10,7 @@ export function listHolds({ wait }: Pick<WaitView, 'wait'>): { text: string; url
   return [
     ...wait.remarks.map(({ by, url }) => ({ text: `The comment by ${by}`, url })),
     ...wait.files.map((file) => ({ text: `The change to hold_paths (${file})` })),
+    ...(wait.loosened ?? []).map((text) => ({ text })),
     ...wait.labels.map((label) => ({ text: `Not the label ${label}, which holds until it is taken off` })),
   ];
 }

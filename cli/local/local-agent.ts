@@ -14,16 +14,24 @@ export type Asked = Pick<Context, 'config' | 'flags' | 'values' | 'ui' | 'signal
 
 type LocalJob = Pick<AgentJob, 'kind' | 'brief'> & { /** The commit that gives the instructions. */ base?: string };
 
-/** Throws, with the cure, unless the agent can start here. */
-export async function openLocalAgent(asked: Asked, checkout: Checkout, agent: AgentSpec) {
-  const { config, values, ui, signal = new AbortController().signal } = asked;
-  const { settings, keys, home, hidden } = config;
+export function localMachine({ config: { settings, keys, home, hidden } }: Asked, checkout: Checkout): Machine {
   const env = {
     ...withoutHookVariables(process.env),
     ANTHROPIC_API_KEY: keys.anthropic_api_key,
     OPENAI_API_KEY: keys.openai_api_key,
   };
-  const machine: Machine = { settings, env, hidden: [home, ...hidden, checkout.root, checkout.commonDir] };
+  return { settings, env, hidden: [home, ...hidden, checkout.root, checkout.commonDir] };
+}
+
+/** A job's progress is shown only with `--debug`. */
+export const localWatch = ({ values, ui, signal = new AbortController().signal }: Asked, label: string) => ({
+  signal,
+  onProgress: (line: string) => values.debug && ui.note(`${label}: ${line}`),
+});
+
+/** Throws, with the cure, unless the agent can start here. */
+export async function openLocalAgent(asked: Asked, checkout: Checkout, agent: AgentSpec) {
+  const machine = localMachine(asked, checkout);
   // No job here is set up, so a fixer needs no more than a reviewer.
   const checks = await inScratchFolder((folder) => checkAgent(machine, folder, agent, 'review'));
   const faults = checks.filter(({ ok }) => !ok).map(({ detail }) => detail);
@@ -34,9 +42,9 @@ export async function openLocalAgent(asked: Asked, checkout: Checkout, agent: Ag
       ? instructionsIn(await readBaseFiles({ mirror: gitIn(checkout.gitDir, process.env), base }))
       : '';
     const job = { agent, kind, prompt: brief, brief, instructions, hosts: [], editsOnly: true };
-    const onProgress = (line: string) => values.debug && ui.note(`${label}: ${line}`);
-    const { result } = await runAgent(machine, place, job, { minutes: settings.job_minutes, signal, onProgress });
-    signal.throwIfAborted();
+    const watch = { ...localWatch(asked, label), minutes: machine.settings.job_minutes };
+    const { result } = await runAgent(machine, place, job, watch);
+    watch.signal.throwIfAborted();
     return result;
   };
 }

@@ -1,12 +1,16 @@
 import { basename } from 'node:path';
 import { UserError } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
+import { failsCheck, LANES_NOT_STARTED, noticesOfCheck } from '../../shared/review/check/judge-runs.ts';
+import { IS_A_FORKS, notRunSince } from '../../shared/review/check/strangers.ts';
 import type { Coverage, LaneResult, ReviewResult } from '../../shared/review/findings/result.ts';
 import { isBlocking, isSecurityRefusal, NO_COVERAGE } from '../../shared/review/findings/result.ts';
 import { withoutSecretDigests } from '../../shared/review/findings/secrets/secret-text.ts';
 import { isInScope } from '../../shared/review/findings/verify/scope.ts';
-import { readChange } from '../../shared/review/stages/read-change.ts';
+import { judgeCorners } from '../../shared/review/stages/judge-corners.ts';
+import { type ReadChange, readChange } from '../../shared/review/stages/read-change.ts';
 import { scanChange } from '../../shared/review/stages/scan.ts';
+import { CHECK } from '../../shared/settings/lane-kinds.ts';
 import { lanesOf } from '../../shared/settings/policy.ts';
 import { chooseLanes } from '../commands/lane-choice.ts';
 import type { Config } from '../config/load.ts';
@@ -15,6 +19,7 @@ import type { Flags } from '../flags.ts';
 import type { Ui } from '../ui.ts';
 import { Checkout } from './checkout.ts';
 import { holdBack } from './hold-back.ts';
+import type { Asked } from './local-agent.ts';
 import { type Pin, pinWork } from './pin.ts';
 import { Rounds } from './rounds.ts';
 import { findStraySecrets } from './stray-secrets.ts';
@@ -43,7 +48,7 @@ export async function reviewLocal(
 ): Promise<LocalResult> {
   signal?.throwIfAborted();
   const asked = { config, flags, values: { ...config.values, ...flags }, ui, signal };
-  const lanes = lanesOf(chooseLanes(asked));
+  const lanes = lanesOf(chooseLanes(asked)).filter((lane) => lane !== CHECK);
   const checkout = await Checkout.open(folder);
   rollBackInterrupted(checkout, ui.note);
   const pin = await pinWork(checkout, flags);
@@ -52,13 +57,14 @@ export async function reviewLocal(
 
   // The settings' `review_ignore` is left out, because it may come from the work tree under review.
   const toRead = { head, mergeBase: base.mergeBase, baseBranch: base.name, rulesAt: base.tip, lanes, ignore: [] };
-  const { diff, instructions, change, coverage } = pin.isEmpty ? noChange() : await readChange(rounds.source, toRead);
+  const read = pin.isEmpty ? noChange() : await readChange(rounds.source, toRead);
+  const { diff, instructions, change, coverage } = read;
   coverage.unseen.push(...pin.unseen);
   const { earlier, watched } = await rounds.handOn({ head, mergeBase: base.mergeBase, change }, diff);
-  const round = { head, mergeBase: base.mergeBase, change, coverage, earlier, watched };
+  const past = { earlier, findFailed: async () => rounds.findFailed(head), isHeld: false };
+  const { facts, notices, doubts: problems } = await judgeCorners(rounds.source, read.corners, past);
+  const round = { head, mergeBase: base.mergeBase, change, coverage, earlier, watched, facts, notices, problems };
 
-  const repo = asked.values.repo ?? basename(checkout.root);
-  const pinned = { repo, head, base, change: { diff, instructions, earlier } };
   const reviewers =
     pin.isEmpty || lanes.every((lane) => lane === 'scanner')
       ? []
@@ -70,8 +76,17 @@ export async function reviewLocal(
     throw nothingToReview(pin, flags.commit ?? `The work tree in ${checkout.root}`);
   scan.findings.push(...strays);
 
+  const checked = await checkIfAsked(asked, checkout, pin, read);
+  const { reports } = checked;
+  notices.unshift(...checked.notices);
+  if (reviewers.length > 0 && reports.some(failsCheck)) {
+    reviewers.length = 0;
+    problems.push(LANES_NOT_STARTED);
+  }
+
+  const repo = asked.values.repo ?? basename(checkout.root);
+  const pinned = { repo, head, base, change: { diff, instructions, earlier, notices } };
   const scanned = reviewers.length > 0 && (await rounds.judge({ ...round, lanes: [scan] }));
-  const reports: LaneResult[] = [];
   let needsScan = lanes.includes('scanner') || pin.isEmpty;
   for (const { label, lanes, review } of reviewers) {
     signal?.throwIfAborted();
@@ -92,7 +107,17 @@ export async function reviewLocal(
   return { ...result, reasons, ...reviewed };
 }
 
-const noChange = () => ({ diff: '', instructions: '', change: undefined, coverage: structuredClone(NO_COVERAGE) });
+const noChange = (): ReadChange => ({ diff: '', instructions: '', coverage: structuredClone(NO_COVERAGE), facts: [], corners: [] });
+
+/** Only `--lanes` leaves the check out, as the pre-push hook does. */
+async function checkIfAsked(asked: Asked, checkout: Checkout, pin: Pin, { check, coverage }: ReadChange) {
+  const reports: LaneResult[] = [];
+  if (!check || asked.flags.lanes?.includes(CHECK) === false) return { reports, notices: [] };
+  const { holdsFork, runLocalCheck } = await import('./check.ts');
+  if (await holdsFork(checkout)) return { reports, notices: [notRunSince(IS_A_FORKS)] };
+  reports.push(await runLocalCheck(asked, checkout, pin, check, coverage.files));
+  return { reports, notices: noticesOfCheck(reports) };
+}
 
 /** The digests of the secrets that block where they stand. */
 function listSecretsInChange(scan: LaneResult, coverage: Coverage) {

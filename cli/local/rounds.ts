@@ -7,6 +7,7 @@ import { parseJson } from '../../shared/base/json.ts';
 import { writeWhole } from '../../shared/base/write-whole.ts';
 import { listChangedBlobs } from '../../shared/review/change/fingerprint.ts';
 import {
+  Claim,
   Coverage,
   Dismissal,
   Finding,
@@ -18,6 +19,7 @@ import { carryOver } from '../../shared/review/findings/rounds/rounds.ts';
 import { idsShown } from '../../shared/review/lanes/earlier.ts';
 import { gatherAndJudge } from '../../shared/review/stages/evidence.ts';
 import { followDismissed } from '../../shared/review/stages/follow-dismissed.ts';
+import { hasFailure } from '../../shared/review/stages/judge-corners.ts';
 import { reopenUndone, WatchedBlocker } from '../../shared/review/undone-fixes.ts';
 import { GitSource } from '../sources/git.ts';
 import type { Checkout } from './checkout.ts';
@@ -31,6 +33,9 @@ const Round = z.object({
   earlier: z.array(Finding),
   watched: z.array(WatchedBlocker).optional(),
   lanes: z.array(LaneResult),
+  facts: z.array(Claim).optional(),
+  notices: z.array(z.string()).optional(),
+  problems: z.array(z.string()).optional(),
 });
 export type Round = z.infer<typeof Round>;
 
@@ -65,6 +70,12 @@ export class Rounds {
     if (watched.length + earlier.length === 0) return { earlier };
     const [before, blobs] = await Promise.all([round, now].map((one) => listChangedBlobs(this.source, one)));
     return reopenUndone({ watched, blobs: before }, { earlier, diff, change: now.change, blobs });
+  }
+
+  /** The last round, if it had a blocker or a red check and the work has changed since. */
+  findFailed(head: string): Round | undefined {
+    const last = this.#read();
+    return last && last.round.head !== head && hasFailure(last.result) ? last.round : undefined;
   }
 
   /** Verifies and judges, and remembers nothing. */

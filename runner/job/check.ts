@@ -15,7 +15,6 @@ export interface Checking extends Pick<Preparation, 'machine' | 'session' | 'set
   command: string;
   /** The base branch, and its head, on whose files `setup` runs first. */
   base: { name: string; head: string };
-  /** Commits or, in a local review, trees. */
   head: string;
   mergeBase: string;
 }
@@ -67,8 +66,7 @@ function openTrials({ command, base, ...checking }: Checking) {
 
   return async ({ tree, ...trial }: Trial, mostMinutes = Infinity): Promise<CheckRun | JobResult> => {
     if (beforeRun) await removeWhatRunMade(beforeRun);
-    const isCommit = (await git(['cat-file', '-t', trial.code])) === 'commit\n';
-    const commit = isCommit && trial.code === trial.tests ? trial.code : await commitOf(git, tree, [base.head]);
+    const commit = trial.code === trial.tests ? trial.code : await commitOf(git, tree, [trial.code]);
     const view = { order: { base: base.name }, base: base.head, parents: [commit] as [string] };
     const ready = await prepareClone({ ...checking, tree, view });
     const notSetUp = { ...trial, ending: 'not_set_up', seconds: 0 } as const;

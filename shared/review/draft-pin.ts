@@ -6,7 +6,7 @@ import type { Repository } from '../github/github.ts';
 import type { Services } from '../services/services.ts';
 import { chooseBasis, readBasisInUse, readPrevious } from './basis.ts';
 import { fingerprintOf, listChangedBlobs } from './change/fingerprint.ts';
-import { findStranger } from './check/strangers.ts';
+import { findStranger, notRunSince } from './check/strangers.ts';
 import { NO_COVERAGE } from './findings/result.ts';
 import { inheritFindings } from './inherit.ts';
 import type { PinnedChange, Review } from './records.ts';
@@ -56,7 +56,7 @@ async function readPushedChange(github: Repository, review: Review, past: Past):
     const renamed = earlier.map((old) => (old.raised_in === read.change ? { ...old, raised_in: change } : old));
     return {
       ...{ ...read, blobs, change, earlier: renamed, facts: [...read.facts, ...facts], doubts, problems: [] },
-      ...(stranger ? { notices: [`The check was not run, since ${stranger}.`, ...notices] } : { notices, check }),
+      ...(stranger ? { notices: [notRunSince(stranger), ...notices] } : { notices, check }),
     };
   } catch (error) {
     if (!isPermanent(error)) throw error;

@@ -1,5 +1,4 @@
 import type { Services } from '../services/services.ts';
-import { isCheck } from './findings/result.ts';
 import { withAnswer } from './findings/answers.ts';
 import { type Finding, isBlocking } from './findings/result.ts';
 import { carryAgain, carryOver, isSevere, markDismissed } from './findings/rounds/rounds.ts';
@@ -8,6 +7,7 @@ import { laneTraits, readEndedLanes, readLanes, routeLane } from './lanes/lane.t
 import { findReview, type Lane, type Review, readPinnedChange, readThread, type Target } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { followDismissed } from './stages/follow-dismissed.ts';
+import { hasFailure } from './stages/judge-corners.ts';
 import { readStandingAt } from './standing.ts';
 import { readJudged } from './upgrade/judged.ts';
 
@@ -60,11 +60,10 @@ export async function inheritFindings(services: Services, review: Review) {
   earlier = await followDismissed(services.github(repo), judged.target.head, head, earlier.map(mark));
   const standing = earlier.length > 0 ? (await readStandingAt(services, review.target)).map(({ value }) => value) : [];
   const { watched = [], blobs } = pinned ?? {};
-  const hasRedCheck = result?.lanes.some((lane) => isCheck(lane) && lane.runs?.[0]?.ending !== 'passed');
   /** The first of the heads since the last verdict that had a blocker or a red check. */
   async function findFailed(): Promise<Target | undefined> {
     for (const { id, target } of [judged, ...unjudged].filter((one) => one.target.head !== head)) {
-      if (id === judged.id && (hasRedCheck || earlier.some(isSevere))) return target;
+      if (id === judged.id && result && hasFailure(result)) return target;
       const checks = await services.github(repo).checks(target.head);
       if (checks.some(({ state }) => state === 'failure')) return target;
     }

@@ -13,6 +13,7 @@ export const UnpushedChange = z.object({
   diff: z.string().max(LIMITS.agentDiffChars),
   instructions: z.string().describe("The base's review rules"),
   earlier: z.array(Finding).describe('The open findings of earlier rounds'),
+  notices: z.array(z.string()).optional().describe('What the check and the rules with no model saw'),
 });
 export type UnpushedChange = z.infer<typeof UnpushedChange>;
 

@@ -1,9 +1,12 @@
 import type { Repository } from '../../github/github.ts';
 import type { Target } from '../records.ts';
 
+export const IS_A_FORKS = "the code is a fork's";
+export const notRunSince = (cause: string) => `The check was not run, since ${cause}.`;
+
 /** Whose code this is, if it must not be run. Only writers can push to a branch, but anybody can open a pull request from one. */
 export async function findStranger(github: Repository, { branch, pull }: Target): Promise<string | undefined> {
-  if (!branch) return pull ? "the code is a fork's" : "the commit is no branch's head, and so may be a fork's";
+  if (!branch) return pull ? IS_A_FORKS : "the commit is no branch's head, and so may be a fork's";
   const author = pull && (await github.pull(pull)).author;
   // An App can open a pull request only where it is installed.
   if (pull && !author?.endsWith('[bot]') && !(author && (await github.hasWriteAccess(author))))

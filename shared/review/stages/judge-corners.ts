@@ -3,7 +3,8 @@
 import type { CodeSource } from '../../base/code-source.ts';
 import { isPermanent } from '../../base/errors.ts';
 import { count, cut, oneLine } from '../../base/text.ts';
-import { type Claim, type Finding, RULES } from '../findings/result.ts';
+import { openBlockers } from '../findings/open.ts';
+import { type Claim, type Finding, isCheck, type ReviewResult, RULES } from '../findings/result.ts';
 import { type Corner, findCorners } from './find-corners.ts';
 
 const MOST_NOTICES = 20;
@@ -20,6 +21,10 @@ interface Past {
 
 const keyOf = ({ file, title }: Pick<Claim, 'file' | 'title'>) => `${file}\n${cut(oneLine(title), 200)}`;
 const weakensTest = ({ rule }: Corner) => rule === 'deleted-test' || rule === 'skipped-test';
+
+/** Whether a push that follows this result answers a blocker or a red check. */
+export const hasFailure = (result: ReviewResult): boolean =>
+  openBlockers(result).length > 0 || result.lanes.some((lane) => isCheck(lane) && lane.runs?.[0]?.ending !== 'passed');
 
 export const describeCorner = ({ file, title }: Corner) => cut(oneLine(`${title} (${file}).`), 300);
 

@@ -77,5 +77,6 @@ export async function queueMessage(
   const text = await putLarge(services, taskPartition(task), message);
   const outbox = [...task.outbox, { cause, about: decision.about, text }];
   const note = { text: `Message: ${cut(message, 500)}`, by: deciderOf(decision) };
-  await saveTask(services, doc, { status, outbox, automatic, laterRequests: withRequests(task, message) }, note);
+  const forLanes = { laterRequests: withRequests(task, message), fixReason: undefined };
+  await saveTask(services, doc, { status, outbox, automatic, ...forLanes }, note);
 }

@@ -75,7 +75,7 @@ export async function reviewRequestFor(
 ): Promise<ReviewRequest> {
   const { answers } = (await readThread(services, task.repo, pull.number)).value;
   const { laterRequests = [], fixReason, session } = task;
-  const lastWords = answers ? answers.general : session?.replies?.slice(-DESCRIPTION_CHARS);
+  const lastWords = fixReason ? answers?.general : session?.replies?.slice(-DESCRIPTION_CHARS);
   return {
     target: pullTarget(task.repo, pull, task.pull?.mergeBase ?? ''),
     policy: withChoice(task.policy, choice),
