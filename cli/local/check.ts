@@ -25,7 +25,8 @@ import type { Pin } from './pin.ts';
 /** `gh pr checkout` has a fork's branch follow the pull request's ref, or the fork's address. */
 export async function holdsFork(checkout: Checkout): Promise<boolean> {
   const branch = await checkout.branch();
-  const setting = async (name: string) => (branch && (await checkout.ask(['config', `branch.${branch}.${name}`]))) || '';
+  const setting = async (name: string) =>
+    (branch && (await checkout.ask(['config', `branch.${branch}.${name}`]))) || '';
   return (await setting('merge')).startsWith('refs/pull/') || (await setting('remote')).includes(':');
 }
 
@@ -41,7 +42,9 @@ async function copyRevisions(checkout: Checkout, mirror: Git, revisions: string[
   const commits: string[] = [];
   for (const revision of revisions)
     commits.push(await commitOf(mirror, await withFiles(mirror, revision, SETTINGS_LEFT_OUT), commits.slice(0, 1)));
-  await mirror(['pack-objects', '-q', '--revs', '--window=0', 'objects/pack/pack'], { input: `${commits.join('\n')}\n` });
+  await mirror(['pack-objects', '-q', '--revs', '--window=0', 'objects/pack/pack'], {
+    input: `${commits.join('\n')}\n`,
+  });
   rmSync(join(mirror.gitDir, alternates));
   return commits;
 }
@@ -67,11 +70,21 @@ async function runJob(asked: Asked, checkout: Checkout, { head, base }: Pin, com
 }
 
 /** `paths` are the change's files. */
-export async function runLocalCheck(asked: Asked, checkout: Checkout, pin: Pin, command: string, paths: string[]): Promise<LaneResult> {
+export async function runLocalCheck(
+  asked: Asked,
+  checkout: Checkout,
+  pin: Pin,
+  command: string,
+  paths: string[],
+): Promise<LaneResult> {
   const { keys } = asked.config;
   asked.ui.note(`Running the check: ${cut(oneLine(command), 200)}`);
   const runs = await inScratchFolder((folder) => runJob(asked, checkout, pin, command, folder)).catch(messageOf);
   asked.signal?.throwIfAborted();
   if (typeof runs === 'string') return unfinishedCheck(command, maskCredentials(runs, keys));
-  return judgeRuns(command, runs.map((run) => cleanRun(run, keys)), paths);
+  return judgeRuns(
+    command,
+    runs.map((run) => cleanRun(run, keys)),
+    paths,
+  );
 }

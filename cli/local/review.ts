@@ -107,7 +107,13 @@ export async function reviewLocal(
   return { ...result, reasons, ...reviewed };
 }
 
-const noChange = (): ReadChange => ({ diff: '', instructions: '', coverage: structuredClone(NO_COVERAGE), facts: [], corners: [] });
+const noChange = (): ReadChange => ({
+  diff: '',
+  instructions: '',
+  coverage: structuredClone(NO_COVERAGE),
+  facts: [],
+  corners: [],
+});
 
 /** Only `--lanes` leaves the check out, as the pre-push hook does. */
 async function checkIfAsked(asked: Asked, checkout: Checkout, pin: Pin, { check, coverage }: ReadChange) {

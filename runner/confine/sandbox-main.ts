@@ -54,7 +54,8 @@ const MOST_HOSTS = 200;
 const { argv, cwd, env, bounds, reachedFile, refusedFile }: Confined = JSON.parse(process.env[ORDER_VARIABLE] ?? '');
 delete process.env[ORDER_VARIABLE];
 
-const isPublic = async (host: string) => !/(^|\.)localhost\.?$/i.test(host) && !(await addressesOf(host)).some(isPrivate);
+const isPublic = async (host: string) =>
+  !/(^|\.)localhost\.?$/i.test(host) && !(await addressesOf(host)).some(isPrivate);
 
 const noted = new Set<string>();
 /** The library asks about each host that is not on its list. */

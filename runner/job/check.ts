@@ -81,7 +81,11 @@ function openTrials({ command, base, ...checking }: Checking) {
     beforeRun = new Set(await listUntracked(git));
     const [left, startedAt] = [watch(), performance.now()];
     const limited = { ...left, minutes: Math.min(left.minutes, mostMinutes) };
-    const { result, stdout = '', refused } = await runCheck(machine, place, { command, hosts: ready.prepared.hosts }, limited);
+    const {
+      result,
+      stdout = '',
+      refused,
+    } = await runCheck(machine, place, { command, hosts: ready.prepared.hosts }, limited);
     if (result.outcome !== 'done' && result.outcome !== 'failed') return result;
     const unreached = [...refused, ...(NO_NETWORK.test(stdout) ? ['the network'] : [])].slice(0, 200);
     return {

@@ -95,7 +95,8 @@ async function setUp({ machine, session, watch }: Preparation, job: SetupJob, be
   const { result, hosts } = await runSetup(machine, session.place, job, watch());
   // An agent can mend its own files, but not the base's, nor a lack of time or of room on the disk.
   const canBeMended = job.on === 'agent-files' && result.outcome === 'failed' && !result.timed_out;
-  if (result.outcome !== 'done' && !(canBeMended && isFolder(session.place.clone))) return { ended: result, isOnBase: job.on === 'base' };
+  if (result.outcome !== 'done' && !(canBeMended && isFolder(session.place.clone)))
+    return { ended: result, isOnBase: job.on === 'base' };
 
   const { tree, faults } = await takeSnapshot(session, 'all');
   const made = await listMade(session.git, wasThere);

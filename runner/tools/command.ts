@@ -45,8 +45,14 @@ export const launchSetup = (command: string, turn: Turn, reachedFile?: string): 
 
 /** With `CI` set, test runners neither ask nor watch for changes. One stream keeps the log in order. */
 export const launchCheck = (command: string, turn: Turn, refusedFile: string): Launch => ({
-  ...start(['/bin/sh', '-c', `exec 2>&1\n${command}`], { ...turn, shell: { ...turn.shell, CI: 'true' } }, { refusedFile }),
+  ...start(
+    ['/bin/sh', '-c', `exec 2>&1\n${command}`],
+    { ...turn, shell: { ...turn.shell, CI: 'true' } },
+    { refusedFile },
+  ),
   mostBytes: LIMITS.checkOutputBytes,
   conclude: (exit) =>
-    exit.code === 0 ? { outcome: 'done', words: '' } : { outcome: 'failed', reason: `\`check\` ${describeExit(exit)}.` },
+    exit.code === 0
+      ? { outcome: 'done', words: '' }
+      : { outcome: 'failed', reason: `\`check\` ${describeExit(exit)}.` },
 });

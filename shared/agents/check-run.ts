@@ -11,6 +11,10 @@ export const CheckRun = z.object({
   ending: z.enum(['passed', 'failed', 'hung', 'flooded', 'not_set_up']),
   seconds: z.number().min(0),
   unreached: z.array(z.string().max(260)).max(200).optional().describe('What it asked of the network in vain'),
-  log: z.string().max(2 * LIMITS.messageChars).optional().describe('The end of its output, unless it passed'),
+  log: z
+    .string()
+    .max(2 * LIMITS.messageChars)
+    .optional()
+    .describe('The end of its output, unless it passed'),
 });
 export type CheckRun = z.infer<typeof CheckRun>;

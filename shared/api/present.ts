@@ -9,10 +9,10 @@ import {
   awaitsNewAttempt,
   describeProgress,
   lanesToRun,
-  reviewFor,
   laneTraits,
   readLaneResults,
   readLanes,
+  reviewFor,
 } from '../review/lanes/lane.ts';
 import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, readPinnedChange, readThread, reasonOf, resultOf } from '../review/records.ts';
@@ -135,22 +135,24 @@ export async function reviewView(services: Services, review: Review): Promise<Re
     base_branch: baseBranch,
     merge_base: mergeBase,
     agent: review.lanes.some(isAgentLane) ? review.agent : null,
-    lanes: [...new Set([...(review.check ? ([CHECK] as const) : []), ...review.lanes, ...lanesToRun(review)])].map((name) => {
-      const lane = lanes.find((one) => one.name === name && !awaitsNewAttempt(review, one));
-      const report = carried?.lanes.find((one) => one.name === name);
-      return {
-        name,
-        progress: lane
-          ? describeProgress(lane)
-          : report
-            ? `Read ${shortSha(report.carried_from ?? '')}.`
-            : 'Not started.',
-        outcome: lane?.end?.outcome ?? report?.outcome ?? null,
-        session_url: lane?.session
-          ? (laneTraits(reviewFor(review, name)).sessionUrl(lane.session) ?? null)
-          : (report?.session_url ?? null),
-      };
-    }),
+    lanes: [...new Set([...(review.check ? ([CHECK] as const) : []), ...review.lanes, ...lanesToRun(review)])].map(
+      (name) => {
+        const lane = lanes.find((one) => one.name === name && !awaitsNewAttempt(review, one));
+        const report = carried?.lanes.find((one) => one.name === name);
+        return {
+          name,
+          progress: lane
+            ? describeProgress(lane)
+            : report
+              ? `Read ${shortSha(report.carried_from ?? '')}.`
+              : 'Not started.',
+          outcome: lane?.end?.outcome ?? report?.outcome ?? null,
+          session_url: lane?.session
+            ? (laneTraits(reviewFor(review, name)).sessionUrl(lane.session) ?? null)
+            : (report?.session_url ?? null),
+        };
+      },
+    ),
     awaits_tool: awaitsBackend(services, review, lanes),
     tool: review.tool ?? null,
     settled: review.settled ?? false,

@@ -4,9 +4,9 @@ import {
   type Dismissal,
   type Finding,
   isBlocking,
+  isFact,
   type Member,
   type ReviewResult,
-  isFact,
 } from '../review/findings/result.ts';
 import { type Review, readThread, reviewSubject, reviews } from '../review/records.ts';
 import { reopenForGate } from '../review/request.ts';
@@ -35,7 +35,11 @@ export async function addStandingDismissal(
 ): Promise<void> {
   const [finding, before] = [...findings, ...earlier].filter((one) => one.id === id);
   const isInFile =
-    finding && !finding.removed && finding.verification !== 'unverified' && !isFact(finding) && !finding.lanes.includes(CHECK);
+    finding &&
+    !finding.removed &&
+    finding.verification !== 'unverified' &&
+    !isFact(finding) &&
+    !finding.lanes.includes(CHECK);
   const blob = isInFile && (await services.github(repo).blobs(head, [finding.file])).get(finding.file)?.sha;
   if (!blob)
     throw new UserError(

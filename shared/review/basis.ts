@@ -72,7 +72,12 @@ export async function chooseBasis(
 ): Promise<Basis> {
   // Its agents read nothing, so it can hand on only what it was itself to build on.
   if (previous?.check?.stopsAgents)
-    return chooseBasis(services, review, pinned, await findReview(services, review.target.repo, previous.basis?.review));
+    return chooseBasis(
+      services,
+      review,
+      pinned,
+      await findReview(services, review.target.repo, previous.basis?.review),
+    );
   if (review.full || previous?.status !== 'done' || questionOf(previous) !== questionOf(review)) return {};
   // Two full reviews of one commit share their lanes as it is.
   if (!previous.basis && previous.laneKey === review.laneKey) return {};

@@ -17,11 +17,11 @@ const MOST_INDEXED = 500;
 
 /** The `gate` step: verifies what the lanes found against the pinned commit, and stores the verdict. */
 export async function gate(services: Services, doc: Doc<Review>): Promise<undefined> {
+  if (awaitsCheck(doc.value)) await followCheck(services, doc);
   const review = doc.value;
   const { repo, pull, head } = review.target;
-  if (awaitsCheck(review)) return followCheck(services, doc);
   const own = await readLaneResults(services, review);
-  if (!own) return;
+  if (!own || awaitsCheck(review)) return;
   // The requester verifies the reports on an unpushed change, and judges it.
   if (review.unpushed) {
     await doc.save({ ...review, status: 'done', wait: undefined, changedAt: Date.now() });
@@ -68,7 +68,8 @@ export async function gate(services: Services, doc: Doc<Review>): Promise<undefi
     await doc.save({ ...review, check: { ...stopped, stopsAgents: false } });
     return;
   }
-  const reasons = review.basis && !stopped ? judged.reasons.toSpliced(1, 0, describeBasis(review.basis)) : judged.reasons;
+  const reasons =
+    review.basis && !stopped ? judged.reasons.toSpliced(1, 0, describeBasis(review.basis)) : judged.reasons;
   const result = await scoreFindings(services, { ...judged, reasons });
 
   const used = standingUsedIn(result);

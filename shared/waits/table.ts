@@ -141,7 +141,9 @@ const REVIEWING = {
   decision: recovers(needsYou(toDecide, { detail }, asItIs)),
   checking: working({ command: text }, ({ command }) => `Running the check: ${cut(oneLine(command), 200)}`),
   /** The check does not pass on the base either. */
-  check_base: recovers(needsYou(toDecide, { base, detail }, ({ base, detail }) => `${detail} It is tried again when ${base} moves.`)),
+  check_base: recovers(
+    needsYou(toDecide, { base, detail }, ({ base, detail }) => `${detail} It is tried again when ${base} moves.`),
+  ),
   your_review: needsYou(toDecide, {}, () => 'The pull request waits for your review.'),
   conflict_check: working({}, () => 'Checking whether the conflict is resolved.'),
   your_merge: needsYou(['merge'], { head, skips_review: flag }, ({ head, skips_review }) =>
@@ -151,14 +153,20 @@ const REVIEWING = {
   ),
 };
 
-function describeHolds(holds: { labels: string[]; remarks: { by: string; url: string }[]; files: string[]; loosened?: string[] }): string {
+function describeHolds(holds: {
+  labels: string[];
+  remarks: { by: string; url: string }[];
+  files: string[];
+  loosened?: string[];
+}): string {
   const { labels, remarks, files, loosened = [] } = holds;
   const said = remarks.map(({ by, url }, place) => (url && place === 0 ? `${by} (${url})` : by));
   return [
     labels.length > 0 && `The label ${list(labels)} holds the merge, until it is taken off.`,
     remarks.length > 0 && `A comment by ${list(said)} holds the merge, until they approve or you release it.`,
     files.length > 0 && `The change touches hold_paths (${cut(list(files), 120)}), so it waits for your release.`,
-    loosened.length > 0 && `The change loosens the test command, so it waits for your release. ${cut(loosened.join(' '), 400)}`,
+    loosened.length > 0 &&
+      `The change loosens the test command, so it waits for your release. ${cut(loosened.join(' '), 400)}`,
   ]
     .filter(Boolean)
     .join(' ');
@@ -170,7 +178,11 @@ const obstacle = <Shape extends z.ZodRawShape>(...row: Parameters<typeof working
 /** What holds a merge until a person has acted. */
 export const OBSTACLES = {
   // These three stop a person's merge as well.
-  empty: needsYou(['show', 'send', 'cancel'], { base }, ({ base }) => `The pull request changes nothing in ${base}, so it is not merged.`),
+  empty: needsYou(
+    ['show', 'send', 'cancel'],
+    { base },
+    ({ base }) => `The pull request changes nothing in ${base}, so it is not merged.`,
+  ),
   draft: needsYou(['show', 'send'], {}, () => 'The pull request is a draft. Mark it ready for review on GitHub.'),
   conflict: needsYou(
     ['show', 'send'],
@@ -202,7 +214,12 @@ export const OBSTACLES = {
   ),
   held: needsYou(
     ({ mayRelease }) => (mayRelease ? ['show', 'send', 'release'] : PAST_AN_OBSTACLE),
-    { labels: names, remarks: z.array(z.object({ id: number, by: text, url: text, at: text })), files: names, loosened: names.optional() },
+    {
+      labels: names,
+      remarks: z.array(z.object({ id: number, by: text, url: text, at: text })),
+      files: names,
+      loosened: names.optional(),
+    },
     describeHolds,
   ),
   hold_rules: obstacle({ detail }, asItIs),

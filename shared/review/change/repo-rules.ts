@@ -32,7 +32,8 @@ const EXPECTED: Record<string, string> = {
   review_path_instructions: 'a table from globs to strings',
 };
 
-type RepoRules = { ok: true; ignore: string[]; check?: string; instructionsFor(paths: string[]): string } | { ok: false; why: string };
+type RepoRules =
+  { ok: true; ignore: string[]; check?: string; instructionsFor(paths: string[]): string } | { ok: false; why: string };
 
 /** As in a checkout, the later file wins. */
 const checkIn = (files: { check?: string }[]) => files.findLast(({ check }) => check)?.check;

@@ -7,8 +7,9 @@ export const notRunSince = (cause: string) => `The check was not run, since ${ca
 /** Whose code this is, if it must not be run. Only writers can push to a branch, but anybody can open a pull request from one. */
 export async function findStranger(github: Repository, { branch, pull }: Target): Promise<string | undefined> {
   if (!branch) return pull ? IS_A_FORKS : "the commit is no branch's head, and so may be a fork's";
-  const author = pull && (await github.pull(pull)).author;
+  if (!pull) return;
+  const { author } = await github.pull(pull);
   // An App can open a pull request only where it is installed.
-  if (pull && !author?.endsWith('[bot]') && !(author && (await github.hasWriteAccess(author))))
+  if (!author.endsWith('[bot]') && !(await github.hasWriteAccess(author)))
     return "the pull request's author may not write to the repository";
 }

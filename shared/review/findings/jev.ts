@@ -6,7 +6,7 @@ import { timeLeft } from '../../base/deadline.ts';
 import { messageOf } from '../../base/errors.ts';
 import { redact } from '../../base/keys.ts';
 import { cut, oneLine } from '../../base/text.ts';
-import { type Finding, isBlocking, type ReviewResult, isFact } from './result.ts';
+import { type Finding, isBlocking, isFact, type ReviewResult } from './result.ts';
 import { listFindings } from './verdict.ts';
 
 /** Jev is TypeSafe's model, which answers a yes-or-no question with a probability. It runs only where its key is set. */

@@ -1,5 +1,13 @@
 import { count, cut, oneLine, placeOf } from '../../base/text.ts';
-import { type Coverage, type Finding, isCheck, isReviewer, isTrusted, type LaneSummary, type ReviewResult } from './result.ts';
+import {
+  type Coverage,
+  type Finding,
+  isCheck,
+  isReviewer,
+  isTrusted,
+  type LaneSummary,
+  type ReviewResult,
+} from './result.ts';
 
 /** All that a verdict depends on. */
 interface Grounds {
@@ -49,7 +57,9 @@ function listDoubts({ lanes, unverified, missed, coverage, problems, canDismiss 
     ...lanes
       .filter((lane) => !isTrusted(lane) && !isExcused(lane, lanes))
       .map((lane) =>
-        isCheck(lane) ? oneLine(lane.reason ?? '') : `${describeEnding(lane)} Run the review again, or review that part yourself.`,
+        isCheck(lane)
+          ? oneLine(lane.reason ?? '')
+          : `${describeEnding(lane)} Run the review again, or review that part yourself.`,
       ),
     uncovered.length > 0 &&
       `The scanner stands in for a reviewer, but cannot read ${listSorted(uncovered)}. Add a lane, or review that code yourself.`,

@@ -25,6 +25,8 @@ export const pollCheck: LaneOperation = async (services, review, doc) => {
   const brokeDown = runs[0] ? runs[0].ending === 'not_set_up' : !session?.failedForGood;
   if (brokeDown && !isRestart) return restartLane(services, review, doc, failure);
   const { coverage } = await readPinnedChange(services, review);
-  const result = runs[0] ? judgeRuns(command, runs, coverage.files) : unfinishedCheck(command, failure ?? 'Its job is gone.');
+  const result = runs[0]
+    ? judgeRuns(command, runs, coverage.files)
+    : unfinishedCheck(command, failure ?? 'Its job is gone.');
   await endLane(services, review, doc, result);
 };

@@ -29,7 +29,8 @@ import { lanePrompt } from './prompt.ts';
 /** What every kind of lane shares: its attempts, its next step and its end. */
 
 /** The review as that lane's steps take it. The `check` lane's session is the runner's, whoever reviews. */
-export const reviewFor = (review: Review, lane: string): Review => (lane === CHECK ? { ...review, agent: CHECK } : review);
+export const reviewFor = (review: Review, lane: string): Review =>
+  lane === CHECK ? { ...review, agent: CHECK } : review;
 
 export const laneAgent = (services: Services, review: Review) => agentNamed(services, review.agent);
 export const laneTraits = (review: Review) => traitsOf(review.agent);
@@ -85,7 +86,9 @@ export const newAttempt = (lane: Lane, review: Review): Lane => ({
 
 /** A person has asked for it again. A lane that was still running then was adopted, however it has ended since. */
 export const awaitsNewAttempt = ({ renewal, changedAt }: Review, { name, end }: Lane): boolean =>
-  renewal?.isDue === true && end !== undefined && end.at <= changedAt &&
+  renewal?.isDue === true &&
+  end !== undefined &&
+  end.at <= changedAt &&
   // A check costs no tokens, and may be flaky.
   (end.outcome !== 'COMPLETED' || name === CHECK);
 
@@ -108,7 +111,9 @@ export async function readEndedLanes(services: Services, review: Review): Promis
 /** Undefined if the review has no check, and until that has ended with a result that counts. */
 export async function readCheckResult(services: Services, review: Review): Promise<LaneResult | undefined> {
   const lane = review.check && (await readLane(services, review, CHECK)).value;
-  return lane?.end && !lane.end.abandoned ? getLarge(services, lanePartition(lane.key), lane.end.result, LaneResult) : undefined;
+  return lane?.end && !lane.end.abandoned
+    ? getLarge(services, lanePartition(lane.key), lane.end.result, LaneResult)
+    : undefined;
 }
 
 /** Undefined until each of those lanes has ended with a result that counts. */

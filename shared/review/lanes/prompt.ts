@@ -38,7 +38,8 @@ function listExtras({ authorSaid, background, notices = [] }: PromptParts): stri
   const newestFirst = laterRequests.toReversed().map((text) => quoted(text, SAID_CHARS));
   return [
     notices.length > 0 && prompt('review-notices', { notices: quoted(notices.join('\n'), SAID_CHARS) }),
-    newestFirst.length > 0 && prompt('review-later-requests', { requests: asManyAsFit(newestFirst, 2 * SECTION_CHARS) }),
+    newestFirst.length > 0 &&
+      prompt('review-later-requests', { requests: asManyAsFit(newestFirst, 2 * SECTION_CHARS) }),
     fixReason && prompt('review-fix-reason', { reason: quoted(fixReason, SAID_CHARS) }),
     authorSaid && prompt('review-author-said', { said: quoted(authorSaid, SAID_CHARS) }),
     description && prompt('review-description', { description: quoted(description, SAID_CHARS) }),

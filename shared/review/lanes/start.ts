@@ -35,7 +35,8 @@ import {
 const ownershipUnknown = (agent: string) =>
   `Not started: the GitHub credential cannot write to this repository and \`owned_repositories\` does not list it, so we cannot tell ${agent} that the code is ours.`;
 
-const NO_RUNNER = 'It needs a runner, and this deployment has none. Work on the embedded host, or leave the tests to CI.';
+const NO_RUNNER =
+  'It needs a runner, and this deployment has none. Work on the embedded host, or leave the tests to CI.';
 
 /** A task's reviews come out of its booking in the ledger. */
 const requestOf = (review: Review, lane: Lane): SessionRequest => ({
@@ -63,7 +64,11 @@ export const startLane =
   };
 
 /** How the lane ends, if it must not start. */
-async function refuseLane({ settings, github, runner }: Services, review: Review, { name }: Lane): Promise<Ending | undefined> {
+async function refuseLane(
+  { settings, github, runner }: Services,
+  review: Review,
+  { name }: Lane,
+): Promise<Ending | undefined> {
   if (name === CHECK) return runner ? undefined : unfinishedCheck(review.check?.command ?? '', NO_RUNNER);
   const { repo } = review.target;
   const sessions = ofQuota(review.agent, lanesToRun(review).filter(isAgentLane).length);

@@ -43,7 +43,8 @@ async function listSilenced(source: CodeSource, weakened: Corner[], { earlier, f
   const failed = weakened.length > 0 && (await findFailed());
   const excused = new Set((failed ? await findCornersOf(source, failed) : weakened).map(keyOf));
   for (const { file, lanes, others = [], title } of earlier)
-    if (lanes.includes(RULES)) for (const one of [{ title }, ...others]) excused.delete(keyOf({ file, title: one.title }));
+    if (lanes.includes(RULES))
+      for (const one of [{ title }, ...others]) excused.delete(keyOf({ file, title: one.title }));
   return weakened.filter((corner) => !excused.has(keyOf(corner)));
 }
 

@@ -11,9 +11,11 @@ export const readComparison = (github: Repository, from: string, to: string) =>
   github.compare(from, to).catch(ignoreFailures('not_found', 'rejected', 'too_large'));
 
 /** Undefined if GitHub does not list them all. */
-export const pathsIn = (change?: Comparison) => (change && !change.truncated ? change.files.flatMap(pathsOf) : undefined);
+export const pathsIn = (change?: Comparison) =>
+  change && !change.truncated ? change.files.flatMap(pathsOf) : undefined;
 
-const readChangedPaths = (github: Repository, from: string, to: string) => readComparison(github, from, to).then(pathsIn);
+const readChangedPaths = (github: Repository, from: string, to: string) =>
+  readComparison(github, from, to).then(pathsIn);
 
 interface Known {
   pull: PullRequest;

@@ -40,7 +40,8 @@ export function decideAtGate(task: Task, facts: PullFacts, review: Review | unde
   const isFaultless = status === 'waiting_human_review' && !repair && facts.pull.mergeable;
   const changes = isFaultless && decideRecovery(task, review);
   if (changes || conflictAsked) return { action: 'recover', changes: { ...changes, conflictAsked: undefined } };
-  if (isFaultless && task.wait?.kind === 'check_base' && facts.pull.baseBranch === facts.base) return { action: 'try-new-base' };
+  if (isFaultless && task.wait?.kind === 'check_base' && facts.pull.baseBranch === facts.base)
+    return { action: 'try-new-base' };
 
   return { action: policy.auto_merge && isMergeCandidate(task, policy.skip_review) ? 'land' : 'watch' };
 }
@@ -55,7 +56,8 @@ function conflictStands(task: Task, facts: PullFacts): boolean {
 export function decideLanding(task: Task, facts: MergeFacts, skipReview: boolean, patience: Patience): Landing {
   const isOursToMark = facts.pull.draft && task.pull?.draft === 'opened';
   const pull = isOursToMark ? { ...facts.pull, draft: false } : facts.pull;
-  const first = wrongBase(facts) ?? hardObstacle(task, pull, skipReview) ?? emptyChange(facts) ?? unfinishedUpdate(task, facts);
+  const first =
+    wrongBase(facts) ?? hardObstacle(task, pull, skipReview) ?? emptyChange(facts) ?? unfinishedUpdate(task, facts);
   if (first) return { action: 'wait', obstacle: first };
   if (isOursToMark) return { action: 'mark-ready' };
 

@@ -81,4 +81,5 @@ export async function readHolds(
   return holdsAnything(hold) ? hold : undefined;
 }
 
-export const holdsAnything = (hold: Wait<'held'>) => hold.labels.length + hold.remarks.length > 0 || holdsItsChange(hold);
+export const holdsAnything = (hold: Wait<'held'>) =>
+  hold.labels.length + hold.remarks.length > 0 || holdsItsChange(hold);

@@ -28,7 +28,9 @@ export async function readMergeFacts(services: Services, task: Task, known: Pull
   const [expected, hold, missedMerge, whyBlocked] = await Promise.all([
     readExpectations(github, task, { pull, checks, baseHead, onBase, paths }),
     readHolds(github, task, pull, { rules, change, paths }),
-    isChecked || thatRun(checks).length > 0 ? findMissedMerge(github, mergeCalls, pull, { mergeBase, baseHead }) : undefined,
+    isChecked || thatRun(checks).length > 0
+      ? findMissedMerge(github, mergeCalls, pull, { mergeBase, baseHead })
+      : undefined,
     pull.mergeState === 'blocked' && readWhyBlocked(github, pull, paths),
   ]);
   const isEmpty = paths?.length === 0;
