@@ -6,6 +6,7 @@ import {
   isTask,
   itemsOf,
   keyOf,
+  lesserOf,
   matchesFilter,
   type Row,
   rowsOf,
@@ -45,6 +46,13 @@ function describeState(inbox: InboxView | undefined, busy: string | undefined): 
     busy ? `${busy}…` : inbox?.quota.uses_jules && describeQuota(inbox.quota),
   ];
   return oneLine(parts.filter(Boolean).join(' · '));
+}
+
+/** The two lines under the list. */
+function describeSelected(row: Row): [string, string] {
+  const lesser = row.reason ? undefined : lesserOf(row);
+  if (lesser) return [`${lesser.heading}. Enter shows them all.`, lesser.named.join(' · ')];
+  return [`${describeStart(row)} ${row.reason ?? ''}`, row.next_command ? `Next: ${row.next_command}` : keyOf(row)];
 }
 
 export function Dashboard({ ctx, dialog }: { ctx: ServiceContext; dialog: Dialog }) {
@@ -119,16 +127,17 @@ export function Dashboard({ ctx, dialog }: { ctx: ServiceContext; dialog: Dialog
     const nothing = filter ? 'No task matches the filter.' : 'Nothing is open. Start a run: jules-agent run "…"';
     if (!selected) return <Text>{nothing}</Text>;
     if (view === 'detail') return <Detail key={keyOf(selected)} ctx={ctx} item={selected} {...size} />;
+    const [why, what] = describeSelected(selected);
     return (
       <>
         <Box flexDirection="column" height={size.height - 2}>
           <TaskList inbox={filtered} selected={selected} height={size.height - 2} />
         </Box>
         <Text wrap="truncate" dimColor>
-          {oneLine(`${describeStart(selected)} ${selected.reason ?? ''}`) || ' '}
+          {oneLine(why) || ' '}
         </Text>
         <Text wrap="truncate" dimColor>
-          {oneLine(selected.next_command ? `Next: ${selected.next_command}` : keyOf(selected))}
+          {oneLine(what)}
         </Text>
       </>
     );

@@ -1,6 +1,15 @@
 import { Text } from 'ink';
 import { useMemo } from 'react';
-import { isTask, keyOf, type Row, rowsOf, SECTIONS, STATUS_WORDS, stateOf } from '../../shared/api/inbox-sections.ts';
+import {
+  isTask,
+  keyOf,
+  lesserOf,
+  type Row,
+  rowsOf,
+  SECTIONS,
+  STATUS_WORDS,
+  stateOf,
+} from '../../shared/api/inbox-sections.ts';
 import type { InboxView } from '../../shared/api/inbox-view.ts';
 import { ageOf, headingOf, labelOfItem, placeOfItem } from '../describe/inbox.ts';
 import { brief, colorOf } from '../describe/work.ts';
@@ -35,6 +44,7 @@ export function TaskList({ inbox, selected, height }: { inbox: InboxView; select
           {stateOf(row).padEnd(STATUS_WIDTH)}
         </Text>
         {` ${brief(placeOfItem(row), placeWidth).padEnd(placeWidth)} ${labelOfItem(row)}`}
+        <Text dimColor>{lesserOf(row) && ` · ${lesserOf(row)?.heading}`}</Text>
       </Text>
     ),
   );

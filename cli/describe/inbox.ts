@@ -2,6 +2,7 @@
 import {
   describeSpan,
   isTask,
+  lesserOf,
   type Row,
   rowsOf,
   SECTION_WORDS,
@@ -37,6 +38,17 @@ export const describeQuota = ({ limit, used, reserved, left }: QuotaView): strin
     ? `${count(used, 'session')} in the last 24 hours`
     : `${used} of ${limit} sessions used, ${reserved} reserved, ${left} left`;
 
+function lesserLines(item: Row): string[] {
+  const lesser = lesserOf(item);
+  if (!lesser) return [];
+  const { heading, named, more, command } = lesser;
+  return [
+    heading,
+    ...named.map((one) => `  ${oneLine(one)}`),
+    `  ${more > 0 ? `And ${more} more` : 'In full'}: ${oneLine(command)}`,
+  ];
+}
+
 function itemLines(item: Row): string[] {
   const line = `${ageOf(item).padStart(4)}  ${stateOf(item)} · ${placeOfItem(item)} · ${labelOfItem(item)}`;
   // The reason of a job that changed nothing quotes its words already.
@@ -45,6 +57,7 @@ function itemLines(item: Row): string[] {
     [describeStart(item), item.reason && brief(item.reason, 400)].filter(Boolean).join(' '),
     isTask(item) && item.asked && !isQuoted && `${agentOf(item)} wrote: ${brief(item.asked.text, 200)}`,
     item.next_command && `Next: ${oneLine(item.next_command)}`,
+    ...lesserLines(item),
   ];
   return [line, ...below.flatMap((text) => (text ? [indent(text, ' '.repeat(6))] : []))];
 }

@@ -3,6 +3,7 @@ import wrapAnsi from 'wrap-ansi';
 import { oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
 import { findingsInChange } from '../../shared/review/findings/open.ts';
 import { type Finding, isTrusted, type ReviewResult } from '../../shared/review/findings/result.ts';
+import { checkOf, holdsLog, listRuns, shortLog } from '../../shared/review/format/check.ts';
 import {
   answerLead,
   countBySeverity,
@@ -50,13 +51,16 @@ export function showResult(result: ReviewResult, { color, width }: { color: bool
     detail && hang('  ', detail),
     fix && hang('  Fix: ', fix),
   ];
+  const logRows = (lead: string, log = '') => log.split('\n').map((row) => hang(`${lead}│ `, row, undefined, 'dim'));
   const describe = (finding: Finding) =>
     [
       hang(`${finding.severity.toUpperCase()} `, oneLine(finding.title), 'bold', COLORS[finding.severity]),
       hang('  ', oneLine(`${placeOf(finding)} · ${finding.id} · ${describeEffect(finding)}`)),
       hang('  ', oneLine(describeOrigin(finding)), 'dim'),
       ...numberLines(finding).map(([number, code]) => hang(`  ${number} │ `, code, undefined, 'dim')),
-      ...explanation(finding),
+      ...(holdsLog(finding)
+        ? [...logRows('  ', finding.detail), ...explanation({ fix: finding.fix })]
+        : explanation(finding)),
       ...otherAccounts(finding).flatMap((other) => [hang('  ', oneLine(other.heading), 'dim'), ...explanation(other)]),
       finding.answer && hang(`  ${answerLead(finding)}`, finding.answer),
     ]
@@ -68,6 +72,12 @@ export function showResult(result: ReviewResult, { color, width }: { color: bool
     hang(`  ${oneLine(lane.name).padEnd(nameWidth)}  `, describeOutcome(lane), isTrusted(lane) ? 'green' : 'yellow'),
     ...[laneNote(lane), lane.session_url].flatMap((note) => (note ? [hang('    ', oneLine(note), 'dim')] : [])),
   ]);
+  const check = checkOf(result);
+  const runs = (check ? listRuns(check, findingsInChange(result)) : []).flatMap(({ text, asExpected, log }) => [
+    hang('  - ', oneLine(text), asExpected ? 'green' : 'yellow'),
+    ...(log ? logRows('    ', shortLog(printable(log))) : []),
+  ]);
+  const notices = (result.notices ?? []).map((notice) => hang('  - ', oneLine(notice)));
   const commit = result.commit ? `${shortSha(result.commit)} · ` : '';
   const earlier = result.earlier.map((old) => {
     const text = `${old.id} ${old.title} (${placeOf(old)})${describeEarlierAnswer(old, result)}`;
@@ -80,6 +90,8 @@ export function showResult(result: ReviewResult, { color, width }: { color: bool
     block('Earlier findings', earlier),
     result.answer && hang(answerLead(result), result.answer),
     block('Lanes', lanes),
+    check && [hang('Check: ', check.command, undefined, 'bold'), ...runs].join('\n'),
+    block('Notices', notices),
     ...listLeftOut(result).map(({ heading, files }) => block(heading, files.map(whyLeftOut))),
     result.evaluator && hang('Evaluator: ', result.evaluator),
     [

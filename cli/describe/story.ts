@@ -2,7 +2,7 @@
 import type { RoundView, StoryView } from '../../shared/api/story-view.ts';
 import { count, oneLine, shortSha } from '../../shared/base/text.ts';
 import { showResult } from './result.ts';
-import { indent } from './work.ts';
+import { indent, proofLines } from './work.ts';
 
 function changeLines({ changes }: RoundView): string[] {
   if (!changes) return [];
@@ -37,7 +37,8 @@ function receiptText(receipt: NonNullable<StoryView['receipt']>) {
     ci_note,
     revert_url && `Revert: ${revert_url}`,
   ];
-  return ['Receipt:', ...lines.flatMap((line) => (line ? [indent(oneLine(line))] : []))].join('\n');
+  const facts = lines.flatMap((line) => (line ? [oneLine(line)] : []));
+  return `Receipt:\n${indent([...facts, ...proofLines(receipt.check, receipt.notices)].join('\n'))}`;
 }
 
 export const storyText = ({ rounds, sessions, receipt }: StoryView, width: number): string =>

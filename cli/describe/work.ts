@@ -1,9 +1,11 @@
 /** Runs, tasks and reviews as printable text, for the commands and the dashboard alike. */
+
 import type { PauseView } from '../../shared/api/pause-view.ts';
 import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../../shared/api/views.ts';
 import { cut, oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
 import { isoMinute } from '../../shared/base/time.ts';
 import type { Finding, ReviewResult } from '../../shared/review/findings/result.ts';
+import { type Check, checkOf, listRuns, shortLog } from '../../shared/review/format/check.ts';
 import { type Answered, describeAnswer, describeEarlierAnswer } from '../../shared/review/format/wording.ts';
 import { agentLabel } from '../../shared/settings/agents.ts';
 import { authorOf, reviewerOf } from '../../shared/settings/policy.ts';
@@ -83,10 +85,26 @@ function findingLines(result: ReviewResult): string[] {
   ];
 }
 
-export function reviewSummary(review: ReviewView): string {
+export function proofLines(
+  check: Check | null | undefined,
+  notices: string[] = [],
+  { withLogs = false } = {},
+): string[] {
+  const runs = (check ? listRuns(check) : []).flatMap(({ text, log }) => [
+    indent(oneLine(text)),
+    ...(withLogs && log ? [shortLog(printable(log)).replace(/^/gm, '    │ ')] : []),
+  ]);
+  return [
+    ...(check ? [oneLine(`Check: ${check.command}`), ...runs] : []),
+    ...notices.map((notice) => oneLine(`Notice: ${notice}`)),
+  ];
+}
+
+export function reviewSummary(review: ReviewView, { withLogs = true } = {}): string {
   const lines = [
     ...(review.result?.reasons ?? (review.reason ? [review.reason] : [])).map(oneLine),
     ...laneLines(review),
+    ...proofLines(checkOf(review.result), review.result?.notices, { withLogs }),
     ...(review.result ? findingLines(review.result) : []),
   ];
   return [reviewLine(review), ...lines.map((line) => indent(line))].join('\n');
@@ -119,7 +137,8 @@ export function taskDetail(task: TaskDetail): string {
     ...(task.red_ci?.checks ?? []).flatMap(({ name, output }) => section(`Failed check ${oneLine(name)}`, output)),
     ...section(`${agentOf(task)} answered`, task.red_ci?.answer ?? undefined),
     ...(task.held_change ? ['', heldChangeText(task.held_change)] : []),
-    ...(task.latest_review ? ['', reviewSummary(task.latest_review)] : []),
+    // The task's rounds follow, and they have the logs.
+    ...(task.latest_review ? ['', reviewSummary(task.latest_review, { withLogs: false })] : []),
     ...section('Prompt', cut(task.prompt, 2000)),
   ].join('\n');
 }

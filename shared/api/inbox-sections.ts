@@ -1,4 +1,5 @@
-/** The inbox's words and order, for the terminal and the page alike. A browser loads this, so it imports only types. */
+/** The inbox's words and order, for the terminal and the page alike. A browser loads this, so it needs neither zod nor Node. */
+import { describeLesser } from '../review/format/wording.ts';
 import type { TaskStatus } from '../task/record/status.ts';
 import type { WaitKind } from '../waits/wait.ts';
 import type { FailedReview, InboxItem, InboxView } from './inbox-view.ts';
@@ -118,11 +119,18 @@ export const filterInbox = (inbox: InboxView, isShown: (item: Row) => boolean): 
 /** What a row says of why its work stands where it does. */
 export const causeOf = (row: Row) => (isTask(row) && row.asked?.kind === 'question' ? row.asked.text : row.reason);
 
+/** What a merged task's row says of the findings that it left open. */
+export function lesserOf(row: Row) {
+  const lesser = isTask(row) ? row.lesser_findings : undefined;
+  return lesser && { ...describeLesser(lesser), command: lesser.command };
+}
+
 /** Whether each word of the filter is somewhere in what the item's row shows, or is the whole of one of its ids. */
 export function matchesFilter(item: Row, filter: string): boolean {
   const { repo, id, title, pull_request } = item;
   const shown = [repo, title, stateOf(item), causeOf(item), pull_request && `#${pull_request.number}`];
-  const text = shown.join(' ').toLowerCase();
+  const lesser = lesserOf(item);
+  const text = [...shown, lesser?.heading, ...(lesser?.named ?? [])].join(' ').toLowerCase();
   const ids = [id, ...id.split(':')].map((one) => one.toLowerCase());
   return filter
     .toLowerCase()

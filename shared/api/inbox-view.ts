@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Verdict } from '../review/findings/result.ts';
 import { TASK_STATUSES } from '../task/record/status.ts';
+import { LesserView } from './lesser-view.ts';
 import { PauseView } from './pause-view.ts';
 import { QuotaView } from './quota-view.ts';
 import { WaitView } from './wait-view.ts';
@@ -24,6 +25,7 @@ export const InboxItem = z.object({
     .nullable(),
   pull_request: z.object({ number: z.int(), url: text, head_sha: maybeText }).nullable(),
   session_url: maybeText,
+  lesser_findings: LesserView.optional(),
 });
 export type InboxItem = z.infer<typeof InboxItem>;
 

@@ -19,6 +19,7 @@ import { currentReview } from '../task/reviewing/request-review.ts';
 import { needsPerson, placeOfWait, type Wait } from '../waits/wait.ts';
 import { arrangeSections, type Section } from './inbox-sections.ts';
 import type { FailedReview, InboxItem } from './inbox-view.ts';
+import type { LesserView } from './lesser-view.ts';
 import { prepareToShow, waitView } from './present-wait.ts';
 import type { WaitView } from './wait-view.ts';
 
@@ -36,6 +37,11 @@ function forRow(wait: Wait): Wait {
   if (wait.kind === 'quota') return { ...wait, starts_at: undefined };
   if (wait.kind !== 'dependencies') return wait;
   return { ...wait, tasks: wait.tasks.map((one) => (one.title ? { ...one, id: `"${one.title}"` } : one)) };
+}
+
+export function lesserView(task: Task): LesserView | undefined {
+  const show: NextAction = { action: 'show', repo: task.repo, task: fullId(task), why: 'Read them' };
+  return task.lesserFindings && { ...task.lesserFindings, command: asCliCommand(show) };
 }
 
 /** `task` is as `prepareToShow` gives it. */
@@ -56,6 +62,7 @@ export async function inboxItem(services: Services, { task, all }: TaskInRun): P
     asked: asked ? { kind: asked.kind, id: asked.id, text: cut(asked.text, ASKED_CHARS) } : null,
     pull_request: task.pull ? { number: task.pull.number, url: task.pull.url, head_sha: task.pull.head ?? null } : null,
     session_url: task.session?.url ?? null,
+    lesser_findings: lesserView(task),
   };
 }
 

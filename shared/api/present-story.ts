@@ -3,6 +3,7 @@ import { codingSessionsOf, type Round, readConversation, readRounds } from '../c
 import { describeBasis } from '../review/basis.ts';
 import type { Verdict } from '../review/findings/result.ts';
 import { withoutSecretDigests } from '../review/findings/secrets/secret-text.ts';
+import { checkOf } from '../review/format/check.ts';
 import { readThread, reasonOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import { listOverrides, notesOnMerge } from '../task/merging/overrides.ts';
@@ -46,9 +47,11 @@ function fitLatest<T>(items: T[], room: number, shorten: (item: T) => T): T[] {
   return items.toReversed().map(fit).reverse();
 }
 
-async function readReceipt(services: Services, task: Task): Promise<StoryView['receipt']> {
+async function readReceipt(services: Services, task: Task, rounds: Round[]): Promise<StoryView['receipt']> {
   if (task.status !== 'merged') return null;
   const thread = task.pull && (await readThread(services, task.repo, task.pull.number));
+  const result = rounds.findLast(({ head, result }) => result && head === task.pull?.head)?.result;
+  const check = checkOf(result);
   return {
     head_sha: task.pull?.head ?? null,
     merged_at: task.updatedAt,
@@ -56,6 +59,8 @@ async function readReceipt(services: Services, task: Task): Promise<StoryView['r
     overrides: listOverrides(task, thread?.value, await currentReview(services, task)),
     method_note: notesOnMerge(task).methodNote ?? null,
     ci_note: notesOnMerge(task).ciNote ?? null,
+    check: check ? { ...check, runs: check.runs.map(({ log: _log, ...run }) => run) } : null,
+    notices: result?.notices ?? [],
     revert_url: task.revert ?? null,
   };
 }
@@ -73,6 +78,6 @@ export async function storyView(services: Services, task: Task): Promise<StoryVi
       coding: codingSessionsOf(task).length,
       review: rounds.reduce((sum, { sessions }) => sum + sessions, 0),
     },
-    receipt: await readReceipt(services, task),
+    receipt: await readReceipt(services, task, rounds),
   };
 }

@@ -33,6 +33,7 @@ import { currentReview } from '../task/reviewing/request-review.ts';
 import { mayRecover } from '../waits/wait.ts';
 import { executionName, workers } from '../worker/workers.ts';
 import { pauseView } from './pause-view.ts';
+import { lesserView } from './present-inbox.ts';
 import { boundAction, prepareToShow, type Show, waitView } from './present-wait.ts';
 import type { Action, ReviewView, RunView, TaskDetail, TaskView } from './views.ts';
 
@@ -89,6 +90,7 @@ export function taskView(task: Task, result?: ReviewResult | null): TaskView {
           attempts: history,
         }
       : null,
+    lesser_findings: lesserView(task),
     attempts: task.attempts,
     max_attempts: task.policy.max_attempts,
     created_at: task.createdAt,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CheckRun } from '../agents/check-run.ts';
 import { ReviewResult, ReviewStatus, Verdict } from '../review/findings/result.ts';
 import { InboxItem } from './inbox-view.ts';
 
@@ -52,6 +53,11 @@ export const StoryView = z.object({
       overrides: z.array(text),
       method_note: maybeText,
       ci_note: maybeText.describe('That no CI ran, or which jobs passed only the second time'),
+      check: z
+        .object({ command: text, runs: z.array(CheckRun) })
+        .nullable()
+        .describe('What the review of the merged head ran. The logs are in its round'),
+      notices: z.array(text).describe('What that review saw, and did not block'),
       revert_url: maybeText.describe('The pull request that undoes it'),
     })
     .nullable(),

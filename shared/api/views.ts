@@ -3,6 +3,7 @@ import { LaneResult, Outcome, ReviewResult, ReviewStatus, Verdict } from '../rev
 import { Policy } from '../settings/policy.ts';
 import { FailedChecks, ReviewAttempt } from '../task/record/parts/reviewing.ts';
 import { RUN_STATUSES, TASK_STATUSES } from '../task/record/status.ts';
+import { LesserView } from './lesser-view.ts';
 import { PauseView } from './pause-view.ts';
 import { BoundAction, WaitView } from './wait-view.ts';
 
@@ -54,6 +55,7 @@ export const TaskView = z.object({
       attempts: z.array(ReviewAttempt),
     })
     .nullable(),
+  lesser_findings: LesserView.optional(),
   attempts: z.int(),
   max_attempts: z.int(),
   created_at: text,

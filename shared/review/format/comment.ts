@@ -1,6 +1,7 @@
 import { cut, fence, oneLine, placeOf } from '../../base/text.ts';
 import { findingsInChange } from '../findings/open.ts';
 import type { Coverage, Finding, ReviewResult } from '../findings/result.ts';
+import { checkOf, holdsLog, listRuns, type ShownRun } from './check.ts';
 import { inert, inertCode } from './inert.ts';
 import {
   countBySeverity,
@@ -29,8 +30,8 @@ interface Summary {
   receipt?: { merged: string; passedBy: string | null; overrides: string[]; notes?: string[] };
 }
 
-/** Characters for each part. With the headings they stay under 60,000; GitHub refuses 65,536. */
-const ROOM = { findings: 25_000, others: 8000, list: 4000 };
+/** Characters for each part. The check and the notices take theirs from the findings'. With the headings they stay under 60,000; GitHub refuses 65,536. */
+const ROOM = { findings: 25_000, log: 4500, others: 8000, list: 4000 };
 const BADGES = { PASS: '✅', FAIL: '❌', INCONCLUSIVE: '⚠️' };
 
 /** Escaping makes text at most five times as long. */
@@ -73,18 +74,38 @@ function details(result: ReviewResult): string[] {
   const earlier = result.earlier.map(
     (old) => `${old.id} is ${old.state}: ${old.title}${describeEarlierAnswer(old, result)}`,
   );
+  const proof = describeProof(result, findings);
   return [
     bullets(result.reasons),
     rows.length
       ? `| Lane | Outcome | Compliance | Notes |\n| --- | --- | --- | --- |\n${fitted(rows, String, ROOM.list, '\n')}`
       : '',
-    findings.length ? `### Findings\n\n${fitted(findings, describe, ROOM.findings, '\n\n')}` : '',
+    proof,
+    findings.length ? `### Findings\n\n${fitted(findings, describe, ROOM.findings - proof.length, '\n\n')}` : '',
     line(describeAnswer(result) ?? '', 600),
     earlier.length ? `### Earlier findings\n\n${bullets(earlier)}` : '',
     ...listLeftOut(result).map(
       ({ heading, files }) => `### ${heading}\n\n${bullets(files.map(({ file, why }) => `${file}: ${why}`))}`,
     ),
   ];
+}
+
+function describeProof(result: ReviewResult, findings: Finding[]): string {
+  const check = checkOf(result);
+  const runs = check && listRuns(check, findings).map(describeRun).join('\n\n');
+  return [
+    check && `### Check\n\n${fence(inertCode(cut(check.command, 500)))}\n\n${runs}`,
+    result.notices?.length && `### Notices\n\n${bullets(result.notices)}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function describeRun({ text, asExpected, log }: ShownRun): string {
+  const sentence = `${asExpected ? BADGES.PASS : BADGES.INCONCLUSIVE} ${line(text, 600)}`;
+  if (!log) return sentence;
+  const fenced = fitted([log], (text) => fence(inertCode(text)), ROOM.log, '');
+  return `${sentence}\n\n<details><summary>The end of its log</summary>\n\n${fenced}\n\n</details>`;
 }
 
 const bullets = (items: string[]) => fitted(items, (item) => `- ${line(item, 750)}`, ROOM.list, '\n');
@@ -108,7 +129,7 @@ function describe(finding: Finding): string {
     `**${severity}: ${line(title, 300)}**`,
     `${line(placeOf(finding), 300)} · \`${id}\` · ${line(`${describeEffect(finding)} · ${describeOrigin(finding)}`)}`,
     code && fence(inertCode(code)),
-    detail && line(detail, 1000),
+    detail && (holdsLog(finding) ? fence(inertCode(detail)) : line(detail, 1000)),
     fix && `Fix: ${line(fix, 1000)}`,
     fitted(otherAccounts(finding), describeOther, ROOM.others, '\n\n'),
     line(describeAnswer(finding) ?? '', 1000),

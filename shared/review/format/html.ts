@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { placeOf, printable } from '../../base/text.ts';
 import { findingsInChange } from '../findings/open.ts';
 import { type Finding, isTrusted, type LaneSummary, type ReviewResult } from '../findings/result.ts';
+import { checkOf, holdsLog, listRuns } from './check.ts';
 import {
   countBySeverity,
   describeAnswer,
@@ -64,7 +65,7 @@ const table = (heading: string, columns: string[], rows: Hole[][]) =>
 ${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>\n`)}</table>`;
 
 export function toHtml(result: ReviewResult): string {
-  const { verdict, commit, evaluator } = result;
+  const { verdict, commit, evaluator, notices = [] } = result;
   const earlier = result.earlier.map((old) => [
     tag(old.state, old.state),
     html`<code>${old.id}</code>`,
@@ -90,6 +91,8 @@ ${evaluator && html`<p class="soft">Evaluator: ${evaluator}</p>`}
 <h2>${countBySeverity(result)}</h2>
 ${findingsInChange(result).map(card)}
 ${result.answer && html`<p>${describeAnswer(result)}</p>`}
+${checkRuns(result)}
+${notices.length > 0 ? html`<h2>Notices</h2><ul>${notices.map((notice) => html`<li>${notice}</li>`)}</ul>` : ''}
 ${table('Lanes', ['Lane', 'Outcome', 'Compliance', 'Notes'], result.lanes.map(laneRow))}
 ${table('Earlier findings', ['State', 'Id', 'Finding'], earlier)}
 ${listLeftOut(result).map(({ heading, files }) => html`<h2>${heading}</h2><ul>${files.map(({ file, why }) => html`<li><code>${file}</code>: ${why}</li>`)}</ul>`)}
@@ -109,10 +112,20 @@ function card(finding: Finding) {
 <h3>${tag(severity, severity)} ${title}</h3>
 <p class="soft"><code>${placeOf(finding)}</code> · <code>${id}</code> · <b>${describeEffect(finding)}</b> · ${describeOrigin(finding)}</p>
 ${code && html`<pre>${numberLines(finding).map(([number, text]) => html`<span>${number}</span>${text}\n`)}</pre>`}
-${explanation(finding)}
+${holdsLog(finding) ? html`<pre>${finding.detail}</pre>${explanation({ fix: finding.fix })}` : explanation(finding)}
 ${otherAccounts(finding).map((other) => html`<p class="soft">${other.heading}</p>${explanation(other)}`)}
 ${finding.answer && html`<p>${describeAnswer(finding)}</p>`}
 </article>\n`;
+}
+
+function checkRuns(result: ReviewResult) {
+  const check = checkOf(result);
+  if (!check) return;
+  const runs = listRuns(check, findingsInChange(result)).map(
+    ({ text, asExpected, log }) => html`<article class="${asExpected ? 'PASS' : 'INCONCLUSIVE'}">${text}
+${log && html`<details><summary>The end of its log</summary><pre>${log}</pre></details>`}</article>\n`,
+  );
+  return html`<h2>Check: <code>${check.command}</code></h2>\n${runs}`;
 }
 
 const laneRow = (lane: LaneSummary) => [

@@ -1,6 +1,7 @@
 import { count, fence, oneLine, placeOf, printable } from '../../base/text.ts';
 import { findingsInChange } from '../findings/open.ts';
 import type { Finding, LaneSummary, ReviewResult } from '../findings/result.ts';
+import { checkOf, listRuns, shortLog } from './check.ts';
 import { escapeMarkdown } from './inert.ts';
 import {
   countBySeverity,
@@ -33,6 +34,8 @@ export function toMarkdown(result: ReviewResult): string {
     plain(describeAnswer(result) ?? ''),
     ...section('Must be fixed', ...live.filter((one) => one.blocks).map(describe)),
     ...section('Not blocking', ...live.filter((one) => !one.blocks).map(describe)),
+    ...section('Check', ...describeCheck(result, live)),
+    ...section('Notices', bullets(result.notices ?? [])),
     ...section('Earlier findings', bullets(result.earlier.map(describeEarlier))),
     ...section('Lanes', bullets(result.lanes.map(describeLane))),
     ...listLeftOut(result).flatMap(({ heading, files }) =>
@@ -40,6 +43,16 @@ export function toMarkdown(result: ReviewResult): string {
     ),
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}
+
+function describeCheck(result: ReviewResult, findings: Finding[]): string[] {
+  const check = checkOf(result);
+  if (!check) return [];
+  const runs = listRuns(check, findings);
+  return [
+    fence(printable(check.command)),
+    ...runs.flatMap(({ text, log }) => [plain(text), log ? fence(shortLog(printable(log))) : '']),
+  ];
 }
 
 const describeLane = (lane: LaneSummary) =>

@@ -1,4 +1,5 @@
 import { count, placeOf, shortSha } from '../../base/text.ts';
+import type { LesserFindings } from '../findings/lesser.ts';
 import { findingsInChange, isOutsideChange } from '../findings/open.ts';
 import type { Finding, LaneSummary, ReviewResult } from '../findings/result.ts';
 import { isBlocking, SEVERITIES } from '../findings/severity.ts';
@@ -49,6 +50,17 @@ export function countBySeverity(result: ReviewResult): string {
   });
   const inside = parts.length ? `${count(findings.length, 'finding')}: ${parts.join(', ')}` : 'No findings';
   return outside > 0 ? `${inside}, and ${outside} outside the change` : inside;
+}
+
+/** What a merged task's row says of its lesser findings. `more` is how many of them `named` leaves out. */
+export function describeLesser({ counts, first }: LesserFindings) {
+  const total = Object.values(counts).reduce((sum, some) => sum + some, 0);
+  const parts = SEVERITIES.flatMap((severity) => (counts[severity] ? [`${counts[severity]} ${severity}`] : []));
+  return {
+    heading: `${count(total, 'finding')} left open: ${parts.join(', ')}`,
+    named: first.map((one) => `[${one.severity}] ${one.title}${one.file && ` (${placeOf(one)})`}`),
+    more: total - first.length,
+  };
 }
 
 export const outcomeOf = (lane: LaneSummary): string => (lane.not_started ? 'NOT STARTED' : lane.outcome);

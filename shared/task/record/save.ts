@@ -8,6 +8,7 @@ import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { describePause, findPause } from '../../worker/pauses.ts';
 import { type Holder, releaseSlots } from '../../worker/slots.ts';
 import { authorTraits } from './author.ts';
+import { readLesserFindings } from './lesser-findings.ts';
 import { readNeed } from './need.ts';
 import { SessionPart } from './parts/coding.ts';
 import { LandingPart, MergingPart } from './parts/merging.ts';
@@ -107,6 +108,8 @@ export async function saveTask(
   const fitted = changes.wait ? { ...changes, wait: fitWait(changes.wait) } : changes;
   if (!note && changesNothing(before, fitted)) return;
   const task = rememberReview(before, applyChanges(before, fitted));
+  if (task.status === 'merged' && before.status !== 'merged')
+    task.lesserFindings = await readLesserFindings(services, task);
   if (task.status !== before.status) await listEnding(services, task);
   await doc.save(task);
 

@@ -60,6 +60,13 @@ it('acts on the task that was just selected, when the two keys arrive together',
   await wrote({ key: 'POST retry', task: 'run_20260105_001:TASK-002' });
 });
 
+it('names the findings that a merged task left open', async () => {
+  const first = [{ id: 'f1', severity: 'medium', file: 'a.ts', line: 3, title: 'A \x1b]0;title\x07leak' }];
+  const lesser_findings = { counts: { medium: 1, low: 4 }, first, command: 'jules-agent show 1' };
+  const { app } = await open([aRun([aTask({ status: 'merged', lesser_findings })])]);
+  expect(app.lastFrame()).toMatch(/Add a flag · 5 findings.*1 medium, 4 low\. Enter.*\[medium\] A leak \(a\.ts:3\)/s);
+});
+
 it('shows why a task waits, its question, lanes and findings, as plain text', async () => {
   const finding = { id: 'f1', severity: 'high', file: 'a.ts', line: 3, title: 'Leak', verification: 'verified' };
   const lanes = [{ name: 'security', outcome: 'REFUSED' }];

@@ -1,10 +1,23 @@
 import { expect, test } from 'vitest';
+import { storyText } from '../../../cli/describe/story.ts';
+import { taskDetail } from '../../../cli/describe/work.ts';
 import { joinInbox } from '../../../shared/api/inbox-sections.ts';
 import { ROUTES } from '../../../shared/api/routes.ts';
 import { DAY, iso } from '../../../shared/base/time.ts';
 import { endings, tasks } from '../../../shared/task/record/stored.ts';
 import { subjectOf } from '../../../shared/task/record/task.ts';
-import { fileOf, leaveOpenWork, NEVER_POLLS, never, opensPull, REPO, scene, UNREVIEWED } from '../../support/scene.ts';
+import { NOTICE, rewriteResult, withChangedBehaviour, withFailedCheck } from '../../support/check-runs.ts';
+import {
+  fileOf,
+  leaveOpenWork,
+  NEVER_POLLS,
+  never,
+  opensPull,
+  REPO,
+  scene,
+  UNREVIEWED,
+  until,
+} from '../../support/scene.ts';
 
 const ONE_LANE = { review_lanes: ['correctness'] };
 const idsOf = (items) => items.map(({ id }) => id);
@@ -108,4 +121,35 @@ test("a story keeps each round's findings and answer, and a task with no past re
     { verdict: 'FAIL', review: null, result: null },
     { verdict: 'PASS', result: { verdict: 'PASS' } },
   ]);
+});
+
+test('the receipt has the runs and notices of the review of the merged head, and of no earlier one', async () => {
+  const world = await scene();
+  const task = await world.start({ code: opensPull('Bug.'), ...ONE_LANE });
+  await task.reaches('review_passed');
+  const readStory = async () =>
+    ROUTES['GET /v1/repos/{owner}/{name}/tasks/{task}/story'].output.parse(
+      await world.call('GET', `/tasks/${task.id}/story`),
+    );
+  const [first, last] = (await readStory()).rounds.map(({ review }) => ({ repo: REPO, id: review }));
+  await rewriteResult(world.services(), first, (result) => ({ ...withFailedCheck(result), notices: ['Old news.'] }));
+  await rewriteResult(world.services(), last, withChangedBehaviour);
+
+  await task.do('merge');
+
+  const story = await readStory();
+  expect(story.receipt).toMatchObject({
+    check: {
+      command: 'npm test',
+      runs: [{ kind: 'head', ending: 'passed' }, { kind: 'new_tests' }, { kind: 'old_tests' }],
+    },
+    notices: [NOTICE],
+  });
+  const shown = `${taskDetail(await task.read())}\n${storyText(story, 100)}`;
+  expect(shown).toMatch(
+    /Receipt:.*\n {2}Check: npm test\n {4}The head \(aaaaaaa\) passed.*\n {2}Notice: Tested behaviour/s,
+  );
+  expect(shown.match(/The log of \w+/g)).toEqual(['The log of head', 'The log of old_tests']);
+  const summary = () => world.repo.comments(task.pull().number).find(({ body }) => body.includes('Merged as'))?.body;
+  expect(await until(summary)).toMatch(/### Check.*npm test.*### Notices\n\n- Tested behaviour/s);
 });

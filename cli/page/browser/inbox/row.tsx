@@ -1,15 +1,27 @@
-import { causeOf, stateOf } from '../../../../shared/api/inbox-sections.ts';
+import { causeOf, lesserOf, stateOf } from '../../../../shared/api/inbox-sections.ts';
 import type { FailedReview, InboxItem } from '../../../../shared/api/inbox-view.ts';
 import type { ActionName } from '../../../../shared/base/actions.ts';
 import { ActionButtons, actionsOf } from '../actions/buttons.tsx';
 import { taskAddress } from '../data/address.ts';
 import { StartsAt, Status, toneOf } from '../parts/status.tsx';
 import { TaskLinks } from '../parts/task-links.tsx';
-import { Prose } from '../parts/text.tsx';
+import { Prose, Sentences } from '../parts/text.tsx';
 import { Ago } from '../parts/time.tsx';
 
 /** What a row offers beside its next actions. The task's own screen has both. */
 const ALSO: Record<string, ActionName[]> = { working: ['send'], bad: ['cancel'] };
+
+function LesserFindings({ item }: { item: InboxItem }) {
+  const lesser = lesserOf(item);
+  if (!lesser) return null;
+  return (
+    <div className="lesser muted">
+      <p>{lesser.heading}</p>
+      <Sentences items={lesser.named} />
+      {lesser.more > 0 && <a href={taskAddress(item)}>And {lesser.more} more</a>}
+    </div>
+  );
+}
 
 export function InboxRow({ item }: { item: InboxItem }) {
   const cause = causeOf(item);
@@ -27,6 +39,7 @@ export function InboxRow({ item }: { item: InboxItem }) {
             <Prose text={cause} />
           </p>
         )}
+        <LesserFindings item={item} />
         <p className="facts">
           <span>{item.repo}</span>
           <Ago time={item.since} />

@@ -1,7 +1,9 @@
 import type { RoundView } from '../../../../shared/api/story-view.ts';
 import type { LaneSummary } from '../../../../shared/review/findings/result.ts';
+import { checkOf } from '../../../../shared/review/format/check.ts';
 import { laneNote, outcomeOf } from '../../../../shared/review/format/wording.ts';
 import { OutLink, Sentences } from '../parts/text.tsx';
+import { RunsAndNotices } from './runs.tsx';
 
 const CI_TONES: Record<string, string> = { success: 'merged', failure: 'bad', stalled: 'needs_you' };
 const inWords = (state: string) => state.toLowerCase().replaceAll('_', ' ');
@@ -17,7 +19,7 @@ function Lane({ lane }: { lane: LaneSummary }) {
   );
 }
 
-/** The review's lanes and the commit's CI. */
+/** The review's lanes, its runs of the check, and the commit's CI. */
 export function Checks({ round: { result, ci } }: { round: RoundView }) {
   const lanes = result?.lanes ?? [];
   const remarks = lanes.flatMap(({ name, reason }) => (reason ? [`${name}: ${reason}`] : []));
@@ -38,6 +40,7 @@ export function Checks({ round: { result, ci } }: { round: RoundView }) {
           <Sentences items={remarks} />
         </dd>
       )}
+      <RunsAndNotices check={checkOf(result)} notices={result?.notices} findings={result?.findings} />
       <dt>CI</dt>
       <dd className="checks muted">
         {!ci?.length && (ci ? 'No checks reported' : 'Not read')}

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { placeOf } from '../../../../shared/base/text.ts';
 import type { Finding } from '../../../../shared/review/findings/result.ts';
+import { holdsLog } from '../../../../shared/review/format/check.ts';
 import {
   describeEffect,
   describeOrigin,
@@ -48,7 +49,7 @@ export function FindingCard({ finding, children }: { finding: Finding; children?
           ))}
         </pre>
       )}
-      <Paragraph text={finding.detail} />
+      {holdsLog(finding) ? <pre className="output">{finding.detail}</pre> : <Paragraph text={finding.detail} />}
       <Paragraph label="Fix" text={finding.fix} />
       {otherAccounts(finding).map(({ heading, detail, fix }) => (
         <p className="muted" key={`${heading} ${detail} ${fix}`}>

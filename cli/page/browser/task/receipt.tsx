@@ -3,6 +3,7 @@ import type { StoryView } from '../../../../shared/api/story-view.ts';
 import { shortSha } from '../../../../shared/base/text.ts';
 import { OutLink, Prose, Sentences } from '../parts/text.tsx';
 import { At } from '../parts/time.tsx';
+import { RunsAndNotices } from './runs.tsx';
 
 type Props = { receipt: NonNullable<StoryView['receipt']>; sessions: StoryView['sessions']; children: ReactNode };
 
@@ -16,6 +17,7 @@ export const Receipt = ({ receipt, sessions, children }: Props) => (
       </dd>
       <dt>Passed by</dt>
       <dd>{receipt.passed_by ?? 'Nothing passed it'}</dd>
+      <RunsAndNotices check={receipt.check} notices={receipt.notices} />
       <dt>Sessions</dt>
       <dd>
         {sessions.coding} for coding, {sessions.review} for reviews

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { since } from '../../../base/time.ts';
+import { LesserFindings } from '../../../review/findings/lesser.ts';
 import { MergeMethod } from '../../../settings/policy.ts';
 import { Wait } from '../../../waits/wait.ts';
 import { INTENT_TIMEOUT_MS } from '../../../worker/intent.ts';
@@ -102,4 +103,6 @@ export const AfterMergePart = z.object({
   followsBase: z.boolean().optional(),
   /** The address of the pull request that a person's `revert` opened. */
   revert: z.string().optional(),
+  /** As they stood at the merge. They are kept here so that the inbox need read no review. */
+  lesserFindings: LesserFindings.optional(),
 });
