@@ -6,6 +6,7 @@ import { isBlocking } from '../findings/severity.ts';
 
 const MOST_HOSTS = 3;
 const HOST_CHARS = 100;
+/** For a place where nothing can be folded away. */
 const SHORT_LOG = { lines: 12, chars: 1200 };
 
 export interface Check {
@@ -75,9 +76,9 @@ export function listRuns({ runs }: Check, beside: Finding[] = []): ShownRun[] {
   });
 }
 
-/** For a place where nothing can be folded away. A test runner says last what went wrong, so it is the start that goes. */
-export function shortLog(log: string): string {
-  const lines = log.slice(-SHORT_LOG.chars).split('\n').slice(-SHORT_LOG.lines);
+/** A test runner says last what went wrong, so it is the start that goes. */
+export function shortLog(log: string, most = SHORT_LOG): string {
+  const lines = log.slice(-most.chars).split('\n').slice(-most.lines);
   const end = lines.join('\n').replace(/^[\udc00-\udfff]/, '');
   return end.length < log.length ? `…\n${end}` : log;
 }

@@ -1,7 +1,7 @@
 import { cut, fence, oneLine, placeOf } from '../../base/text.ts';
 import { findingsInChange } from '../findings/open.ts';
 import type { Coverage, Finding, ReviewResult } from '../findings/result.ts';
-import { checkOf, holdsLog, listRuns, type ShownRun } from './check.ts';
+import { checkOf, holdsLog, listRuns, type ShownRun, shortLog } from './check.ts';
 import { inert, inertCode } from './inert.ts';
 import {
   countBySeverity,
@@ -30,8 +30,12 @@ interface Summary {
   receipt?: { merged: string; passedBy: string | null; overrides: string[]; notes?: string[] };
 }
 
-/** Characters for each part. The check and the notices take theirs from the findings'. With the headings they stay under 60,000; GitHub refuses 65,536. */
+/**
+ * Characters for each part. With the headings they stay under 60,000; GitHub refuses 65,536.
+ * The check and the notices take theirs from the findings'.
+ */
 const ROOM = { findings: 25_000, log: 4500, others: 8000, list: 4000 };
+const FOLDED_LOG = { lines: 200, chars: 3500 };
 const BADGES = { PASS: '✅', FAIL: '❌', INCONCLUSIVE: '⚠️' };
 
 /** Escaping makes text at most five times as long. */
@@ -104,7 +108,7 @@ function describeProof(result: ReviewResult, findings: Finding[]): string {
 function describeRun({ text, asExpected, log }: ShownRun): string {
   const sentence = `${asExpected ? BADGES.PASS : BADGES.INCONCLUSIVE} ${line(text, 600)}`;
   if (!log) return sentence;
-  const fenced = fitted([log], (text) => fence(inertCode(text)), ROOM.log, '');
+  const fenced = fitted([shortLog(log, FOLDED_LOG)], (text) => fence(inertCode(text)), ROOM.log, '');
   return `${sentence}\n\n<details><summary>The end of its log</summary>\n\n${fenced}\n\n</details>`;
 }
 

@@ -1,5 +1,7 @@
 /** What the page says of a task, before and after a person has acted on it. */
 import { expect, onTestFinished, test } from 'vitest';
+import { checkOf } from '../../../shared/review/format/check.ts';
+import { NOTICE, withChangedBehaviour, withFailedCheck } from '../../support/check-runs.ts';
 import {
   button,
   confirm,
@@ -9,6 +11,7 @@ import {
   go,
   hold,
   openTask,
+  openWithRoute,
   page,
   playground,
   RATE_LIMIT,
@@ -77,6 +80,47 @@ test('red CI that the agent could not mend shows the failing test, its log and t
   await sees('Received: 2025-04-13T23:00:00.000Z', card.locator('pre'));
   await sees('The test passes on my machine.', card);
   await expectAccessible();
+});
+
+test("a merged row's lesser findings lead to its rounds and receipt, which show the check's runs as text", async () => {
+  const MARKUP = '<img src=x> failed\n    at total.test.js:3';
+  const first = [
+    { id: 'f-1', severity: 'medium', file: 'src/total.js', line: 3, title: 'The <b>sum</b> may overflow' },
+  ];
+  const {
+    page: tab,
+    errors,
+    go: open,
+  } = await openWithRoute(/inbox|story/, async (route) => {
+    const { output } = await (await route.fetch()).json();
+    if (output.merged) output.merged[0].lesser_findings = { counts: { medium: 1, low: 2 }, first, command: '' };
+    if (output.receipt) {
+      const last = output.rounds.at(-1);
+      const result = withChangedBehaviour(last.result);
+      output.rounds = [
+        { ...last, number: 1, verdict: 'FAIL', result: withFailedCheck(last.result, MARKUP) },
+        { ...last, number: 2, result },
+      ];
+      Object.assign(output.receipt, { check: checkOf(result), notices: result.notices });
+    }
+    await route.fulfill({ json: { output } });
+  });
+  await open('#/');
+  await tab.reload();
+
+  await sees('3 findings left open: 1 medium, 2 low', tab.locator('#merged'));
+  await sees('[medium] The <b>sum</b> may overflow (src/total.js:3)', tab);
+  await tab.getByRole('link', { name: 'And 2 more' }).click();
+
+  const [failed, passed] = [1, 2].map((number) => tab.getByRole('region', { name: `Round ${number}` }));
+  for (const part of [passed, tab.locator('section', { hasText: 'Receipt' })])
+    for (const text of ['npm test', 'failed in 12 s, as expected', NOTICE]) await sees(text, part);
+  expect(await failed.locator('pre').allTextContents()).toEqual([MARKUP]);
+  expect(await passed.getByText('The log of old_tests').isVisible()).toBe(false);
+  await passed.getByText('The end of its log').click();
+  await sees('The log of old_tests', passed);
+  await expectAccessible(tab);
+  expect(errors).toEqual([]);
 });
 
 test('a working task takes a message, and a failed one can be dropped, from their rows and their screens', async () => {

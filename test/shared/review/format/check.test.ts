@@ -58,7 +58,12 @@ describe.each(Object.entries(FORMATS))('%s', (_name, show) => {
     expect(shown.match(/Expected 3/g)).toHaveLength(1);
   });
 
-  it('has it too when the finding is dismissed, and both logs when the base fails as well', () => {
+  it('has the end of a long log that no finding holds', () => {
+    const lanes = [checkLane([aCheckRun('head', 'hung', { log: `${'ok\n'.repeat(7000)}Waiting for a lock` })])];
+    expect(show({ ...passed, lanes })).toContain('Waiting for a lock');
+  });
+
+  it('has the log when its finding is dismissed, and both logs when the base fails as well', () => {
     const failed = withFailedCheck(passed);
     const dismissed = { ...failed, findings: [{ ...failed.findings[0], blocks: false, dismissed: DISMISSAL }] };
     const lanes = [checkLane([aCheckRun('head', 'failed'), aCheckRun('base', 'failed')])];
