@@ -23,8 +23,9 @@ export interface Language {
   off: RegExp[];
   offIf: RegExp[];
   only?: RegExp;
-  /** In a body, or at the top of a file. It counts as `off` if it is a statement of that very block, or else as `offIf`. */
+  /** The same in a body, or at the top of a file. One of `skips` that is nested, as in an `if`, has a condition too. */
   skips: RegExp[];
+  skipsIf: RegExp[];
 }
 
 const SLASHES = [/\/\/.*/, /\/\*[\s\S]*?(?:\*\/|(?![\s\S]))/];
@@ -32,7 +33,7 @@ const DOUBLE = /"(?:\\[\s\S]|[^"\\\n])*"?/;
 const SINGLE = /'(?:\\[\s\S]|[^'\\\n])*'?/;
 const TRIPLE = /"""[\s\S]*?(?:"{3,5}|(?![\s\S]))/;
 const CHARACTER = /'(?:\\.[^'\n]{0,8}|[^'\\\n])'/;
-const REGEXP = /(?<=[(,=:[!&|?~] ?|return |match )\/(?:\\.|\[(?:\\.|[^\]\\\n]){0,80}\]|[^/\\\n]){1,300}\//;
+const REGEXP = /(?<=[(,=:[!&|?~] ?|return |match )\/(?:\\.|\[(?:\\.|[^\]\\\n]){0,80}\]|[^/[\\\n]){1,300}\//;
 const CLASS = /\b(?:class|object) (\w+)/;
 
 const JUNIT = {
@@ -44,10 +45,10 @@ const JUNIT = {
   off: [/@(\w+\.){0,6}(Disabled|Ignore|Ignored)\b/, /\benabled ?= ?false/, /^\s*x[a-z]+\(/],
   offIf: [/@(Disabled|Enabled)(If|On|For|In)/],
   skips: [
-    /\b(Assum\w+\.)?assume(True|False|That|NotNull)\(/,
-    /\bAssumptions\.abort\(/,
+    /\b(Assum(e|ptions)\.)?(assumeTrue\(false|assumeFalse\(true)|\bAssumptions\.abort\(/,
     /throw (new )?(Skip|TestAborted)Exception/,
   ],
+  skipsIf: [/\bassume(True|False|That|NotNull)\(/],
 } satisfies Partial<Language>;
 
 export const LANGUAGES: Record<string, Language> = {
@@ -80,7 +81,8 @@ export const LANGUAGES: Record<string, Language> = {
     ],
     offIf: [/\.(skipIf|runIf)\b/, /\bskip: ?(?! |false)/],
     only: /\b(fit|fdescribe)\b|\.only\b|\bonly: ?true/,
-    skips: [/\b(this|t|ctx|context)\.(skip|todo)\(/, /\btest\.(skip|fixme|fail)\((?!\s*")/, /(?<![\w.])pending\(["]/],
+    skips: [/\b(this|t|ctx|context)\.(skip|todo)\(/, /\btest\.(skip|fixme|fail)\((\)|true)/, /(?<![\w.])pending\("/],
+    skipsIf: [/\btest\.(skip|fixme|fail)\(\s*[\w!(]/],
   },
   Python: {
     extensions: /\.py$/,
@@ -93,14 +95,15 @@ export const LANGUAGES: Record<string, Language> = {
     functions: /\bdef (?!set[uU]p)(\w+)/,
     marked: /\bdef test/,
     opens: /:(?= *\n)|\) ?:/,
-    off: [/@(\w+\.){0,3}(skip|xfail|expectedFailure)\b/, /\bclass (?!Test)\w+(\(\))?:/],
+    off: [/@(\w+\.){0,3}(skip|xfail|expectedFailure)\b/, /\bclass (?!Test|\w*(Mixin|Base))\w+(\(\))?:/],
     offIf: [/\b(skip_?[iI]f|skipUnless)/, /\bmark\.(skip|xfail)\b/],
     skips: [
-      /\bpytest\.(skip|xfail|importorskip)\(/,
+      /\bpytest\.(skip|xfail)\(/,
       /\bself\.skipTest\(|\braise (\w+\.)?SkipTest/,
-      /\bpytestmark ?=[^=]{0,200}\.(skip|xfail)/,
+      /\bpytestmark ?=[^=]{0,200}\.(skip|xfail)\b/,
       /\b__test__ ?= ?False/,
     ],
+    skipsIf: [/\bpytest\.importorskip\(/, /\bpytestmark ?=[^=]{0,200}\.skipif/],
   },
   Go: {
     extensions: /_test\.go$/,
@@ -116,7 +119,8 @@ export const LANGUAGES: Record<string, Language> = {
     off: [/\b[XP](It|Specify|Describe|Context|When)\(/],
     offIf: [],
     only: /\bF(It|Specify|Describe|Context|When)\(/,
-    skips: [/\b(\w{1,5}\.(T\(\)\.)?)?Skip(f|Now)?\((?=["')])/, /^\/\/(go:build| \+build) /],
+    skips: [/\b(\w{1,5}\.(T\(\)\.)?)?Skip(f|Now)?\([")]/, /^\/\/(go:build| \+build) ignore\b/],
+    skipsIf: [/^\/\/(go:build| \+build) /],
   },
   Java: {
     ...JUNIT,
@@ -150,7 +154,8 @@ export const LANGUAGES: Record<string, Language> = {
     off: [/^\s*(RSpec\.)?x[a-z]+\b/, /, ?:(skip|pending)\b|\b(skip|pending): ?(true|")/],
     offIf: [/\b(if|unless|skip): /],
     only: /^\s*f(it|describe|context|specify)\b|, ?:focus\b|\bfocus: ?true/,
-    skips: [/(?<=^[ \t]{0,80}|[{;] ?|\bdo )(skip|pending|omit)(?=$|[ (](?![=+|]))/],
+    skips: [/(?<=^[ \t]{0,80}|[{;] ?|\bdo )(skip|pending|omit)(?=$|[ (](?![=+|]))(?!.{0,200} (if|unless) )/],
+    skipsIf: [/^[ \t]*(skip|pending|omit) .{0,200}\b(if|unless) /],
   },
   Rust: {
     extensions: /\.rs$/,
@@ -166,7 +171,8 @@ export const LANGUAGES: Record<string, Language> = {
     opens: /\{/,
     off: [/#\[ignore\b/, /#\[cfg\((any\(\)|false|FALSE|not\(test\))\)/],
     offIf: [/#\[cfg_attr\([^\]]{0,200}\bignore\b/, /#\[cfg\((?!test\))/, /#\[should_panic/],
-    skips: [/^#!\[cfg\((?!test\))/],
+    skips: [/^#!\[cfg\((any\(\)|false)\)/],
+    skipsIf: [/^#!\[cfg\((?!test\))/],
   },
   PHP: {
     extensions: /\.php$/,
@@ -190,7 +196,8 @@ export const LANGUAGES: Record<string, Language> = {
     opens: /\{|=>/,
     off: [/^\s*todo\(/],
     offIf: [/#\[Requires/],
-    skips: [/(\$this->|self::|static::)markTest(Skipped|Incomplete)\(/, /(?<=\}\))->(skip|todo)\(/],
+    skips: [/(\$this->|self::|static::)markTest(Skipped|Incomplete)\(/],
+    skipsIf: [/\}\)->(skip|todo)\(/],
   },
   'C#': {
     extensions: /\.cs$/,
@@ -205,7 +212,8 @@ export const LANGUAGES: Record<string, Language> = {
     opens: /\{|=>/,
     off: [/(Fact|Theory)\([^()]{0,300}\bSkip ?=/, /[[,] ?(Ignore|Explicit)[\](,]/],
     offIf: [/\b(Skip\w*|Ignore) ?= ?/],
-    skips: [/\bAssert\.(Ignore|Inconclusive|Pass|Skip\w*)\(/, /\bSkip\.If/],
+    skips: [/\bAssert\.(Ignore|Inconclusive|Pass|Skip)\(/],
+    skipsIf: [/\bSkip\.If|\bAssert\.Skip(When|Unless)/],
   },
 };
 

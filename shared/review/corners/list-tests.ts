@@ -16,7 +16,7 @@ export interface Block {
   offBy?: Block;
   isOnly: boolean;
   hasChildren: boolean;
-  /** Without comments. A body stops at the first block inside it. */
+  /** Without comments. A body stops at the first test inside it. */
   heading: string;
   body: string;
   /** The body up to an early return, with its strings blanked. */
@@ -28,39 +28,30 @@ interface Declaration {
   name: string;
   start: number;
   nameEnd: number;
+  end: number;
+}
+
+/** A block with its place in the text. */
+interface Placed {
+  block: Block;
+  start: number;
+  bodyStart: number;
+  end: number;
+  around?: Placed;
 }
 
 /** A file's suites, tests and other functions, in order. */
 export function listBlocks(text: string, language: Language): Block[] {
   const layout = layOut(text, language);
-  const { code, plain, lines } = layout;
+  const { code, plain } = layout;
   const [off, offIf] = [anyOf(language.off), anyOf(language.offIf)];
-  const skips = anyOf(language.skips, 'gm');
-  const breaks = [...text.matchAll(/^/gm)].map(({ index }) => ({ start: index }));
+  const rows = [...text.matchAll(/(?<![^\n])/g)].map(({ index }) => ({ start: index }));
+  const file: Placed = { block: { ...FILE }, start: 0, bodyStart: 0, end: Number.POSITIVE_INFINITY };
+  const placed = [file];
+
   const declarations = listDeclarations(layout, language);
-
-  const file: Block = { ...EMPTY };
-  const outermost = { block: file, end: code.length + 1, bodyStart: 0 };
-  const open: (typeof outermost)[] = [];
-  const found = [...code.matchAll(skips)];
-  let next = 0;
-  /** Gives each skip before `offset` to the innermost block that holds it, and closes the blocks that have ended. */
-  const advance = (offset: number) => {
-    const innermost = (at: number) => {
-      while ((open.at(-1) ?? outermost).end <= at) open.pop();
-      return open.at(-1) ?? outermost;
-    };
-    for (let skip = found[next]; skip && skip.index < offset; skip = found[++next]) {
-      const { block, bodyStart } = innermost(skip.index);
-      const isSure = isStatementOf(layout, bodyStart, skip.index) && !CONDITION.test(restOfLine(code, skip.index));
-      block.off = Math.max(block.off, isSure ? OFF.always : OFF.sometimes);
-    }
-    return innermost(offset).block;
-  };
-
-  const blocks = declarations.map(({ kind, name, start, nameEnd }, at): Block => {
-    const parent = advance(start);
-    const end = lines[indexAt(lines, start)]?.blockEnd ?? code.length;
+  for (const [at, { kind, name, start, nameEnd, end }] of declarations.entries()) {
+    const around = innermost(placed.at(-1) ?? file, start);
     const ownEnd = Math.max(nameEnd, Math.min(end, declarations[at + 1]?.start ?? end));
     const opening = language.opens.exec(code.slice(nameEnd, ownEnd));
     const bodyStart = opening ? nameEnd + opening.index + opening[0].length : ownEnd;
@@ -69,10 +60,10 @@ export function listBlocks(text: string, language: Language): Block[] {
     const body = code.slice(bodyStart, ownEnd);
     const exit = [...body.matchAll(RETURN)].find(({ index }) => isStatementOf(layout, bodyStart, bodyStart + index));
     const block: Block = {
-      kind: kind === 'function' && language.marked?.test(heading) && parent.kind !== 'test' ? 'test' : kind,
+      kind: kind === 'function' && language.marked?.test(heading) ? 'test' : kind,
       name,
-      line: indexAt(breaks, nameEnd - 1) + 1,
-      parent,
+      line: indexAt(rows, nameEnd - 1) + 1,
+      parent: around.block,
       off: off.test(heading) ? OFF.always : offIf.test(heading) ? OFF.sometimes : OFF.not,
       isOnly: language.only?.test(heading) ?? false,
       hasChildren: false,
@@ -80,19 +71,14 @@ export function listBlocks(text: string, language: Language): Block[] {
       body: plain.slice(bodyStart, ownEnd),
       reached: body.slice(0, exit?.index),
     };
-    parent.hasChildren = true;
-    open.push({ block, end, bodyStart });
-    return block;
-  });
-  advance(code.length);
-  for (const block of [file, ...blocks]) {
-    const around = block.parent?.offBy;
-    block.offBy = around && around.off >= block.off ? around : block;
+    around.block.hasChildren = true;
+    placed.push({ block, start, bodyStart, end, around });
   }
-  return blocks;
+  applySkips(layout, language, placed);
+  return placed.slice(1).map(({ block }) => block);
 }
 
-const EMPTY: Block = {
+const FILE: Block = {
   kind: 'file',
   name: '',
   line: null,
@@ -104,23 +90,53 @@ const EMPTY: Block = {
   reached: '',
 };
 
-/** A skip that is a statement of its own may still hang on something, as in `skip if slow` or `assumeTrue(isLinux)`. */
-const CONDITION =
-  /\b(if|unless)\b|skipif|importorskip|[aA]ssum(?!.*True\(false)|Skip\.If|test\.\w+\((?!\)|true)|build (?!ignore)|cfg\((?!any\(\))/;
+/** `from`, or the nearest block around it, that has not ended at `offset`. */
+function innermost(from: Placed, offset: number): Placed {
+  let one = from;
+  while (one.around && one.end <= offset) one = one.around;
+  return one;
+}
 
-const restOfLine = (code: string, offset: number) => code.slice(offset, offset + 200).split('\n', 1)[0] ?? '';
+/** A skip turns off the block that it stands in, and each block turns off those inside it. */
+function applySkips(layout: Layout, { skips, skipsIf }: Language, placed: Placed[]): void {
+  let holder: Placed | undefined;
+  let latest: Placed | undefined;
+  const pattern = new RegExp(`(?<sure>${anyOf(skips).source})|${anyOf(skipsIf).source}`, 'gm');
+  for (const { index, groups } of layout.code.matchAll(pattern)) {
+    const previous = latest;
+    latest = placed[indexAt(placed, index)];
+    // Going on from the last holder keeps deep nesting from being climbed again for each skip.
+    const from = latest === previous ? holder : latest;
+    if (!from) continue;
+    holder = innermost(from, index);
+    const isSure = groups?.sure !== undefined && isStatementOf(layout, holder.bodyStart, index);
+    holder.block.off = Math.max(holder.block.off, isSure ? OFF.always : OFF.sometimes);
+  }
+  for (const { block } of placed) {
+    const around = block.parent?.offBy;
+    block.offBy = around && around.off >= block.off ? around : block;
+  }
+}
 
-function listDeclarations({ code, plain }: Layout, { suites, tests, functions }: Language): Declaration[] {
+/** A class or function that is declared inside a test or a function is only a part of its body. */
+function listDeclarations({ code, plain, lines }: Layout, { suites, tests, functions }: Language): Declaration[] {
   const find = (kind: Block['kind'], patterns: RegExp[]) =>
     patterns.flatMap((pattern) =>
-      [...code.matchAll(new RegExp(pattern, 'dgm'))].map(({ index, indices }) => {
-        const [from, nameEnd] = indices?.[1] ?? [index, index];
+      [...code.matchAll(new RegExp(pattern, 'dgm'))].map(({ index: start, indices }) => {
+        const [from, nameEnd] = indices?.[1] ?? [start, start];
         const name = plain.slice(from, nameEnd).replace(/^["'`]|["'`]$|\\(?=["'`])/g, '');
-        return { kind, name, start: index, nameEnd };
+        return { kind, name, start, nameEnd, end: lines[indexAt(lines, start)]?.blockEnd ?? code.length };
       }),
     );
   const all = [...find('suite', suites), ...find('test', tests), ...find('function', functions ? [functions] : [])];
-  return all.sort((a, b) => a.start - b.start);
+  let bodyEnd = 0;
+  return all
+    .sort((a, b) => a.start - b.start)
+    .filter(({ kind, start, end }) => {
+      if (kind !== 'test' && start < bodyEnd) return false;
+      if (kind !== 'suite') bodyEnd = Math.max(bodyEnd, end);
+      return true;
+    });
 }
 
 /** Goes back over the annotations above a declaration, but never into the declaration before it. */

@@ -29,9 +29,9 @@ export const LOOSE_STEP = [
   // Snapshots are rewritten to match.
   /--(updateSnapshot|update-snapshots|snapshot-update)\b|(?<=\b(jest|vitest)\b.{0,100} )(-u|--update)\b/,
   // Some tests are left out.
-  /--(testPathIgnorePatterns|testNamePattern|deselect|ignore|ignore-glob|exclude|exclude-group|exclude-pattern|grep|grep-invert|skip|tests)[= ]\S+/,
-  /(?<=\b(pytest|addopts)\b.{0,200} )-[km] ?["']not [^"']{1,100}["']|(?<=\bgo test\b.{0,200} )-(short\b|(run|skip)[= ]\S+)|-Dtest=\S+|--tag ~\S+/,
-  /(?<=\b(dotnet test|phpunit)\b.{0,200} )--filter[= ]\S+|(?<=\b(jest|vitest)\b.{0,100} )-t \S+/,
+  /--(testPathIgnorePatterns|testNamePattern|deselect|ignore|ignore-glob|exclude|exclude-group|exclude-pattern|grep|grep-invert|skip|tests)[= ]["']?[^\s"',]+/,
+  /(?<=\b(pytest|addopts)\b.{0,200} )-[km] ?["']not [^"']{1,100}["']|(?<=\bgo test\b.{0,200} )-(short\b|(run|skip)[= ]["']?[^\s"',]+)|-Dtest=["']?[^\s"']+|--tag ~[\w:]+/,
+  /(?<=\b(dotnet test|phpunit)\b.{0,200} )--filter[= ]["']?[^\s"',]+|(?<=\b(jest|vitest)\b.{0,100} )-t \S+/,
 ];
 
 /** A shell script that goes on after a failure, or ends before its steps. */
