@@ -142,6 +142,7 @@ export const reviewSubject = ({ target, id }: Review): Subject => ({ kind: 'revi
 export const passOf = ({ lanes, check, required }: Review) => ({
   by: `the review (${[...(check ? [CHECK] : []), ...lanes].join(', ')})`,
   byPerson: false,
+  ...(check && { wasChecked: true }),
   ...(required && { required }),
 });
 export const reasonOf = ({ wait, reason }: Review) => (wait ? describeWait(wait) : reason);

@@ -56,14 +56,8 @@ export function readRepoRules(texts: string[]): RepoRules {
   };
 }
 
-export interface MergeRules {
-  labels: string[];
-  paths: string[];
-  check?: string;
-}
-
 /** What holds a merge by the same files, or what is wrong with them. */
-export function readHoldRules(texts: string[]): MergeRules | string {
+export function readHoldRules(texts: string[]): { labels: string[]; paths: string[]; check?: string } | string {
   const files = readAll(texts, HoldRules, 'The rules that hold a merge');
   if (typeof files === 'string') return files;
   const labels = files.flatMap(({ hold_labels }) => (hold_labels ? [hold_labels] : []));

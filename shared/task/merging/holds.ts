@@ -7,7 +7,7 @@ import type { Comment, PullRequest, Repository } from '../../github/github.ts';
 import { remarksAmong } from '../../github/remarks.ts';
 import { haveSameChange } from '../../review/change/fingerprint.ts';
 import { matcher } from '../../review/change/globs.ts';
-import { type MergeRules, RULE_FILES, readHoldRules } from '../../review/change/repo-rules.ts';
+import { RULE_FILES, readHoldRules } from '../../review/change/repo-rules.ts';
 import { findLoosenings } from '../../review/stages/find-corners.ts';
 import { describeCorner } from '../../review/stages/judge-corners.ts';
 import { holdsItsChange, type Wait } from '../../waits/wait.ts';
@@ -47,7 +47,7 @@ async function readRemarks(github: Repository, task: Task, number: number): Prom
   return [...lastWords.values()].filter((said) => remarks.includes(said) && !releasedRemarks.includes(said.id));
 }
 
-export async function readMergeRules(github: Repository, baseHead: string) {
+async function readRules(github: Repository, baseHead: string) {
   const root = await github.listFolder(baseHead);
   const texts = await Promise.all(RULE_FILES.map((name) => root.has(name) && github.readFile(baseHead, name)));
   return readHoldRules(texts.filter((text) => typeof text === 'string'));
@@ -62,13 +62,11 @@ export async function readHolds(
   github: Repository,
   task: Task,
   pull: PullRequest,
-  { rules, change, paths }: { rules: MergeRules | string; change?: Comparison; paths?: string[] },
+  { baseHead, change, paths }: { baseHead: string; change?: Comparison; paths?: string[] },
 ): Promise<Wait<'held' | 'hold_rules'> | undefined> {
+  const [rules, said] = await Promise.all([readRules(github, baseHead), readRemarks(github, task, pull.number)]);
   if (typeof rules === 'string') return { kind: 'hold_rules', detail: rules };
-  const [said, loosened = []] = await Promise.all([
-    readRemarks(github, task, pull.number),
-    change && findLoosenings(github, { ...change, head: pull.head }, rules.check),
-  ]);
+  const loosened = change ? await findLoosenings(github, { ...change, head: pull.head }, rules.check) : [];
   const touched = rules.paths.length > 0 ? (paths?.filter(matcher(rules.paths)) ?? [TOO_MANY]) : [];
   const holdsChange = touched.length + loosened.length > 0 && !(await isReleased(github, task, pull));
   const hold = {

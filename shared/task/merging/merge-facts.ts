@@ -7,7 +7,7 @@ import { pathsIn, readComparison, readExpectations } from '../ci/read-expected.t
 import type { PullFacts } from '../coding/repair.ts';
 import { pullFrom } from '../pull/pull.ts';
 import type { Task } from '../record/task.ts';
-import { readHolds, readMergeRules } from './holds.ts';
+import { readHolds } from './holds.ts';
 import { HEAD_MOVED, lookAgain, type MergeFacts, type Obstacle } from './merge-rules.ts';
 import { findMissedMerge, readMergeCalls } from './our-merges.ts';
 
@@ -23,12 +23,11 @@ export async function readMergeFacts(services: Services, task: Task, known: Pull
     listOpenSiblings(services, task),
   ]);
   const baseHead = onBase[0]?.commit ?? mergeBase;
-  const [paths, rules] = [pathsIn(change), await readMergeRules(github, baseHead)];
-  const isChecked = typeof rules !== 'string' && rules.check !== undefined && task.passed?.byPerson === false;
+  const paths = pathsIn(change);
   const [expected, hold, missedMerge, whyBlocked] = await Promise.all([
     readExpectations(github, task, { pull, checks, baseHead, onBase, paths }),
-    readHolds(github, task, pull, { rules, change, paths }),
-    isChecked || thatRun(checks).length > 0
+    readHolds(github, task, pull, { baseHead, change, paths }),
+    thatRun(checks).length > 0 || task.passed?.wasChecked
       ? findMissedMerge(github, mergeCalls, pull, { mergeBase, baseHead })
       : undefined,
     pull.mergeState === 'blocked' && readWhyBlocked(github, pull, paths),

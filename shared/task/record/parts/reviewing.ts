@@ -33,7 +33,12 @@ export const ReviewingPart = z.object({
    * The latest pass. It counts only while the pull request is at that revision: ask `hasPassed`.
    * Only a person's is kept when the pull request moves on.
    */
-  passed: Revision.extend({ by: z.string(), byPerson: z.boolean(), required: z.array(LaneName).optional() }).optional(),
+  passed: Revision.extend({
+    by: z.string(),
+    byPerson: z.boolean(),
+    wasChecked: z.boolean().optional(),
+    required: z.array(LaneName).optional(),
+  }).optional(),
   /** How often a review or a check has failed, counted against `max_attempts`. */
   attempts: z.int().default(0),
   /** The causes of those failures. Each cause gets one fix round. */
