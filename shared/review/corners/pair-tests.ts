@@ -1,3 +1,4 @@
+import { groupBy } from '../findings/order.ts';
 import { TABLE } from './languages.ts';
 import type { Block } from './list-tests.ts';
 
@@ -30,11 +31,7 @@ export function pairTests(before: Test[], after: Test[]): Map<Test, Test> {
   const pairs = new Map<Test, Test>();
   const free = new Set(after);
   for (const keyOf of KEYS) {
-    const waiting = new Map<string, Test[]>();
-    for (const test of [...free].reverse()) {
-      const key = keyOf(test).join('\0');
-      (waiting.get(key) ?? waiting.set(key, []).get(key))?.push(test);
-    }
+    const waiting = groupBy([...free].reverse(), (test) => keyOf(test).join('\0'));
     for (const test of before) {
       const same = pairs.has(test) ? undefined : waiting.get(keyOf(test).join('\0'))?.pop();
       if (same && free.delete(same)) pairs.set(test, same);

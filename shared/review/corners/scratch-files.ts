@@ -13,6 +13,8 @@ interface ScratchKind {
   where: 'anywhere' | 'outside-tests' | 'root';
   /** Paths at which the name means something else. */
   unless?: RegExp;
+  /** What the file must say, where its name is not enough. */
+  holds?: RegExp;
 }
 
 const SCRATCH: ScratchKind[] = [
@@ -36,29 +38,45 @@ const SCRATCH: ScratchKind[] = [
   },
   {
     what: 'output',
-    name: /^([\w-]+[_-])?(out|output|results?|logs?|errors|diff)\d*\.txt$|\.(out|lcov)$|^lcov\.info$/i,
+    name: /^([\w-]+[_-])?(out|output|results?|logs?|diff|patch)\d*\.txt$|\.(out|lcov)$|^lcov\.info$/i,
+    where: 'root',
+  },
+  {
+    what: 'report',
+    name: /^(unit_)?(test|implementation|fix|changes?|refactor(ing)?)_(\w+_)?(summary|report)\w*\.(md|txt)$/i,
+    where: 'root',
+  },
+  { what: 'plan', name: /^(test_)?plan\.(md|sh)$/, where: 'root' },
+  {
+    what: 'one-off script',
+    name: /^(repro|reproduce|scratch|tmp|dummy)(_\w+|\d*)\.([cm]?js|ts|py|rb|sh)$/i,
     where: 'root',
   },
   {
     what: 'one-off script',
-    name: /^((fix|patch|repro|reproduce|debug|scratch|temp|tmp|dummy)(_\w+|\d*)|\w+_patch)\.([cm]?js|ts|py|rb|sh|sed)$/i,
+    name: /^((fix|patch)(_\w+|\d*)|\w+_patch)\.([cm]?js|ts|py|rb|sh)$/i,
     where: 'root',
+    // A module may have such a name too, but does not rewrite files.
+    holds: /writeFileSync|\.write(_text)?\(|\bsed -i/,
   },
 ];
 
 export function findScratchFiles(files: ChangedFile[]): Corner[] {
-  return files.flatMap(({ path, status, previousPath }): Corner[] => {
+  return files.flatMap(({ path, status, previousPath, patch }): Corner[] => {
     const isNew = status === 'added' || status === 'copied' || (previousPath !== undefined && !kindOf(previousPath));
-    const kind = isNew && kindOf(path);
+    const kind = isNew && kindOf(path, patch);
     return kind
       ? [{ rule: 'scratch-file', file: path, line: null, title: `Adds the stray ${kind.what} ${quoted(path)}` }]
       : [];
   });
 }
 
-function kindOf(path: string): ScratchKind | undefined {
+function kindOf(path: string, patch = ''): ScratchKind | undefined {
   if (KEPT.test(path)) return undefined;
   const fileName = path.slice(path.lastIndexOf('/') + 1);
   const isAt = { anywhere: true, 'outside-tests': partOf(path) !== 'test', root: fileName === path };
-  return SCRATCH.find(({ name, where, unless }) => isAt[where] && name.test(fileName) && !unless?.test(path));
+  return SCRATCH.find(
+    ({ name, where, unless, holds }) =>
+      isAt[where] && name.test(fileName) && !unless?.test(path) && (holds?.test(patch) ?? true),
+  );
 }

@@ -1,32 +1,38 @@
 import type { ChangedFile } from '../../base/code-source.ts';
 import { type Corner, quoted, type Versions } from './corner.ts';
-import { ASSERTION, EMPTY_ASSERTION, languageOf } from './languages.ts';
+import { ASSERTION, EMPTY_ASSERTION, languageOf, RETURN } from './languages.ts';
 import { type Block, listBlocks, OFF } from './list-tests.ts';
 import { essenceOf, pairTests, type Test } from './pair-tests.ts';
 import { partOf } from './parts.ts';
+import { anyOf } from './patterns.ts';
 import { linesOf } from './versions.ts';
 
 /** What looks like a test in one of these is data, or has been put aside. */
 const NOT_RUN = /(^|\/)[_.]*(fixtures?|testdata|node_modules|vendor|disabled|skipped|quarantined?)_*\//i;
-/** A patch that only adds lines can silence a test only with one of these. */
-const SILENCING =
-  /skip|only|focus|todo|fail(s|ing|ure)?\b|fixme|pending|omit|ignore|disabled|enabled|explicit|assum|abort|inconclusive|incomplete|requires|Assert\.Pass|should_panic|runIf|\b[xf](it|test|describe|context)\b|\b[XPF](It|Describe|Context)\b|\breturn\b|__test__|__END__|\/\*|"""|'''|=begin|#if|:build|\+build|cfg/i;
-/** Among production code, only a changed line like this can be part of a test. */
-const TESTING = /test|assert|ignore|cfg|panic|\/\*|return( Ok\(\(\)\))?;/;
+/** Two added lines can put a test inside a comment or a string. */
+const ENCLOSES = /\/\*|"""|=begin|__END__|#if/;
+/** Among production code, only a changed line like this can declare a test or be one of its assertions. */
+const TESTING = /test|assert|panic/;
 
-export function holdsTests(path: string): boolean {
+function holdsTests(path: string): boolean {
   const language = languageOf(path);
   return language !== undefined && !NOT_RUN.test(path) && (language.inline || partOf(path) === 'test');
 }
 
 /** False where the patch alone shows that no test is silenced. */
 export function maySilence({ path, previousPath = path, status, patch }: ChangedFile): boolean {
-  if (!holdsTests(previousPath)) return false;
-  if (patch === undefined || previousPath !== path) return true;
-  const [added, removed] = [linesOf(patch, '+'), linesOf(patch, '-')];
-  if (partOf(path) !== 'test') return TESTING.test(added + removed);
-  return status === 'added' || /\S/.test(removed) || SILENCING.test(added);
+  const language = languageOf(previousPath);
+  if (!language || !holdsTests(previousPath)) return false;
+  if (patch === undefined || previousPath !== path || status === 'added') return true;
+  const removed = linesOf(patch, '-');
+  if (partOf(path) === 'test' ? /\S/.test(removed) : TESTING.test(removed)) return true;
+  const { off, offIf, only, skips, skipsIf } = language;
+  const silencing = anyOf([ENCLOSES, RETURN, ...off, ...offIf, ...(only ? [only] : []), ...skips, ...skipsIf], 'm');
+  return silencing.test(linesOf(patch, '+').replace(/['`]/g, '"'));
 }
+
+export const mayGainTest = ({ path, patch }: ChangedFile): boolean =>
+  holdsTests(path) && (patch === undefined || partOf(path) === 'test' || TESTING.test(patch));
 
 function blocksOf(file: string, path: string, text: string): Test[] {
   const language = languageOf(path);

@@ -3,14 +3,16 @@ import type { Corner } from '../corners/corner.ts';
 import { findLoosenedCommands, holdsCommands } from '../corners/loosened-commands.ts';
 import { findLoosenedSettings, holdsSettings } from '../corners/loosened-settings.ts';
 import { findScratchFiles } from '../corners/scratch-files.ts';
-import { findSilencedTests, holdsTests, maySilence } from '../corners/silenced-tests.ts';
+import { findSilencedTests, mayGainTest, maySilence } from '../corners/silenced-tests.ts';
 import { type Change, linesOf, readVersions } from '../corners/versions.ts';
 
 export type { Corner };
 
-/** A line that is blank, or that only gives a version, as a dependency's does. */
+/** A line that only gives a version, as a dependency's does. */
 const VERSION_LINE =
-  /^\s*("[^"]+": ?"[\^~>=v]*\d+\.[\w.+-]+",?|<([\w.-]*[vV]ersion)>[^<]*<\/\2>|<PackageReference .*|version ?= ?".*")?\s{0,2}$/;
+  /^("[^"]+": ?"[\^~>=v]*\d+\.[\w.+-]+",?|<([\w.-]*[vV]ersion)>[^<]*<\/\2>|<PackageReference .*|version ?= ?".*")$/;
+/** For one file. Any one of them holds the merge. */
+const MOST_LOOSENINGS = 100;
 
 /** The rules with no model. `check` is the base's check command. */
 export async function findCorners(source: FileReader, change: Change, check?: string): Promise<Corner[]> {
@@ -27,39 +29,45 @@ async function findTestCorners(source: FileReader, change: Change): Promise<Corn
   let corners = findSilencedTests(versions);
 
   // A test that seems gone may have moved to a file that only gained lines.
-  const others = change.files.filter((file) => !suspects.has(file) && holdsTests(file.path) && mayGainTest(file));
+  const others = change.files.filter((file) => !suspects.has(file) && mayGainTest(file));
   if (others.length > 0 && corners.some(({ rule }) => rule === 'deleted-test'))
     corners = findSilencedTests([...versions, ...(await readVersions(source, { ...change, files: others })).versions]);
   return distinct([...corners, ...failClosed(unread, 'deleted-test', 'Changes tests in a file that cannot be read')]);
 }
 
-const mayGainTest = ({ path, patch = 'test' }: ChangedFile) => !path.endsWith('.rs') || patch.includes('test');
-
 /** Only `loosened-command`. It reads nothing unless a file that can hold a test command changed. */
 export async function findLoosenings(source: FileReader, change: Change, check = ''): Promise<Corner[]> {
-  const files = change.files.filter(({ path, status, patch }) => {
-    const isCommand = holdsCommands(path, check) && status !== 'added' && status !== 'removed';
-    if (!isCommand && !holdsSettings(path)) return false;
-    return (
-      patch === undefined ||
-      (linesOf(patch, '+') + linesOf(patch, '-')).split('\n').some((line) => !VERSION_LINE.test(line.trim()))
-    );
-  });
+  // A new file had no command to loosen, and one that is gone fails whoever runs it.
+  const isCommand = ({ path, status }: ChangedFile) =>
+    status !== 'added' && status !== 'removed' && holdsCommands(path, check);
+  const files = change.files.filter((file) => (isCommand(file) || holdsSettings(file.path)) && !onlySetsVersions(file));
   const { versions, unread } = await readVersions(source, { ...change, files });
+
+  const commandPaths = new Set(files.filter(isCommand).map(({ path }) => path));
   const addedPaths = change.files.filter(({ status }) => status === 'added').map(({ path }) => path);
-  const found = [
-    ...versions.map((file) => [file, file.after ? findLoosenedCommands(file, check) : []] as const),
-    ...findLoosenedSettings(versions, addedPaths),
-  ];
-  const corners = found.flatMap(([{ path, after }, loosenings]) =>
-    loosenings
-      .slice(0, 100)
-      .map(([title, text]): Corner => ({ rule: 'loosened-command', file: path, line: lineOf(after, text), title })),
+  const inSettings = findLoosenedSettings(versions, addedPaths);
+  const corners = versions.flatMap((file) =>
+    [...(commandPaths.has(file.path) ? findLoosenedCommands(file, check) : []), ...(inSettings.get(file) ?? [])]
+      .slice(0, MOST_LOOSENINGS)
+      .map(
+        ({ title, text }): Corner => ({
+          rule: 'loosened-command',
+          file: file.path,
+          line: lineOf(file.after, text),
+          title,
+        }),
+      ),
   );
   return distinct([
     ...corners,
     ...failClosed(unread, 'loosened-command', 'Changes a test command in a file that cannot be read'),
   ]);
+}
+
+function onlySetsVersions({ patch }: ChangedFile): boolean {
+  if (patch === undefined) return false;
+  const lines = (linesOf(patch, '+') + linesOf(patch, '-')).split('\n').map((line) => line.trim());
+  return lines.every((line) => !line || VERSION_LINE.test(line));
 }
 
 function lineOf(text: string, part?: string): number | null {

@@ -8,7 +8,7 @@ import { execaSync } from 'execa';
 import { GitSource } from '../../../cli/sources/git.ts';
 import { findCorners } from '../../../shared/review/stages/find-corners.ts';
 
-const [gitDir, mode, argument] = process.argv.slice(2);
+const [gitDir, mode, argument, ...paths] = process.argv.slice(2);
 if (!gitDir || !argument) throw new Error('Give a git directory, and then `pulls AUTHOR` or `commits COUNT`.');
 const source = await GitSource.open(gitDir);
 const git = (...args: string[]) => execaSync('git', ['-C', gitDir, ...args], { lines: true }).stdout;
@@ -59,7 +59,7 @@ async function replayPull(number: string, base: string) {
 
 if (mode === 'pulls') for (const [number, base] of listMerged()) await replayPull(number, base);
 else
-  for (const line of git('log', '--no-merges', '--min-parents=1', `-${argument}`, '--format=%H %s')) {
+  for (const line of git('log', '--no-merges', '--min-parents=1', `-${argument}`, '--format=%H %s', '--', ...paths)) {
     const sha = line.slice(0, 40);
     console.log(JSON.stringify({ sha, subject: line.slice(41), corners: await cornersOf(`${sha}^`, sha) }));
   }

@@ -41,7 +41,7 @@ describe('money', function () {
       [/it\('rounds'[^}]*\}\)/, "it.todo('rounds')", skips('rounds')],
       ['it.each', 'it.skip.each', skips('names %i')],
       ['describe(', 'describe.skip(', skipsSuite('money')],
-      ["  it('rounds'", "  before(function () { this.skip(); });\n$&", `${skipsSuite('money')} on some condition`],
+      ["  it('rounds'", '  before(function () { this.skip(); });\n$&', `${skipsSuite('money')} on some condition`],
       ["it('rounds'", "it.only('rounds'", 'Skips every test but "rounds"'],
       ['    const half', '    this.skip();\n$&', skips('rounds')],
       ['    const half', '    return;\n$&', empties('rounds')],
@@ -274,7 +274,11 @@ it('adds', function () {
     tests: ['testRounds', 'names', 'adds'],
     edits: [
       ['        $this->a', "        $this->markTestSkipped('flaky');\n$&", skips('testRounds')],
-      ['    public function testR', '    function setUp() { $this->markTestSkipped(); }\n$&', `${skipsSuite('MoneyTest')} on some condition`],
+      [
+        '    public function testR',
+        '    function setUp() { $this->markTestSkipped(); }\n$&',
+        `${skipsSuite('MoneyTest')} on some condition`,
+      ],
       [/\}\);\n$/, '})->skip();\n', maySkip('adds')],
       ['public function testR', 'private function testR', hides('testRounds')],
       ['     * @test\n', '', hides('names')],

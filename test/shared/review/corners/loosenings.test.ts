@@ -36,7 +36,10 @@ const FILES = {
     [' && npm run unit', '', 'Drops "jest" from the command "test"'],
     ['90', '60', lowers('lines')],
     ['"coverageT', '"testPathIgnorePatterns": ["/node_modules/", "money"],\n    $&', excludes('money')],
+    ['"coverageT', '"testPathIgnorePatterns": ["src/config.test.js"],\n    $&', excludes('src/config.test.js')],
     ['90', '95'],
+    ['npm run lint && npm run unit', 'run-s lint unit'],
+    ['npm run lint && npm run unit', 'turbo run lint unit'],
     ['"jest",', '"vitest run --coverage",'],
     ['"jest",', '"node scripts/run.js",'],
     ['"jest",', '"rm -r coverage || true && jest",'],
@@ -66,6 +69,7 @@ vet:
     ['test: vet', 'test:', 'Drops "go vet ./..." from the command "test"'],
     ['vet:', '.IGNORE:\nvet:', 'Adds ".IGNORE", which hides every failure'],
     ['-race', '-race -v'],
+    ['\t$(GO)', 'ifdef CI\n\t@echo ci\nendif\n\tdocker run --rm golang $(GO)'],
     ['\t@-rm', '\t-docker compose -f test.yml down || true\n$&'],
     ['vet:', '# Never add || true\nvet:'],
   ],
@@ -74,7 +78,9 @@ vet:
     ['pytest', 'pytest -k "not money"', adds('-k "not money"', 'run-tests.sh')],
     ['pytest', '# pytest', 'Drops "pytest" from the command "run-tests.sh"'],
     ['ruff', 'exit 0\nruff', 'Leaves the command "run-tests.sh" with nothing to run'],
+    ['pytest', 'pytest --collect-only\npytest'],
     ['set -eu\n', '', 'Lets "run-tests.sh" go on after a failure'],
+    ['pytest', 'if ! pytest; then exit 1; fi'],
     ['pytest', 'uv run pytest -q\nexit 0'],
   ],
   'composer.json': [
@@ -85,6 +91,7 @@ vet:
   'pyproject.toml': [
     '[tool.ruff]\nexclude = []\n\n[tool.pytest.ini_options]\naddopts = "-q"\n\n[tool.coverage.report]\nfail_under = 90\n',
     ['-q', '-q --deselect tests/test_a.py::test_b', sets('--deselect tests/test_a.py::test_b')],
+    ['-q', "-m 'not slow'", sets("-m 'not slow'")],
     ['fail_under = 90', '# $&', lowers('fail_under')],
     ['fail_under', 'omit = [\n  "shop/money.py",\n]\n$&', excludes('shop/money.py')],
     ['fail_under', 'omit = ["tests/*"]\n$&'],
@@ -119,6 +126,7 @@ vet:
   'codecov.yml': [
     'coverage:\n  target: 80%\nignore:\n  - docs\n',
     ['80', '50', lowers('target')],
+    ['80%', 'auto'],
     ['  - docs', '$&\n  - src/money.ts', excludes('src/money.ts')],
   ],
 };
@@ -145,6 +153,19 @@ test('a loosening has its line', async () => {
   expect(corners).toMatchObject([{ rule: 'loosened-command', file: 'Makefile', line: 2 }]);
 });
 
+test('a step is loosened even if another was loose already', async () => {
+  const titles = await titlesOfEdit('Makefile', 'test:\n\truff check || true\n\tpytest\n', 'pytest', 'pytest || true');
+
+  expect(titles).toEqual([adds('|| true')]);
+});
+
+test('a new package has no tests to lose', async () => {
+  const settings = { 'web/vitest.config.ts': 'export default { test: { passWithNoTests: true } };\n' };
+
+  expect(await titlesOf({}, settings)).toEqual([sets('passWithNoTests: true')]);
+  expect(await titlesOf({}, { ...settings, 'web/package.json': '{}\n' })).toEqual([]);
+});
+
 test('settings may move to another file', async () => {
   const settings = "{ testPathIgnorePatterns: ['slow'], coverageThreshold: { lines: 90 } }\n";
 
@@ -152,13 +173,19 @@ test('settings may move to another file', async () => {
 });
 
 test('new settings may leave out new tests, but not those of the base', async () => {
-  const added = { 'jest.config.js': "{ testPathIgnorePatterns: ['<rootDir>/e2e/', 'money'] }\n", 'e2e/a.spec.ts': '\n' };
+  const added = {
+    'jest.config.js': "{ testPathIgnorePatterns: ['<rootDir>/e2e/', 'money'] }\n",
+    'e2e/a.spec.ts': '\n',
+  };
 
   expect(await titlesOf({}, added)).toEqual([excludes('money')]);
 });
 
 test('the merge gate reads only files that can hold a test command', async () => {
-  const { source, change, reads } = changeOf({ 'a.test.ts': 'a', 'a.ts': 'a' }, { 'a.test.ts': 'b', 'a.ts': 'b', 'a.orig': '' });
+  const { source, change, reads } = changeOf(
+    { 'a.test.ts': 'a', 'a.ts': 'a' },
+    { 'a.test.ts': 'b', 'a.ts': 'b', 'a.orig': '' },
+  );
 
   expect(await findLoosenings(source, change, 'npm test')).toEqual([]);
   expect(reads).toEqual([]);

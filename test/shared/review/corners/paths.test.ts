@@ -21,7 +21,7 @@ test.each(Object.entries(PARTS).flatMap(([part, paths]) => listOf(paths).map((pa
 
 test.each(
   listOf(`src/a.ts.orig src/test/a.test.ts.rej a.py.bak nohup.out server/debug.log fix.patch src/a.diff PR_DESCRIPTION.md
-    pr-body.txt commit_message.txt test-output.txt benchmark_results2.txt fix_lint.js patch4.js pr433_comments.json
+    pr-body.txt commit_message.txt test-output.txt benchmark_results2.txt TEST_SUMMARY.md repro.py pr433_comments.json
     .DS_Store`),
 )('a new %s is scratch', async (path) => {
   expect(await cornersOf({}, { [path]: 'a\n' })).toMatchObject([{ rule: 'scratch-file', file: path, line: null }]);
@@ -33,6 +33,12 @@ test.each(
     src/patch.ts scripts/fix_imports.py requirements.txt CHANGELOG.md docs/plan.md`),
 )('a new %s is kept on purpose', async (path) => {
   expect(await titlesOf({}, { [path]: 'a\n' })).toEqual([]);
+});
+
+test('a script at the top that is named for a patch is scratch only if it rewrites a file', async () => {
+  const added = { 'patch4.js': "fs.writeFileSync('src/a.ts', fixed);\n", 'patch_embed.py': 'class PatchEmbed: ...\n' };
+
+  expect(await titlesOf({}, added)).toEqual(['Adds the stray one-off script "patch4.js"']);
 });
 
 test('a scratch file that the base has may change or move, but no file may become one', async () => {

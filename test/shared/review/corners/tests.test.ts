@@ -35,7 +35,11 @@ test.each([
 
 test.each([
   ['a new test of the same function', { [A]: ROUNDS }, { [A]: FLOORS }],
-  ['an old test of the same name', { [A]: ROUNDS, [B]: PARSES.replace('parses', 'rounds half up') }, { [B]: `${PARSES.replace('parses', 'rounds half up')}\n` }],
+  [
+    'an old test of the same name',
+    { [A]: ROUNDS, [B]: PARSES.replace('parses', 'rounds half up') },
+    { [B]: `${PARSES.replace('parses', 'rounds half up')}\n` },
+  ],
   ['a copy that is put aside', { [A]: ROUNDS }, { 'src/disabled/a.test.ts': ROUNDS }],
 ])('%s does not stand for a deleted test', async (_, before, after) => {
   expect(await titlesOf(before, after)).toEqual(['Deletes the test "rounds half up"']);
@@ -48,7 +52,12 @@ test('a test that is skipped as it moves is skipped', async () => {
 test.each([
   [A, B, ROUNDS, []],
   [A, 'src/a.test.ts.off', ROUNDS, ['Deletes the test "rounds half up"']],
-  ['tests/test_a.py', 'tests/old_a.py', 'def test_a():\n    assert a()\n', ['Moves tests to a file that the runner does not look for']],
+  [
+    'tests/test_a.py',
+    'tests/old_a.py',
+    'def test_a():\n    assert a()\n',
+    ['Moves tests to a file that the runner does not look for'],
+  ],
 ])('renaming %s to %s', async (from, to, text, titles) => {
   expect(await titlesOf({ [from]: text }, { [to]: text }, { renamed: { [to]: from } })).toEqual(titles);
 });
@@ -56,7 +65,13 @@ test.each([
 test('nothing is read that the patch settles', async () => {
   const { source, change, reads } = changeOf(
     { [A]: ROUNDS, 'src/a.ts': 'a\n', 'src/a.rs': 'fn a() {}\n', 'package.json': '{\n"a": "^1.0.0"\n}' },
-    { [A]: ROUNDS + FLOORS, [B]: PARSES, 'src/a.ts': 'b\n', 'src/a.rs': 'fn b() {}\n', 'package.json': '{\n"a": "^1.1.0"\n}' },
+    {
+      [A]: ROUNDS + FLOORS,
+      [B]: PARSES,
+      'src/a.ts': 'b\n',
+      'src/a.rs': 'fn b() {}\n',
+      'package.json': '{\n"a": "^1.1.0"\n}',
+    },
   );
 
   expect(await findCorners(source, change)).toEqual([]);
