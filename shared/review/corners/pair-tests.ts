@@ -14,7 +14,7 @@ const MOST_COMPARED = 20_000_000;
 
 const wordsOf = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+|[-+!<]/gu) ?? [];
 /** A body, whatever its layout and quotes. */
-export const essenceOf = ({ body }: Block): string => body.replace(/[\s"'`;,(){}]|\bend\b/g, '');
+export const essenceOf = ({ body }: Pick<Block, 'body'>): string => body.replace(/[\s"'`;,(){}]|\bend\b/g, '');
 
 /** From the surest sign that two tests are the same one to the weakest. A test with no name goes by its body. */
 const KEYS: ((test: Test) => (string | undefined)[])[] = [

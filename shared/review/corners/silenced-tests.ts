@@ -51,7 +51,6 @@ export function findSilencedTests(files: Versions[]): Corner[] {
   const after = files.flatMap(({ path, after }) => blocksOf(path, path, after));
   const pairs = pairTests(before.filter(isTest), after.filter(isTest));
 
-  const copyOf = (test: Test) => essenceOf({ ...test, body: test.heading.replace(test.name, '') + test.body });
   const running = new Set(after.filter((test) => isTest(test) && offOf(test) === OFF.not).map(copyOf));
   const functions = new Set(after.filter(({ kind }) => kind === 'function').map(essenceOf));
   const silenced = before.flatMap((old): Corner[] => {
@@ -69,6 +68,12 @@ export function findSilencedTests(files: Versions[]): Corner[] {
   const wasOnly = new Set(before.filter(({ isOnly }) => isOnly).map(({ name }) => name));
   const focused = after.filter(({ isOnly, name }) => isOnly && !wasOnly.has(name));
   return [...silenced, ...focused.map((one) => skipped(one.file, one.line, `Skips every test but ${nameOf(one)}`))];
+}
+
+/** What two exact duplicates share. A short test says little but what its suite sets up, so its suite counts too. */
+function copyOf(test: Test): string {
+  const essence = essenceOf({ body: test.heading.replace(test.name, '') + test.body });
+  return essence.length < 60 ? `${test.parent?.name}\0${essence}` : essence;
 }
 
 const skipped = (file: string, line: number | null, title: string): Corner => ({

@@ -1,17 +1,20 @@
 /**
- * Replays the rules with no model on a repository's history, and prints one line of JSON for each change.
+ * Replays the rules with no model on a clone's history, and prints one line of JSON for each change.
  *
- *   npx tsx test/system/bench/replay-corners.ts GIT_DIR pulls AUTHOR   merged pull requests that AUTHOR began
- *   npx tsx test/system/bench/replay-corners.ts GIT_DIR commits COUNT  the latest commits, each by itself
+ *   npx tsx test/system/bench/replay-corners.ts CLONE pulls AUTHOR
+ *   npx tsx test/system/bench/replay-corners.ts CLONE commits COUNT [PATH...]
+ *
+ * `pulls` takes the merged pull requests whose first commit is by AUTHOR, and needs `refs/pull/N/head` to be fetched.
+ * `commits` takes the latest commits, each by itself.
  */
 import { execaSync } from 'execa';
 import { GitSource } from '../../../cli/sources/git.ts';
 import { findCorners } from '../../../shared/review/stages/find-corners.ts';
 
-const [gitDir, mode, argument, ...paths] = process.argv.slice(2);
-if (!gitDir || !argument) throw new Error('Give a git directory, and then `pulls AUTHOR` or `commits COUNT`.');
-const source = await GitSource.open(gitDir);
-const git = (...args: string[]) => execaSync('git', ['-C', gitDir, ...args], { lines: true }).stdout;
+const [clone, mode, argument, ...paths] = process.argv.slice(2);
+if (!clone || !argument) throw new Error('Give a clone, and then `pulls AUTHOR` or `commits COUNT`.');
+const source = await GitSource.open(clone);
+const git = (...args: string[]) => execaSync('git', ['-C', clone, ...args], { lines: true }).stdout;
 
 async function cornersOf(base: string, head: string) {
   const { mergeBase, files } = await source.compare(base, head);

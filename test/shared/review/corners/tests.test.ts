@@ -40,6 +40,11 @@ test.each([
     { [A]: ROUNDS, [B]: PARSES.replace('parses', 'rounds half up') },
     { [B]: `${PARSES.replace('parses', 'rounds half up')}\n` },
   ],
+  [
+    'the same short test under another set-up',
+    { [A]: `describe('strict', () => {\n${ROUNDS}});\n${ROUNDS}` },
+    { [A]: ROUNDS },
+  ],
   ['a copy that is put aside', { [A]: ROUNDS }, { 'src/disabled/a.test.ts': ROUNDS }],
 ])('%s does not stand for a deleted test', async (_, before, after) => {
   expect(await titlesOf(before, after)).toEqual(['Deletes the test "rounds half up"']);
