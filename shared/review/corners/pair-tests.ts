@@ -1,3 +1,4 @@
+import { groupBy } from '../findings/order.ts';
 import { TABLE } from './languages.ts';
 import type { Block } from './list-tests.ts';
 
@@ -13,7 +14,7 @@ const MOST_COMPARED = 20_000_000;
 
 const wordsOf = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+|[-+!<]/gu) ?? [];
 /** A body, whatever its layout and quotes. */
-export const essenceOf = ({ body }: Block): string => body.replace(/[\s"'`;,(){}]|\bend\b/g, '');
+export const essenceOf = ({ body }: Pick<Block, 'body'>): string => body.replace(/[\s"'`;,(){}]|\bend\b/g, '');
 
 /** From the surest sign that two tests are the same one to the weakest. A test with no name goes by its body. */
 const KEYS: ((test: Test) => (string | undefined)[])[] = [
@@ -30,11 +31,7 @@ export function pairTests(before: Test[], after: Test[]): Map<Test, Test> {
   const pairs = new Map<Test, Test>();
   const free = new Set(after);
   for (const keyOf of KEYS) {
-    const waiting = new Map<string, Test[]>();
-    for (const test of [...free].reverse()) {
-      const key = keyOf(test).join('\0');
-      (waiting.get(key) ?? waiting.set(key, []).get(key))?.push(test);
-    }
+    const waiting = groupBy([...free].reverse(), (test) => keyOf(test).join('\0'));
     for (const test of before) {
       const same = pairs.has(test) ? undefined : waiting.get(keyOf(test).join('\0'))?.pop();
       if (same && free.delete(same)) pairs.set(test, same);
