@@ -59,9 +59,12 @@ export async function runAgent(machine: Machine, place: Place, job: AgentJob, wa
 
 const readHosts = (file: string): string[] => readFileSync(file, 'utf8').match(/^[\w.-]{1,253}$/gm) ?? [];
 
+/** Why `setup` and `check` must not start here. A pass is remembered, so a caller may ask early. */
+export const findShellFault = (machine: Machine, folder: string) => findSandboxFault(machine, folder, SHELL);
+
 /** Runs `setup`. On the base's files it gets the internet and `setup_env`, and returns the hosts that it reached. */
 export async function runSetup(machine: Machine, place: Place, { command, on, hosts }: SetupJob, watch: Watch) {
-  const fault = await findSandboxFault(machine, place.scratch, SHELL);
+  const fault = await findShellFault(machine, place.scratch);
   if (fault) return { result: needsPerson(fault), hosts };
 
   const reachedFile = join(place.scratch, 'hosts.txt');
@@ -75,7 +78,7 @@ export async function runSetup(machine: Machine, place: Place, { command, on, ho
 
 /** Runs `check`, which reaches what an agent's files may. It also returns the hosts that it was refused. */
 export async function runCheck(machine: Machine, place: Place, { command, hosts }: Omit<SetupJob, 'on'>, watch: Watch) {
-  const fault = await findSandboxFault(machine, place.scratch, SHELL);
+  const fault = await findShellFault(machine, place.scratch);
   if (fault) return { result: needsPerson(fault), refused: [] };
 
   const refusedFile = join(place.scratch, 'hosts.txt');

@@ -15,10 +15,13 @@ export function makeFolder(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
 }
 
-/** Git passes over a folder that it cannot read. `chmod -R` would touch every file, and git would read them all again. */
+/**
+ * Git passes over a folder that it cannot read, and fails in one that it cannot write.
+ * `chmod -R` would touch every file, and git would read them all again.
+ */
 export async function makeReadable(folder: string): Promise<void> {
   const mend = (type: string, bits: string) => `-type ${type} ! -perm -u=${bits} -exec chmod u+${bits} {}`.split(' ');
-  await execa('find', [folder, ...mend('d', 'rx'), ';', '-o', ...mend('f', 'r'), '+'], {
+  await execa('find', [folder, ...mend('d', 'rwx'), ';', '-o', ...mend('f', 'r'), '+'], {
     env: { PATH: systemPath() },
     reject: false,
     stdio: 'ignore',

@@ -2,6 +2,7 @@
 
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { findShellFault } from '../../runner/agent.ts';
 import { type Git, gitIn, writeGitDir } from '../../runner/git/git.ts';
 import { ABSENT, commitOf, withFiles } from '../../runner/git/trees.ts';
 import { commandIn, readBaseFiles } from '../../runner/job/base-files.ts';
@@ -51,10 +52,14 @@ async function copyRevisions(checkout: Checkout, mirror: Git, revisions: string[
 
 async function runJob(asked: Asked, checkout: Checkout, { head, base }: Pin, command: string, folder: string) {
   const machine = localMachine(asked, checkout);
+  // The canary flies while the files are copied.
+  const canary = findShellFault(machine, folder);
   const baseFiles = await readBaseFiles({ mirror: gitIn(checkout.gitDir, process.env), base: base.tip });
   const mirror = gitIn(join(folder, 'mirror'), machine.env);
   const revisions = [base.mergeBase, base.tip, head];
   const copies = await copyRevisions(checkout, mirror, revisions);
+  const fault = await canary;
+  if (fault) return fault;
   const [mergeBase = '', tip = '', copyOfHead = ''] = copies;
   const result = await checkChange({
     ...{ machine, command, setup: commandIn(baseFiles, 'setup') },

@@ -1,15 +1,21 @@
 /** The `check` job: it runs the repository's command on the head, and then on the trees that say what that result is worth. */
 
+import { chmod, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CheckRun } from '../../shared/agents/check-run.ts';
 import type { JobResult } from '../../shared/agents/protocol.ts';
+import { LIMITS } from '../../shared/base/limits.ts';
+import { printable } from '../../shared/base/text.ts';
 import { SECOND } from '../../shared/base/time.ts';
+import { excerptLog } from '../../shared/review/check/log.ts';
 import { partOf } from '../../shared/review/corners/parts.ts';
 import { runCheck } from '../agent.ts';
-import { makeReadable, remove } from '../folders.ts';
+import { isFolder, makeReadable, remove } from '../folders.ts';
 import { fromBytes, type Git, splitAtNul } from '../git/git.ts';
-import { ABSENT, commitOf, compareTrees, type Difference, treeOf, withFiles } from '../git/trees.ts';
+import { ABSENT, commitOf, compareTrees, type Difference, pathsOf, treeOf, withFiles } from '../git/trees.ts';
 import { namesDependencies, type Preparation, prepareClone } from './prepare.ts';
+import type { Session } from './session.ts';
+import { pathIn } from './snapshot.ts';
 
 export interface Checking extends Pick<Preparation, 'machine' | 'session' | 'setup' | 'watch'> {
   command: string;
@@ -21,14 +27,27 @@ export interface Checking extends Pick<Preparation, 'machine' | 'session' | 'set
 
 type Trial = Pick<CheckRun, 'kind' | 'code' | 'tests'> & { tree: string };
 
-/** What a program prints when it has no network and does not use the sandbox's proxy. */
-const NO_NETWORK =
-  /\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException)\b|could not resolve host|failure in name resolution|network is unreachable|no such host/i;
+/** What a program prints when it has no network and does not use the sandbox's proxy. The first form names the host. */
+const HOST_NOT_FOUND =
+  /(?<=getaddrinfo (?:EAI_AGAIN|ENOTFOUND) |UnknownHostException: |could not resolve host: )[\w.-]{1,253}/gi;
+const NO_NETWORK = /\bconnect ENETUNREACH\b|failure in name resolution|network is unreachable|no such host/i;
+
+function listUnreached(refused: string[], log: string): string[] {
+  const named = log.match(HOST_NOT_FOUND) ?? (NO_NETWORK.test(log) ? ['the network'] : []);
+  return [...new Set([...refused, ...named])].slice(0, 200);
+}
 
 /** A test of a fixed endless loop hangs on the base's code, and must not use up the job's time. */
 const minutesOfMixedRun = ({ seconds }: CheckRun) => 1 + (5 * seconds) / 60;
 
 const partOfFile = ({ path }: Difference) => (namesDependencies(path) ? 'manifest' : partOf(fromBytes(path)));
+
+/** Git gives a binary file's lines as `-`, which counts as some. */
+async function addsLines(git: Git, from: string, to: string, files: Difference[]): Promise<boolean> {
+  const paths = new Set(pathsOf(files));
+  const counts = splitAtNul(await git(['diff-tree', '-r', '-z', '--numstat', '--diff-filter=d', from, to]));
+  return counts.some((line) => !line.startsWith('0\t') && paths.has(line.replace(/^\S+\t\S+\t/, '')));
+}
 
 /** The two mixed trees, where the change calls for them. Both keep the head's manifests, so that `setup` need not run again. */
 async function listMixedTrials(git: Git, { head, mergeBase }: Checking): Promise<Trial[]> {
@@ -37,7 +56,7 @@ async function listMixedTrials(git: Git, { head, mergeBase }: Checking): Promise
   const inParts = (...parts: string[]) => changed.filter((file) => parts.includes(partOfFile(file)));
   const [code, tests] = [inParts('code'), inParts('test', 'test-settings')];
   const trials: Trial[] = [];
-  if (code.length > 0 && inParts('test').some(({ isNew: isDeleted }) => !isDeleted))
+  if (code.length > 0 && (await addsLines(git, mergeBase, head, inParts('test'))))
     trials.push({ kind: 'new_tests', code: mergeBase, tests: head, tree: await withFiles(git, head, code) });
   const altersOldTests = tests.some((file) => file.mode !== ABSENT || partOfFile(file) === 'test-settings');
   if (altersOldTests && inParts('code', 'manifest').length > 0)
@@ -46,6 +65,20 @@ async function listMixedTrials(git: Git, { head, mergeBase }: Checking): Promise
 }
 
 const listUntracked = async (git: Git) => splitAtNul(await git(['ls-files', '-z', '--others', '--directory']));
+
+/** What one tree has built must not be tested as the next one's. Gives a function that removes what is made from now on. */
+async function markFolders(session: Session): Promise<() => Promise<void>> {
+  const { git, place } = session;
+  const [inClone, inTmp] = [new Set(await listUntracked(git)), new Set(await readdir(place.tmp))];
+  return async () => {
+    // A run that fills the disk loses its folders.
+    if (![place.clone, place.home, place.tmp].every(isFolder)) return session.startAfresh();
+    await Promise.all([makeReadable(place.clone), chmod(place.home, 0o700), chmod(place.tmp, 0o700)]);
+    for (const path of await listUntracked(git))
+      if (!inClone.has(path)) await rm(pathIn(session, path), { recursive: true, force: true });
+    for (const name of await readdir(place.tmp)) if (!inTmp.has(name)) await remove(join(place.tmp, name));
+  };
+}
 
 function endingOf(result: Extract<JobResult, { outcome: 'done' | 'failed' }>): CheckRun['ending'] {
   if (result.outcome === 'done') return 'passed';
@@ -56,16 +89,10 @@ function endingOf(result: Extract<JobResult, { outcome: 'done' | 'failed' }>): C
 function openTrials({ command, base, ...checking }: Checking) {
   const { machine, session, watch } = checking;
   const { git, place } = session;
-  let beforeRun: Set<string> | undefined;
-
-  /** What one tree has built must not be tested as the next one's. */
-  async function removeWhatRunMade(kept: Set<string>): Promise<void> {
-    await makeReadable(place.clone);
-    for (const path of await listUntracked(git)) if (!kept.has(path)) await remove(join(place.clone, fromBytes(path)));
-  }
+  let undoLastRun = async () => {};
 
   return async ({ tree, ...trial }: Trial, mostMinutes = Infinity): Promise<CheckRun | JobResult> => {
-    if (beforeRun) await removeWhatRunMade(beforeRun);
+    await undoLastRun();
     const commit = trial.code === trial.tests ? trial.code : await commitOf(git, tree, [trial.code]);
     const view = { order: { base: base.name }, base: base.head, parents: [commit] as [string] };
     const ready = await prepareClone({ ...checking, tree, view });
@@ -78,7 +105,7 @@ function openTrials({ command, base, ...checking }: Checking) {
     session.save({ prepared: ready.prepared });
     if (ready.setupFailure) return { ...notSetUp, log: ready.setupFailure };
 
-    beforeRun = new Set(await listUntracked(git));
+    undoLastRun = await markFolders(session);
     const [left, startedAt] = [watch(), performance.now()];
     const limited = { ...left, minutes: Math.min(left.minutes, mostMinutes) };
     const {
@@ -87,13 +114,16 @@ function openTrials({ command, base, ...checking }: Checking) {
       refused,
     } = await runCheck(machine, place, { command, hosts: ready.prepared.hosts }, limited);
     if (result.outcome !== 'done' && result.outcome !== 'failed') return result;
-    const unreached = [...refused, ...(NO_NETWORK.test(stdout) ? ['the network'] : [])].slice(0, 200);
+    const output = printable(stdout);
+    const unreached = listUnreached(refused, output);
     return {
       ...trial,
       ending: endingOf(result),
       seconds: Math.round((10 * (performance.now() - startedAt)) / SECOND) / 10,
       ...(unreached.length > 0 && { unreached }),
-      ...(result.outcome === 'failed' && { log: `${stdout}\n${result.reason}`.trim() }),
+      ...(result.outcome === 'failed' && {
+        log: excerptLog(`${output}\n${result.reason}`.trim(), LIMITS.messageChars),
+      }),
     };
   };
 }

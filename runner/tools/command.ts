@@ -51,6 +51,7 @@ export const launchCheck = (command: string, turn: Turn, refusedFile: string): L
     { refusedFile },
   ),
   mostBytes: LIMITS.checkOutputBytes,
+  keptBytes: LIMITS.reportChars,
   conclude: (exit) =>
     exit.code === 0
       ? { outcome: 'done', words: '' }

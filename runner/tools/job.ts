@@ -101,6 +101,8 @@ export interface Launch extends Pick<Program, 'argv' | 'cwd' | 'env'> {
   seen?: Seen;
   /** It is stopped once its standard output is longer. */
   mostBytes?: number;
+  /** How much of the end of its standard output is kept, where a message's length is too little. */
+  keptBytes?: number;
   /** Undefined if the program ended without saying how the job went. */
   conclude(exit: Exit, printed: { stdout: string; stderr: string; isCut: boolean }): Outcome | undefined;
 }

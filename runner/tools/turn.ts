@@ -63,7 +63,7 @@ function newProgress(onProgress: (line: string) => void, secrets: string[]) {
 async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[], isDiskFull: () => boolean) {
   const { readEvent, mostBytes = Infinity } = launch;
   const progress = newProgress(watch.onProgress, secrets);
-  const stdout = new Tail(turn.kind === 'review' ? LIMITS.reportChars : LIMITS.messageChars);
+  const stdout = new Tail(launch.keptBytes ?? (turn.kind === 'review' ? LIMITS.reportChars : LIMITS.messageChars));
   const stderr = new Tail(STDERR_BYTES);
   const takeEvent = (line: string) => {
     if (line.startsWith('{')) readEvent?.(parseJson(line)).forEach(progress.say);

@@ -6,12 +6,12 @@ import { cut, oneLine, shortSha } from '../../base/text.ts';
 import { CHECK } from '../../settings/lane-kinds.ts';
 import { partOf } from '../corners/parts.ts';
 import { type Claim, isBlocking, isCheck, type LaneResult, type LaneSummary } from '../findings/result.ts';
+import { causeIn } from './log.ts';
 
 export const LANES_NOT_STARTED = "The agents' lanes were not started, since the check failed.";
 
 const shown = (command: string) => `\`${cut(oneLine(command), 100)}\``;
 const listHosts = (hosts: string[]) => cut(hosts.join(', '), 150);
-const lastLine = (log = '') => cut(oneLine(log.trim().split('\n').at(-1) ?? ''), 150);
 
 /** A check that could not be carried out. */
 export const unfinishedCheck = (command: string, reason: string): LaneResult => ({
@@ -19,8 +19,9 @@ export const unfinishedCheck = (command: string, reason: string): LaneResult => 
   reason: `The check could not be run. ${reason}`,
 });
 
-function describeStop({ ending, log, seconds }: CheckRun): string | undefined {
-  if (ending === 'not_set_up') return `could not be set up: ${lastLine(log)} Mend \`setup\`, or what it installs.`;
+function describeStop({ ending, log = '', seconds }: CheckRun): string | undefined {
+  if (ending === 'not_set_up')
+    return `could not be set up: ${cut(oneLine(causeIn(log)), 200)} Mend \`setup\`, or what it installs.`;
   if (ending === 'hung')
     return `hung, and was stopped after ${Math.round(seconds)} s. If it needs longer, raise job_minutes.`;
   if (ending === 'flooded')
@@ -35,7 +36,7 @@ function findDoubt([first, base]: CheckRun[]): string | undefined {
   // What the base asks for in vain, and passes without, is not the cause.
   const needless = base?.ending === 'passed' ? (base.unreached ?? []) : [];
   const needed = first.unreached?.filter((host) => !needless.includes(host)) ?? [];
-  const network = `needs the network: it could not reach ${listHosts(needed)}. Have \`setup\` fetch what it needs, or add the host to allowed_hosts.`;
+  const network = `needs the network: it could not reach ${listHosts(needed)}. Have \`setup\` fetch what it needs, or add the host to allowed_hosts and reach it through HTTPS_PROXY.`;
   if (base?.ending === 'passed') return needed.length > 0 ? `failed, and ${network}` : undefined;
   const cause = needed.length > 0 ? `It ${network}` : 'The base may be broken, or the sandbox may be the cause.';
   const onBase = base?.ending === 'failed' ? 'fails' : 'does not finish';
