@@ -6,6 +6,8 @@ import { cut } from '../../base/text.ts';
 import { withoutSecretLines } from '../findings/secrets/credentials.ts';
 
 const STORED_CHARS = 3400;
+/** A flood of short lines would otherwise take hundreds of megabytes to rank. */
+const MOST_LINES = 100_000;
 const GAP = '…';
 
 /** How test runners and compilers begin the report of a failure. Many give it where it happens, and not again at the end. */
@@ -45,6 +47,7 @@ export function excerptLog(log: string, room: number): string {
   if (log.length <= room) return log;
   const lines = log
     .split('\n')
+    .slice(-MOST_LINES)
     .map((line) => cut(line, Math.floor(room / 10)))
     .filter((line) => FAILURE.test(line) || !FILLER.test(line));
   const ranked = rankLines(lines).flatMap((rank, at) => (rank < room ? { rank, at } : []));
