@@ -1,20 +1,17 @@
-import type { Node } from 'web-tree-sitter';
 import { LIMITS } from '../../base/limits.ts';
 import { bySeverity } from '../findings/order.ts';
-import { isBlocking, type Severity } from '../findings/result.ts';
+import { isBlocking } from '../findings/result.ts';
 import { type Syntax, withSyntax } from './engine.ts';
-import { type Step, TooTangled, Tracer } from './flow.ts';
+import { TooTangled } from './flow/ancestry.ts';
+import type { Step } from './flow/step.ts';
+import { Tracer } from './flow/tracer.ts';
 import { findLanguage } from './languages.ts';
-import { type Call, compact, nameOf, Outline } from './outline.ts';
-import { type Flow, type Hit, type Lines, loadLanguage, type Sink } from './rules.ts';
+import { compact, linesOf, nameOf, Outline } from './outline.ts';
+import { type Flow, type Hit, type Lines, loadLanguage } from './rules.ts';
+import { assessSink, isCalledOn, pickArguments, type RuleSink, wayOf } from './sinks.ts';
 import { isTestFile } from './test-files.ts';
 
 const QUOTE_CHARS = 300;
-const READ_CHARS = 2000;
-
-type RuleSink = Sink & { rule: string };
-/** `origins` are where the values that make it this severe come from. */
-type Danger = { severity: Severity; evidence: string; origins: Step[] };
 
 /** Runs the rules of a file's language. `covered` is false if there are none, or if part of it could not be read. */
 export async function scanCode(
@@ -31,7 +28,7 @@ export async function scanCode(
   const mayRenameSink = flow.modules?.test(code);
   const sinks = Object.entries(rules)
     .flatMap(([rule, sinks]) => sinks.map((sink) => ({ ...sink, rule })))
-    .filter((sink) => [sink.file, sink.with, sink.through].every((pattern) => pattern?.test(code) ?? true))
+    .filter((sink) => [sink.file, sink.with, sink.on, ...wayOf(sink)].every((pattern) => pattern?.test(code) ?? true))
     .filter((sink) => !sink.unlessFile?.test(code))
     .filter((sink) => (mayRenameSink && !sink.shape) || (sink.name?.mentioned.test(code) ?? true));
   if (sinks.length === 0) return { hits: [], covered: true };
@@ -63,6 +60,7 @@ function* findHits(syntax: Syntax, flow: Flow, sinks: RuleSink[]): Generator<Hit
       const spellings = outline.spellingsOf(name);
       for (const sink of sinks) {
         if (sink.shape !== shape || !spellings.some((spelling) => sink.name?.whole.test(spelling) ?? true)) continue;
+        if (sink.on && !('args' in place && isCalledOn(place, sink.on, tracer))) continue;
         const danger = assessSink(sink, node, 'args' in place ? pickArguments(place, sink) : [place.value], tracer);
         if (!danger) continue;
 
@@ -75,47 +73,6 @@ function* findHits(syntax: Syntax, flow: Flow, sinks: RuleSink[]): Generator<Hit
     }
   }
 }
-
-function pickArguments({ args, receiver }: Call, { argument }: Sink): Node[] {
-  if (argument === 'any') return args;
-  const picked = { first: args[0], second: args[1], third: args[2], last: args.at(-1), receiver }[argument];
-  return picked ? [picked] : [];
-}
-
-function assessSink(sink: Sink, node: Node, values: Node[], tracer: Tracer): Danger | undefined {
-  const textOf = (node: Node) => compact(node.text.slice(0, READ_CHARS));
-  const code = textOf(node);
-  if (sink.with?.test(code) === false || sink.unless?.test(code)) return undefined;
-
-  const { request, parameter, built, always } = sink.severity;
-  const trails = request ? values.map((value) => tracer.trace(value)) : [];
-  const origins = trails
-    .filter((steps) => steps.some((step) => sink.through?.test(textOf(step.node)) ?? true))
-    .flatMap((steps) => steps.filter((step) => step.origin && !(sink.leading && step.prefixed)));
-
-  const dangersOf = (severity: Severity | undefined, what: string, wanted: (step: Step) => unknown): Danger[] =>
-    origins.filter(wanted).flatMap((origin) => {
-      if (!severity) return [];
-      const evidence = `${what} on line ${linesOf(origin.node).line} reaches it.`;
-      if (!origin.checked) return { severity, evidence, origins: [origin] };
-      const caution = 'A condition tests it first: make sure that it is enough.';
-      return { severity: 'medium', evidence: `${evidence} ${caution}`, origins: [origin] };
-    });
-  const isBuiltHere = (step: Step) => step.built && !step.inCaller;
-
-  const dangers = [
-    ...dangersOf(request, 'Request input', (step) => step.origin === 'request'),
-    ...dangersOf(parameter, 'A function parameter', (step) => step.origin === 'parameter' && isBuiltHere(step)),
-    ...dangersOf(built, 'A value of unknown origin', isBuiltHere),
-    ...(always ? [{ severity: always, evidence: '', origins: [] }] : []),
-  ].sort(bySeverity);
-  const [worst] = dangers;
-  // Several values can reach one sink, and its flow holds each that is as dangerous as the worst.
-  const asSevere = dangers.filter(({ severity }) => severity === worst?.severity);
-  return worst && { ...worst, origins: asSevere.flatMap(({ origins }) => origins) };
-}
-
-const linesOf = (node: Node): Lines => ({ line: node.startPosition.row + 1, endLine: node.endPosition.row + 1 });
 
 /** The lines from an origin to the sink. The lines between a helper and its caller are left out. */
 function stretchesFrom(origin: Step): Lines[] {

@@ -5,7 +5,7 @@ import * as astGrep from '@ast-grep/wasm/wasm_bg.js';
 import { type Node, Parser, type Tree } from 'web-tree-sitter';
 import { wasmPath } from './assets.ts';
 
-export type Match = { node: Node; name: Node; value: Node; module?: Node };
+export type Match = { node: Node; name: Node; value: Node; module?: Node; key?: Node };
 
 export interface Syntax {
   root: Node;
@@ -71,12 +71,12 @@ export async function withSyntax<T>(grammar: string, text: string, read: (syntax
     return rootNode.namedDescendantForIndex(start.index, end.index) ?? rootNode;
   };
   const toMatch = (found: SgNode): Match => {
-    const [call, name, value, module] = ['CALL', 'NAME', 'VALUE', 'MODULE'].map((variable) => {
+    const [call, name, value, module, key] = ['CALL', 'NAME', 'VALUE', 'MODULE', 'KEY'].map((variable) => {
       const captured = found.getMatch(variable);
       return captured && toTreeNode(captured);
     });
     const node = toTreeNode(found);
-    return { node: call ?? node, name: name ?? node, value: value ?? node, module };
+    return { node: call ?? node, name: name ?? node, value: value ?? node, module, key };
   };
 
   try {

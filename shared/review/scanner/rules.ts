@@ -24,9 +24,13 @@ const Sink = z.strictObject({
   with: Text.optional(),
   unless: Text.optional(),
   through: Text.optional(),
+  viaShell: z.boolean().optional(),
+  unlessValue: Text.optional(),
+  on: Text.optional(),
   file: Text.optional(),
   unlessFile: Text.optional(),
   leading: z.boolean().optional(),
+  joined: z.boolean().optional(),
   severity: z.partialRecord(z.enum(['request', 'parameter', 'built', 'always']), Severity),
 });
 export type Sink = z.infer<typeof Sink>;
@@ -36,11 +40,16 @@ const Flow = z.strictObject({
   calls: z.array(z.string()),
   imports: AstGrepRule.optional(),
   modules: Text.optional(),
+  packages: Choices.transform((source) => new RegExp(`^(?:${source})`)).optional(),
   passes: z.record(z.string(), z.array(z.string())),
   builds: z.array(z.string()),
-  keeps: Name,
+  collections: z.array(z.string()),
+  keeps: Name.optional(),
   carries: Name,
+  gathers: Name.optional(),
   formats: Name,
+  maps: Name.optional(),
+  spreads: Name.optional(),
   cleans: Name,
   cleanArguments: Text.optional(),
   cleanCode: Text.optional(),
@@ -48,11 +57,16 @@ const Flow = z.strictObject({
   destructures: z.array(z.string()),
   functions: z.array(z.string()),
   blocks: z.array(z.string()),
-  bindings: z.partialRecord(z.enum(['request', 'parameter', 'object', 'number', 'assign', 'append']), AstGrepRule),
+  loops: z.array(z.string()),
+  bindings: z.partialRecord(
+    z.enum(['request', 'parameter', 'object', 'number', 'assign', 'append', 'store']),
+    AstGrepRule,
+  ),
   conditions: AstGrepRule,
   checks: Choices,
 });
 export type Flow = z.infer<typeof Flow>;
+export type NameList = 'sources' | 'cleans' | 'keeps' | 'carries' | 'gathers' | 'formats' | 'maps' | 'spreads';
 
 const Language = z.strictObject({ shared: z.unknown(), flow: Flow, rules: z.record(z.string(), z.array(Sink)) });
 

@@ -1,7 +1,7 @@
 # CGI and CI scripts, for sh and Bash. Input is what a visitor or a pull request's author wrote.
 # README.md describes the format.
 shared:
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &assignment {
       kind: variable_assignment,
@@ -26,10 +26,8 @@ flow:
     subscript: [name]
     command_substitution: []
     pipeline: []
-    array: []
   builds: [string, concatenation, heredoc_body]
-  # A command has no object to hand on, so this matches nothing.
-  keeps: (?!)
+  collections: [array]
   carries: "url_?decode"
   formats: "echo|printf"
   cleans: "basename"
@@ -39,6 +37,7 @@ flow:
   # A variable is global unless it is declared local.
   functions: []
   blocks: [if_statement, case_item, do_group, list, function_definition]
+  loops: [for_statement, c_style_for_statement, while_statement]
   bindings:
     request:
       any:

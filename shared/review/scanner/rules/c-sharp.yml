@@ -1,7 +1,7 @@
 # ASP.NET Core, MVC and Web Forms. README.md describes the format.
 shared:
   - &sides [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
   - &named { has: { field: name, pattern: $NAME } }
@@ -14,6 +14,7 @@ flow:
   calls: [invocation_expression, object_creation_expression, implicit_object_creation_expression]
   modules: 'using \w+ ?='
   imports: { kind: using_directive, all: [*named, { has: { kind: qualified_name, pattern: $VALUE } }] }
+  packages: 'System\.((IO|Text|Net|Web|Linq)\.)?'
   passes:
     argument: [last]
     member_access_expression: [expression]
@@ -27,16 +28,21 @@ flow:
     parenthesized_expression: []
     await_expression: []
     arrow_expression_clause: []
+    array_creation_expression: [last]
+    implicit_array_creation_expression: [last]
   builds: [binary_expression +, interpolated_string_expression]
-  keeps: '\.(Trim\w*|To(Lower|Upper)\w*|ToString|Substring|Split|Replace|First(OrDefault)?|Get|Append\w*|ReadToEnd(Async)?|OpenReadStream)'
-  carries: 'StringBuilder|Uri|(String|Stream)Reader|MemoryStream|Convert\.(ToString|FromBase64String)|\.(UrlDecode|GetString|GetBytes|GetFullPath|MapPath)'
+  collections: [initializer_expression, element_binding_expression, collection_expression]
+  keeps: '\.(Trim\w*|To(Lower|Upper)\w*|ToString|Substring|Split|Replace|(First|Last|Single|GetValue)(OrDefault)?|To(List|Array)|Where|Distinct|Get|Append\w*|ReadToEnd(Async)?|OpenReadStream)'
+  carries: 'StringBuilder|Uri|(String|Stream)Reader|MemoryStream|Convert\.(ToString|FromBase64String)|\.((Url|Html)Decode|UnescapeDataString|GetString|GetBytes|GetFullPath|MapPath)'
   formats: '[sS]tring\.(Format|Concat|Join)|\.?Path\.(Combine|Join)|\.(Append\w*|Add)'
+  maps: '\.Select'
   cleans: '(int|long|Guid|decimal)\.Parse|Convert\.To(Int|Dec|Dou|Boo)\w+|nameof|\.?\w*(Encode|Escape|Sanitize|Quote)\w*|\.(GetFileName\w*|GetExtension)'
   cleanCode: '^Regex\.Replace\([^,]*, @?"(\[\^|\\+[WD])|^[\w.]+\.(Count|Length)$'
   variables: [identifier, member_access_expression]
   destructures: []
   functions: [method_declaration, constructor_declaration, local_function_statement, lambda_expression]
-  blocks: [block, if_statement, switch_section]
+  blocks: [block, if_statement, switch_section, lambda_expression]
+  loops: [for_statement, foreach_statement, while_statement, do_statement]
   bindings:
     request:
       kind: parameter
@@ -67,6 +73,13 @@ flow:
         - { kind: variable_declarator, all: [*named, { has: { nthChild: 2, pattern: $VALUE } }] }
         - { kind: foreach_statement, all: *sides }
         - { kind: assignment_expression, all: *sides, has: { field: operator, regex: ^=$ } }
+        # The parameter in `items.ForEach(item => …)`.
+        - kind: lambda_expression
+          has: { field: parameters, kind: implicit_parameter, pattern: $NAME }
+          inside:
+            inside:
+              kind: argument_list
+              follows: { regex: '\.(ForEach|Select)$', has: { field: expression, pattern: $VALUE } }
     append:
       any:
         - { kind: assignment_expression, all: *sides, has: { field: operator, regex: '^\+=$' } }
@@ -76,6 +89,27 @@ flow:
           all:
             - has: { field: function, regex: '\.(Append[A-Za-z]*|Add)$' }
             - has: { stopBy: end, kind: identifier, pattern: $NAME }
+        - kind: invocation_expression
+          all:
+            - has:
+                {
+                  field: function,
+                  regex: '\.(Insert|AddRange|Push|Enqueue)$',
+                  has: { field: expression, pattern: $NAME },
+                }
+            - has: { field: arguments, has: { nthChild: { position: 1, reverse: true }, pattern: $VALUE } }
+    store:
+      kind: assignment_expression
+      all:
+        - has:
+            field: left
+            kind: element_access_expression
+            all:
+              [
+                { has: { field: expression, pattern: $NAME } },
+                { has: { field: subscript, has: { nthChild: 1, pattern: $KEY } } },
+              ]
+        - has: { field: right, pattern: $VALUE }
   conditions:
     any: [{ kind: if_statement }, { kind: conditional_expression }]
     has: { field: condition, pattern: $VALUE }
@@ -92,6 +126,7 @@ rules:
       with: &shell '["/]((ba|z)?sh|cmd|powershell|pwsh)(\.exe)?"'
       severity: *injection
     - { shape: *setting, name: '\.?Arguments', file: *shell, severity: *injection }
+    - { name: '\.ArgumentList\.Add', file: *shell, severity: { request: critical } }
     # With no shell, a value can still add arguments of its own.
     - { shape: *setting, name: '\.?Arguments', file: Process, severity: { request: high } }
 
@@ -112,8 +147,9 @@ rules:
     - { name: '\.?Response\.WriteAsync', through: *html, severity: { request: high } }
 
   path-traversal:
-    - name: '\.?(File|Directory)\.(Read\w+|Write\w+|Append\w+|Open\w*|Create|Delete|Copy|Move|GetFiles)|FileStream|PhysicalFile|\.(SaveAs|TransmitFile|WriteFile)'
+    - name: '\.?(File|Directory)\.(Read\w+|Write\w+|Append\w+|Open\w*|Create(Directory)?|Delete|Copy|Move|GetFiles)|FileStream|PhysicalFile|\.(SaveAs|TransmitFile|WriteFile)'
       severity: { request: high }
+    - { name: '\.?(File|Directory)\.Exists', joined: true, severity: { request: high } }
 
   open-redirect:
     - { name: '\.?Redirect(Permanent)?', unless: "RawUrl|referr?er", leading: true, severity: { request: high } }

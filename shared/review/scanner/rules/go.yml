@@ -8,7 +8,7 @@ shared:
           kind: keyed_element,
           all: [{ has: { nthChild: 1, pattern: $NAME } }, { has: { nthChild: 2, pattern: $VALUE } }],
         }
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w%"`]'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w%"`]'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
 
@@ -31,16 +31,23 @@ flow:
     parenthesized_expression: []
     expression_list: []
     literal_element: []
+    composite_literal: [body]
+    variadic_argument: []
+    unary_expression &: []
+    unary_expression *: []
   builds: [binary_expression +]
-  keeps: '\.(Get|Query|String)'
-  carries: 'string|strings\.(Trim\w{0,6}|ToLower|ToUpper|Replace(All)?|Split|Join|NewReader)|url\.(Query|Path)Unescape|(io|ioutil)\.ReadAll|(file)?path\.Clean|bytes\.NewReader'
+  collections: [literal_value, argument_list]
+  keeps: '\.(Get|Query|String|Bytes|Values)'
+  carries: 'string|strings\.(Trim\w{0,6}|ToLower|ToUpper|Replace(All)?|Split\w*|Fields|Cut\w*|Join|NewReader)|url\.(Query|Path)Unescape|(io|ioutil)\.ReadAll|(file)?path\.Clean|bytes\.New(Reader|Buffer\w*)|\.DecodeString|html\.UnescapeString'
+  gathers: 'append|slices\.Concat|cmp\.Or'
   formats: 'fmt\.Sprint(f|ln)?|(file)?path\.Join'
   cleans: 'len|int(64)?|strconv\.\w{1,12}|\.(EscapeString|HTMLEscapeString|QueryEscape|PathEscape|QuoteIdentifier|QuoteLiteral|Base|Sanitize)'
   cleanArguments: '^\(\s*"[^%"]*(%d[^%"]*)+",'
   variables: [identifier, selector_expression]
   destructures: [expression_list]
   functions: [function_declaration, method_declaration, func_literal]
-  blocks: [block, expression_case]
+  blocks: [block, expression_case, default_case]
+  loops: [for_statement]
   bindings:
     # c.BindJSON(&input) and json.NewDecoder(r.Body).Decode(&input)
     request:
@@ -65,6 +72,22 @@ flow:
       any:
         - { kind: assignment_statement, all: *sides, has: { field: operator, regex: '^\+=$' } }
         - pattern: { context: "func f() { _ = $NAME.WriteString($VALUE) }", selector: call_expression }
+        # fmt.Fprintf(&text, …)
+        - kind: argument_list
+          pattern: $VALUE
+          follows: { regex: '^fmt\.Fprint(f|ln)?$' }
+          has: { nthChild: 1, kind: unary_expression, has: { field: operand, pattern: $NAME } }
+    store:
+      kind: assignment_statement
+      all:
+        - has:
+            field: left
+            has:
+              {
+                kind: index_expression,
+                all: [{ has: { field: operand, pattern: $NAME } }, { has: { field: index, pattern: $KEY } }],
+              }
+        - has: { field: right, pattern: $VALUE }
   conditions: { kind: if_statement, has: { field: condition, pattern: $VALUE } }
   checks:
     - '(MatchString|HasPrefix|slices\.Contains|\bis[a-z]+|valid\w*|allowed\w*)\(.{0,100}$VALUE'
@@ -75,10 +98,12 @@ rules:
   command-injection:
     - argument: any
       name: 'exec\.Command(Context)?'
-      with: '["/]((ba|z)?sh|cmd(\.exe)?|powershell)", "(-c|/c|-Command)"'
+      viaShell: true
       severity: *injection
     - name: 'exec\.Command'
       severity: { request: critical }
+    # Whoever names a variable of the environment can set LD_PRELOAD or BASH_ENV.
+    - { shape: *setting, name: '\.Env', file: 'exec\.Command', leading: true, severity: { request: high } }
 
   sql-injection:
     - name: '\.(Query|QueryRow|Queryx|QueryRowx|Exec|MustExec|Prepare|Raw)'
@@ -101,7 +126,8 @@ rules:
       severity: *injection
 
   template-injection:
-    - name: 'template\.New\([^()]{0,80}\)\.Parse'
+    - name: '\.Parse'
+      on: '\btemplate\.New\('
       severity: { request: critical }
 
   cross-site-scripting:
@@ -118,13 +144,14 @@ rules:
       severity: { request: high }
 
   path-traversal:
-    - name: '(os|ioutil)\.(Open|OpenFile|Create|ReadFile|WriteFile|ReadDir|Remove|RemoveAll)|c\.(File|FileAttachment|Attachment)'
+    - name: '(os|ioutil)\.(Open|OpenFile|Create|ReadFile|WriteFile|ReadDir|Remove|RemoveAll|Rename|Mkdir|MkdirAll)|c\.(File|FileAttachment|Attachment)'
       severity: { request: high }
     # ServeFile itself refuses `..` in the request's own path.
     - argument: third
       name: 'http\.ServeFile'
       unless: 'URL\.Path'
       severity: { request: high }
+    - { name: 'os\.Stat', joined: true, severity: { request: high } }
 
   open-redirect:
     - argument: any

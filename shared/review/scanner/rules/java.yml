@@ -1,7 +1,7 @@
 # Servlets, Spring and JAX-RS. README.md describes the format.
 shared:
   - &sides [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
   - &named { has: { field: name, pattern: $NAME } }
@@ -17,30 +17,40 @@ shared:
 
 flow:
   sources:
-    - '\.?(req|\w*[rR]equest)(\(\))?\.get(Parameter(Values|Map|Names)?|Headers?|QueryString|Cookies|InputStream|Reader|Parts?|PathInfo|RequestUR[IL])'
-    - '\.get(OriginalFilename|Parameter(Values|Map)?)'
+    - '\.?(req|\w*[rR]equest)(\(\))?\.get(Parameter(Values|Map|Names)?|Header(s|Names)?|QueryString|Cookies|InputStream|Reader|Parts?|PathInfo|RequestUR[IL])'
+    - '\.get(OriginalFilename|SubmittedFileName|Parameter(Values|Map)?)'
   calls: [method_invocation, object_creation_expression]
   modules: "import static java"
   imports: { kind: scoped_identifier, all: [*named], inside: { kind: import_declaration, regex: ^import static } }
+  packages: '([a-z]\w*\.){2,}(?=[A-Z])'
   passes:
     field_access: [object]
     array_access: [array]
     cast_expression: [value]
     ternary_expression: [consequence, alternative]
     array_creation_expression: [value]
-    array_initializer: []
+    assignment_expression =: [right]
     parenthesized_expression: []
   builds: [binary_expression +]
+  collections: [array_initializer]
   # A getter or a record's accessor can have any name.
   keeps: '\.\w+'
-  carries: '(java\.\w+\.)?(String|StringBuilder|StringBuffer|StringReader|URL|URI|ByteArrayInputStream|BufferedReader|InputStreamReader)|InputSource|String\.valueOf|URI\.create|\.decode|Optional\.of(Nullable)?|StringUtils\.(trim\w*|cleanPath)'
-  formats: '(String|MessageFormat)\.(format|join)|\.(formatted|concat|append|add|resolve)|Paths\.get|Path\.of|(java\.io\.)?File|List\.of|Arrays\.asList'
-  cleans: '(Integer|Long|Double|Boolean|UUID)\.\w+|\.?\w*([eE]scape|[sS]anitize|[eE]ncode|[qQ]uote)\w*|Encode\.\w+|FilenameUtils\.getName|\.(getFileName|size|length|ordinal)'
+  carries:
+    - "String(Builder|Buffer|Reader|Tokenizer)?|URL|ByteArrayInputStream|BufferedReader|InputStreamReader|InputSource|Scanner"
+    - '(Array|Linked)List|(Hash|Tree)(Set|Map)|Collections\.(list|singleton\w*|unmodifiable\w+)|Arrays\.(stream|copyOf\w*|toString)'
+    - 'String\.valueOf|URI\.create|\.(decode\w*|\w*[uU]nescape\w*)|Optional\.of(Nullable)?|Objects\.(requireNonNull|toString)'
+    - 'StringUtils\.(trim\w*|strip\w*|cleanPath|default\w+|substring\w*|(lower|upper)Case)|IOUtils\.toString'
+  gathers: '(List|Set|Stream)\.of|Arrays\.asList|URI|Objects\.requireNonNullElse|\.orElse'
+  formats: '(String|MessageFormat)\.(format|join)|\.(formatted|concat|append|add|resolve)|Paths\.get|Path\.of|File'
+  maps: '\.map'
+  spreads: '\.values'
+  cleans: '(Integer|Long|Double|Boolean|UUID)\.\w+|\.?\w*((?<![uU]n)[eE]scape|[sS]anitize|[eE]ncode|[qQ]uote)\w*|Encode\.\w+|FilenameUtils\.getName|\.(getFileName|size|length|ordinal)'
   cleanCode: '\.replaceAll\("(\[\^|\\\\[WD])[^"]*", "_?"\)$|^new File\([^,]*\)\.getName\(\)$'
   variables: [identifier, field_access]
   destructures: []
   functions: [method_declaration, constructor_declaration]
-  blocks: [block, if_statement, switch_block_statement_group]
+  blocks: [block, if_statement, switch_block_statement_group, switch_rule, lambda_expression]
+  loops: [for_statement, enhanced_for_statement, while_statement, do_statement]
   bindings:
     request:
       kind: formal_parameter
@@ -61,6 +71,16 @@ flow:
         - any: [{ kind: variable_declarator }, { kind: resource }, { kind: enhanced_for_statement }]
           all: [*named, { has: { field: value, pattern: $VALUE } }]
         - { kind: assignment_expression, all: *sides, has: { field: operator, regex: ^=$ } }
+        - kind: lambda_expression
+          has: { field: parameters, kind: identifier, pattern: $NAME }
+          inside:
+            inside:
+              kind: method_invocation
+              all:
+                [
+                  { has: { field: name, regex: ^(forEach|map|ifPresent)$ } },
+                  { has: { field: object, pattern: $VALUE } },
+                ]
     append:
       any:
         - { kind: assignment_expression, all: *sides, has: { field: operator, regex: '^\+=$' } }
@@ -72,6 +92,26 @@ flow:
               { has: { field: name, regex: ^(append|add)$ } },
               { has: { stopBy: end, kind: identifier, pattern: $NAME } },
             ]
+        - kind: method_invocation
+          all:
+            - has: { field: name, regex: ^(insert|addAll|addFirst|addLast|push|offer)$ }
+            - has: { field: object, pattern: $NAME }
+            - has: { field: arguments, has: { nthChild: { position: 1, reverse: true }, pattern: $VALUE } }
+    store:
+      any:
+        - kind: method_invocation
+          all:
+            - has: { field: name, regex: ^(put|putIfAbsent|setProperty)$ }
+            - has: { field: object, pattern: $NAME }
+            - has:
+                {
+                  field: arguments,
+                  all: [{ has: { nthChild: 1, pattern: $KEY } }, { has: { nthChild: 2, pattern: $VALUE } }],
+                }
+        - kind: assignment_expression
+          all:
+            - has: { field: left, kind: array_access, has: { field: array, pattern: $NAME } }
+            - has: { field: right, pattern: $VALUE }
   conditions:
     any: [{ kind: if_statement }, { kind: ternary_expression }]
     has: { field: condition, pattern: $VALUE }
@@ -82,14 +122,15 @@ flow:
 
 rules:
   command-injection:
-    - name: '\.?(getRuntime\(\)|runtime|rt)\.exec'
-      unless: 'exec\(new String'
+    # An array is a program and its arguments, and needs a shell to be dangerous.
+    - name: '\.exec'
+      on: &runtime 'Runtime\b|\brt\b'
+      unlessValue: '^(new String ?\[\] ?)?\{|\.toArray\('
       severity: *injection
-    - argument: any
-      name: &start 'ProcessBuilder|\.(command|exec)'
-      with: &shell '["/]((ba|z)?sh|cmd(\.exe)?|powershell)", ?"(-c|/c|-Command)"'
-      severity: *injection
-    - { name: *start, through: *shell, severity: *injection }
+    - { argument: any, name: 'ProcessBuilder|\.command', viaShell: true, severity: *injection }
+    - { name: '\.exec', viaShell: true, severity: *injection }
+    # Whoever names a variable of the environment can set LD_PRELOAD or BASH_ENV.
+    - { argument: second, name: '\.exec', on: *runtime, leading: true, severity: { request: high } }
 
   sql-injection:
     - name: '\.(execute(Query|Update|LargeUpdate)?|addBatch|prepare(Statement|Call)|query(For\w+)?|update|batchUpdate|sql)'
@@ -97,7 +138,7 @@ rules:
       severity: *injection
     - name: '\.create(Native|SQL)?Query'
       severity: *injection
-    - name: '\.(executeQuery|executeUpdate|prepareStatement)|\.?jdbc\w*\.(query\w*|update|execute)'
+    - name: '\.(executeQuery|execute(Large)?Update|prepare(Statement|Call))|\.?jdbc\w*\.(query\w*|update|execute)'
       severity: { request: critical }
 
   code-injection:
@@ -105,7 +146,9 @@ rules:
       severity: { request: critical }
 
   cross-site-scripting:
-    - name: '\.getWriter\(\)\.(print(ln)?|write|append)'
+    - argument: any
+      name: '\.(print(ln|f)?|format|write|append)'
+      on: '\.getWriter\(\)'
       unlessFile: "application/json|text/plain"
       severity: { request: high }
     - argument: any
@@ -116,9 +159,15 @@ rules:
 
   path-traversal:
     - name:
-        - '(java\.io\.)?(File(InputStream|OutputStream|Reader|Writer)|RandomAccessFile)|FileSystemResource|UrlResource'
-        - 'Files\.(read\w+|write\w*|delete\w*|lines|new\w+|list)|FileUtils\.(read|write|delete)\w+|\.transferTo'
+        - "File(InputStream|OutputStream|Reader|Writer)|RandomAccessFile|FileSystemResource|UrlResource"
+        - 'Files\.(read\w+|write\w*|delete\w*|lines|new\w+|list|walk|create(File|Director\w+)|copy|move)|FileUtils\.(read|write|delete)\w+|\.transferTo'
       severity: { request: high }
+    - argument: receiver
+      name: '\.(delete|createNewFile|mkdirs?|list(Files)?|renameTo)'
+      through: &file '\bFile\(|\.toFile\('
+      severity: { request: high }
+    - { argument: receiver, name: '\.exists', through: *file, joined: true, severity: { request: high } }
+    - { name: 'Files\.exists', joined: true, severity: { request: high } }
     - { argument: second, name: 'Files\.(copy|move)', severity: { request: high } }
 
   open-redirect:
@@ -137,7 +186,7 @@ rules:
     - { argument: receiver, name: '\.open(Stream|Connection)', leading: true, severity: { request: high } }
 
   unsafe-deserialization:
-    - name: '(java\.\w+\.)?(ObjectInputStream|XMLDecoder)|SerializationUtils\.deserialize|\.fromXML'
+    - name: 'ObjectInputStream|XMLDecoder|SerializationUtils\.deserialize|\.fromXML'
       severity: { request: critical }
 
   xml-external-entities:

@@ -17,7 +17,7 @@ shared:
     inside:
       kind: object
       all: [{ inside: { kind: arguments, inside: *callee } }, { nthChild: *first }]
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w$"''`]'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w$"''`]'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
 
@@ -76,14 +76,18 @@ flow:
     satisfies_expression: []
     non_null_expression: []
     spread_element: []
-    array: []
+    assignment_expression: [right]
   builds: [binary_expression +, template_string]
-  keeps: '\.(trim(Start|End)?|to(Lower|Upper)Case|toString|slice|substr(ing)?|split|join|concat|replace(All)?|get(All)?|at|pop|shift|filter)'
-  carries: 'String|decodeURI(Component)?|unescape|atob|Buffer\.from|JSON\.parse|URL|URLSearchParams|(url|qs|querystring)\.parse|path\.normalize'
+  collections: [array, object, arguments]
+  keeps: '\.(trim(Start|End)?|to(Lower|Upper)Case|toString|slice|substr(ing)?|split|join|concat|replace(All)?|get(All)?|at|pop|shift|filter|find|flat|sort|reverse|values|pad(Start|End)|normalize)'
+  carries: 'String|decodeURI(Component)?|unescape|atob|Buffer\.from|JSON\.parse|URL|URLSearchParams|(url|qs|querystring)\.parse|path\.normalize|Array\.from|Set|structuredClone'
+  gathers: 'Array\.of|Object\.(assign|freeze|values)'
   formats: '(path\.)?(join|resolve)|\.concat|(util\.)?format|sprintf'
+  maps: '\.(map|flatMap)'
+  spreads: '\.values'
   cleans: 'Number|parseInt|parseFloat|Boolean|encodeURIComponent|\.?(escape|sanitize|quote)\w{0,20}|\.(map|fill|repeat|toFixed)|\.?basename'
   cleanArguments: '^\(\s*/(\[\^|\\[WD])'
-  variables: [identifier, shorthand_property_identifier, member_expression]
+  variables: [identifier, shorthand_property_identifier, shorthand_property_identifier_pattern, member_expression]
   destructures:
     - object_pattern
     - array_pattern
@@ -97,7 +101,8 @@ flow:
     - arrow_function
     - method_definition
     - generator_function_declaration
-  blocks: [statement_block, arrow_function, switch_case, if_statement]
+  blocks: [statement_block, arrow_function, switch_case, switch_default, if_statement]
+  loops: [for_statement, for_in_statement, while_statement, do_statement]
   bindings:
     request:
       any:
@@ -129,8 +134,31 @@ flow:
           all: [{ has: { field: name, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }]
         - any: [{ kind: assignment_expression }, { kind: for_in_statement }]
           all: [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
+        # The first parameter in `items.forEach((item) => …)`.
+        - any: [{ kind: arrow_function }, { kind: function_expression }]
+          has:
+            any:
+              - { kind: identifier, pattern: $NAME, precedes: { regex: ^=>$ } }
+              - kind: formal_parameters
+                has: { nthChild: 1, any: [{ has: { field: pattern, pattern: $NAME } }, { pattern: $NAME }] }
+          inside:
+            kind: arguments
+            follows:
+              kind: member_expression
+              all:
+                [
+                  { has: { field: property, regex: ^(forEach|map|flatMap)$ } },
+                  { has: { field: object, pattern: $VALUE } },
+                ]
     append:
-      any: [{ pattern: $NAME += $VALUE }, { pattern: $NAME.push($VALUE) }]
+      any:
+        - pattern: $NAME += $VALUE
+        - kind: call_expression
+          all:
+            - has: { field: function, regex: '\.(push|unshift|add)$', has: { field: object, pattern: $NAME } }
+            - has: { field: arguments, pattern: $VALUE }
+    store:
+      any: [{ pattern: "$NAME[$KEY] = $VALUE" }, { pattern: "$NAME.set($KEY, $VALUE)" }]
   conditions:
     any: [{ kind: if_statement }, { kind: ternary_expression }]
     has: { field: condition, pattern: $VALUE }
@@ -154,8 +182,20 @@ rules:
       severity: *injection
     - argument: last
       name: '\.?(spawn|execFile|execa)(Sync)?'
-      with: 'shell: true|[''"/](ba|z)?sh[''"], \[[''"]-c'
+      with: "shell: true"
       severity: { request: critical }
+    - argument: any
+      name: '\.?(spawn|execFile|execa)(Sync)?'
+      viaShell: true
+      severity: { request: critical }
+    # Whoever names a variable of the environment can set LD_PRELOAD or NODE_OPTIONS.
+    - shape:
+        kind: pair
+        all: [{ has: { field: key, regex: ^env$ } }, { has: { field: value, pattern: $VALUE } }]
+        inside: { inside: { kind: arguments, inside: *callee } }
+      name: '\.?(spawn|fork|exec|execFile|execa)(Sync)?'
+      with: '\benv:'
+      severity: { request: high }
 
   sql-injection:
     - name: '\.?(query|execute)|\.(exec|run|all|get|each|prepare|raw|unsafe|any|one|many|none|oneOrNone)'
@@ -222,11 +262,12 @@ rules:
 
   path-traversal:
     - name:
-        - '((fs|fsp|fse|fs\.promises)\.)?(readFile|writeFile|appendFile|readdir|unlink|create(Read|Write)Stream)(Sync)?'
-        - '(fs|fs\.promises)\.(rm|open)(Sync)?|(res|response)\.(sendFile|download)'
+        - '((fs|fsp|fse|fs\.promises)\.)?(readFile|writeFile|appendFile|readdir|unlink|mkdir|rmdir|copyFile|create(Read|Write)Stream)(Sync)?'
+        - '(fs|fs\.promises)\.(rm|open|rename)(Sync)?|(res|response)\.(sendFile|download)'
       # Multer names an upload itself.
       unless: '\broot\b ?[:}]|\bfile\.(path|filename)'
       severity: { request: high }
+    - { name: '(fs\.)?existsSync', joined: true, severity: { request: high } }
 
   open-redirect:
     - argument: last
@@ -240,6 +281,12 @@ rules:
       through: '\.(body|query|params|json)\b|searchParams'
       leading: true
       severity: { request: high }
+    - {
+        name: '\.(get|post|put|patch|delete|head)',
+        on: '\baxios\.create\(',
+        leading: true,
+        severity: { request: high },
+      }
 
   unsafe-deserialization:
     - name: '\.?unserialize|funcster\.deepDeserialize'

@@ -1,7 +1,7 @@
 # Plain PHP, Laravel and Symfony. Names have `.` for `->` and `::`. README.md describes the format.
 shared:
   - &sides [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
   - &operand { has: { nthChild: 1, pattern: $VALUE } }
@@ -36,17 +36,24 @@ flow:
     error_suppression_expression: []
     sequence_expression: []
     heredoc: [value]
+    array_element_initializer: []
+    variadic_unpacking: []
+    assignment_expression: [right]
   builds: [binary_expression ., encapsed_string, heredoc_body, shell_command_expression]
+  collections: [array_creation_expression]
   keeps: '\.(get|all|getString|toString|trim)'
-  carries: "[lr]?trim|strto(lower|upper)|ucfirst|substr|stripslashes|wp_unslash|(raw)?urldecode|(base64|json)_decode|strval|nl2br|realpath|(storage|public|base)_path"
+  carries: "[lr]?trim|strto(lower|upper)|ucfirst|substr|stripslashes|wp_unslash|(raw)?urldecode|(base64|json|html_entity|htmlspecialchars)_decode|array_(values|filter|unique|pop|shift|slice)|reset|end|strval|nl2br|realpath|(storage|public|base)_path"
+  gathers: array_merge
   formats: "v?sprintf|implode|join|explode|str_replace"
-  cleans: '(int|float|bool)val|absint|count|e|md5|sha1|basename|html(specialchars|entities)|(raw)?urlencode|json_encode|\.?\w*(escape|esc_|sanitize|quote)\w*|\.(prepare|integer|boolean|getInt)'
+  spreads: "vsprintf|implode|join"
+  cleans: '(int|float|bool)val|absint|count|e|md5|sha1|basename|html(specialchars|entities)|(raw)?urlencode|json_encode|\.?\w*((?<!un)escape|esc_|sanitize|quote)\w*|\.(prepare|integer|boolean|getInt)'
   cleanArguments: '^\(\s*[''"][/#~](\[\^|\\[WD])'
   cleanCode: '^\((int|integer|float|bool)\)|^\$wpdb\.\w+$|^\$_FILES.*\[.(tmp_name|size|error).\]$|^filter_input\(.*FILTER_(VALIDATE|SANITIZE)'
   variables: [variable_name, member_access_expression, subscript_expression]
   destructures: [list_literal, pair]
   functions: [function_definition, method_declaration, anonymous_function, arrow_function]
-  blocks: [compound_statement, if_statement, case_statement]
+  blocks: [compound_statement, if_statement, case_statement, default_statement]
+  loops: [for_statement, foreach_statement, while_statement, do_statement]
   bindings:
     request:
       any:
@@ -67,6 +74,22 @@ flow:
           all:
             - has: { field: left, regex: '\[\]$', has: { nthChild: 1, pattern: $NAME } }
             - has: { field: right, pattern: $VALUE }
+        - kind: function_call_expression
+          all:
+            - has: { field: function, regex: ^array_(push|unshift)$ }
+            - has:
+                {
+                  field: arguments,
+                  all: [{ has: { nthChild: 1, pattern: $NAME } }, { has: { nthChild: 2, pattern: $VALUE } }],
+                }
+    store:
+      kind: assignment_expression
+      all:
+        - has:
+            field: left
+            kind: subscript_expression
+            all: [{ has: { nthChild: 1, pattern: $NAME } }, { has: { nthChild: 2, pattern: $KEY } }]
+        - has: { field: right, pattern: $VALUE }
   conditions:
     any: [{ kind: if_statement }, { kind: else_if_clause }, { kind: conditional_expression }]
     has: { field: condition, pattern: $VALUE }
@@ -77,10 +100,14 @@ flow:
 
 rules:
   command-injection:
-    - {
-        name: 'exec|shell_exec|system|passthru|popen|proc_open|Process\.(fromShellCommandline|run)',
-        severity: *injection,
-      }
+    - { name: 'exec|shell_exec|system|passthru|popen|Process\.fromShellCommandline', severity: *injection }
+    # An array is a program and its arguments, and needs a shell to be dangerous.
+    - { name: &start 'proc_open|Process(\.run)?', unlessValue: '^(\[|array\()', severity: *injection }
+    - name: *start
+      viaShell: true
+      severity: *injection
+    # Whoever names a variable of the environment can set LD_PRELOAD or BASH_ENV.
+    - { name: putenv, leading: true, severity: { request: high } }
     - { shape: { kind: shell_command_expression }, file: '`[^`]{0,500}\$', severity: *injection }
 
   sql-injection:
@@ -121,9 +148,10 @@ rules:
     - { name: "Response|response|HtmlString", through: *html, severity: { request: high } }
 
   path-traversal:
-    - name: 'file(_get_contents|_put_contents)?|fopen|readfile|unlink|rmdir|scandir|BinaryFileResponse|response\(\)\.(download|file)|File\.(get|put|delete)'
+    - name: 'file(_get_contents|_put_contents)?|fopen|readfile|unlink|(mk|rm)dir|scandir|BinaryFileResponse|response\(\)\.(download|file)|File\.(get|put|delete)'
       severity: { request: high }
     - { argument: second, name: "move_uploaded_file|copy|rename", severity: { request: high } }
+    - { name: "file_exists", joined: true, severity: { request: high } }
 
   open-redirect:
     - name: header

@@ -25,7 +25,7 @@ shared:
               not: { regex: ': *(int|float|bool|UUID|Literal)|Depends\(' }
           - nthChild: 1
     not: { regex: ^(self|cls|request|handler)$ }
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{%"'']'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w{%"'']'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
 
@@ -51,7 +51,12 @@ flow:
     subscript: [value]
     interpolation: [expression]
     keyword_argument: [value]
-    pair: [value]
+    list_splat: []
+    dictionary_splat: []
+    list_comprehension: [body]
+    set_comprehension: [body]
+    generator_expression: [body]
+    named_expression: [value]
     conditional_expression: []
     boolean_operator or: []
     boolean_operator and: [right]
@@ -59,19 +64,19 @@ flow:
     parenthesized_expression: []
     expression_list: []
     await: []
-    tuple: []
-    list: []
-    dictionary: []
   builds: [binary_operator +, binary_operator %, string, concatenated_string]
-  keeps: '\.(get|getlist|getvalue|pop|[lr]?strip|lower|upper|title|[de][en]code|r?split|replace|format|join|read|resolve)'
-  carries: 'str|bytes|dict|Path|text|\.?(unquote(_plus)?|(urlsafe_)?b64decode|BytesIO|StringIO|dedent|urlparse)|json\.loads|os\.path\.(abspath|normpath|realpath)|urllib\.request\.Request'
-  formats: '\.(format|join)|re\.sub'
+  collections: [tuple, list, set, dictionary]
+  keeps: '\.(get|getlist|getvalue|pop|[lr]?strip|lower|upper|title|[de][en]code|r?split|replace|format|join|read|resolve|values|copy|splitlines|r?partition|remove(pre|suf)fix|capitalize|casefold)'
+  carries: 'str|bytes|dict|list|tuple|set|sorted|reversed|next|iter|shlex\.split|Path|text|\.?(unquote(_plus)?|unescape|(urlsafe_)?b64decode|BytesIO|StringIO|dedent|urlparse)|json\.loads|os\.path\.(abspath|normpath|realpath)|urllib\.request\.Request'
+  formats: '\.(format|format_map|join|joinpath)|re\.sub'
+  spreads: '\.(values|format_map)|binary_operator %|dictionary_splat'
   cleans: 'int|float|bool|len|\.?(escape|quote|quote_plus|secure_filename|basename|clean|UUID|Identifier)|(sql\.)?SQL\(.{1,180}\)\.format'
   cleanArguments: '^\(\s*r?[''"](\[\^|\\[WD])'
   variables: [identifier, attribute]
   destructures: [pattern_list, tuple_pattern]
   functions: [function_definition, lambda]
   blocks: [block]
+  loops: [for_statement, while_statement, list_comprehension, set_comprehension, generator_expression]
   bindings:
     request:
       any:
@@ -89,11 +94,20 @@ flow:
     parameter: *parameter
     assign:
       any:
-        - { any: [{ kind: assignment }, { kind: for_statement }], all: *sides }
+        - { any: [{ kind: assignment }, { kind: for_statement }, { kind: for_in_clause }], all: *sides }
         - kind: named_expression
           all: [{ has: { field: name, pattern: $NAME } }, { has: { field: value, pattern: $VALUE } }]
+        - kind: as_pattern
+          inside: { kind: with_item }
+          all: [{ has: { nthChild: 1, pattern: $VALUE } }, { has: { field: alias, pattern: $NAME } }]
     append:
-      any: [{ kind: augmented_assignment, all: *sides }, { pattern: $NAME.append($VALUE) }]
+      any:
+        - { kind: augmented_assignment, all: *sides }
+        - kind: call
+          all:
+            - has: { field: function, regex: '\.(append|extend|insert|add)$', has: { field: object, pattern: $NAME } }
+            - has: { field: arguments, has: { nthChild: { position: 1, reverse: true }, pattern: $VALUE } }
+    store: { pattern: "$NAME[$KEY] = $VALUE" }
   conditions:
     any: [{ kind: if_statement }, { kind: elif_clause }]
     has: { field: condition, pattern: $VALUE }
@@ -107,9 +121,18 @@ rules:
   command-injection:
     - name: '(os\.)?(system|popen)|((subprocess|commands)\.)?get(status)?output|\.?create_subprocess_shell|\.exec_command'
       severity: *injection
-    - name: '\.?(run|call|check_call|check_output|Popen)'
-      with: 'shell ?= ?True|[''"/](ba|z)?sh[''"], [''"]-c'
+    - name: &start '\.?(run|call|check_call|check_output|Popen)'
+      with: "shell ?= ?True"
       severity: *injection
+    - { name: *start, viaShell: true, severity: *injection }
+    # Whoever names a variable of the environment can set LD_PRELOAD or BASH_ENV.
+    - shape:
+        kind: keyword_argument
+        all: [{ has: { field: name, regex: ^env$ } }, { has: { field: value, pattern: $VALUE } }]
+        inside: { inside: { kind: call, has: { field: function, pattern: $NAME } } }
+      name: *start
+      with: '\benv ?='
+      severity: { request: high }
 
   sql-injection:
     - name: '\.(execute|executemany|executescript|exec_driver_sql|raw|query|fetch|fetchrow|fetch_all|read_sql(_query)?)|text|RawSQL'
@@ -152,8 +175,13 @@ rules:
       severity: { request: high }
 
   path-traversal:
-    - name: '(io\.|codecs\.)?open|\.?(send_file|FileResponse)|os\.(remove|unlink|listdir)|shutil\.rmtree'
+    - name: '(io\.|codecs\.)?open|\.?(send_file|FileResponse)|os\.(remove|unlink|listdir|rename|rmdir|mkdir|makedirs)|shutil\.(rmtree|copy\w*|move)'
       severity: { request: high }
+    - argument: receiver
+      name: '\.((read|write)_(text|bytes)|unlink|iterdir|mkdir)'
+      file: pathlib
+      severity: { request: high }
+    - { name: 'os\.path\.exists', joined: true, severity: { request: high } }
 
   open-redirect:
     - name: '\.?(redirect|HttpResponseRedirect|RedirectResponse)'
@@ -163,6 +191,10 @@ rules:
 
   request-forgery:
     - name: '(requests|httpx)\.(get|post|put|patch|delete|head)|\.?(urlopen|urlretrieve)'
+      leading: true
+      severity: { request: high }
+    - name: '\.(get|post|put|patch|delete|head)'
+      on: '\b(requests\.Session|httpx\.(Async)?Client)\('
       leading: true
       severity: { request: high }
 

@@ -1,7 +1,7 @@
 # Rails and Sinatra. Names have `.` for `::`. README.md describes the format.
 shared:
   - &sides [{ has: { field: left, pattern: $NAME } }, { has: { field: right, pattern: $VALUE } }]
-  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
+  - &sql '\bselect\b[^;]{1,500}\bfrom\b|\b(insert|replace) into\b|\bupdate \S{1,80} set\b|\bdelete from\b|\{ ?call |\b(drop|alter|truncate) table\b|\b(where|order by) [\w{$#%"'']'
   - &html "</?(html|body|head|title|h[1-6]|p|div|span|a|b|i|em|strong|ul|li|table|tr|td|pre|script|img|input|form|br)[ >/]"
   - &injection { request: critical, parameter: high, built: medium }
   - &setting
@@ -25,17 +25,22 @@ flow:
     binary &&: [right]
     interpolation: []
     parenthesized_statements: [last]
-    array: []
+    splat_argument: []
+    assignment: [right]
   builds: [string, chained_string, heredoc_body, subshell, binary +, binary %]
-  keeps: '\.(to_s|to_sym|to_h|strip|chomp|squish|downcase|upcase|classify|camelize|presence|first|last|split|join|g?sub|fetch|dig|require|permit|expect|read|dup|freeze)'
-  carries: 'String|URI(\.parse)?|JSON\.parse|Base64\.\w*decode64|CGI\.unescape|Pathname(\.new)?|File\.expand_path'
+  collections: [array, hash, argument_list]
+  keeps: '\.(to_s|to_sym|to_h|strip|chomp|squish|downcase|upcase|classify|camelize|presence|first|last|split|join|g?sub|fetch|dig|require|permit|expect|read|dup|freeze|to_a|values|compact|flatten|uniq|sort)'
+  carries: 'String|Array|URI(\.parse)?|JSON\.parse|Base64\.\w*decode64|CGI\.unescape(HTML)?|Pathname(\.new)?|File\.expand_path'
   formats: 'format|sprintf|(File|\.root)\.join'
+  maps: '\.(map|flat_map|collect)'
+  spreads: '\.values|binary %|format|sprintf'
   cleans: 'Integer|Float|h|\.(to_i|to_f|id|size|count|basename|path|tempfile)|\.?(table_name|\w*(?<!un)(escape|sanitize|quote)\w*)'
   cleanCode: '\.gsub\(/(\[\^|\\[WD])[^,]*, ?[''"]_?[''"]\)$|\[:tempfile\]$|^table_name$'
   variables: [identifier, instance_variable, element_reference]
   destructures: [left_assignment_list]
   functions: [method, singleton_method]
   blocks: [then, else, do_block, block, if_modifier, unless_modifier]
+  loops: [while, until, for, while_modifier, until_modifier]
   bindings:
     # Sinatra passes the parts of a route to its block.
     request: { kind: identifier, inside: { kind: block_parameters, inside: { inside: *route } } }
@@ -44,11 +49,40 @@ flow:
       any:
         - inside: { kind: method_parameters }
         - inside: { field: name, any: [{ kind: optional_parameter }, { kind: keyword_parameter }] }
-    assign: { kind: assignment, all: *sides }
+    assign:
+      any:
+        - { kind: assignment, all: *sides }
+        - {
+            kind: for,
+            all:
+              [
+                { has: { field: pattern, pattern: $NAME } },
+                { has: { field: value, has: { nthChild: 1, pattern: $VALUE } } },
+              ],
+          }
+        # The first parameter in `items.each { |item| … }`.
+        - kind: call
+          all:
+            - has: { field: method, regex: ^(each|each_with_index|map|flat_map|collect)$ }
+            - has: { field: receiver, pattern: $VALUE }
+            - has: { field: block, has: { field: parameters, has: { nthChild: 1, pattern: $NAME } } }
     append:
       any:
         - { kind: operator_assignment, all: *sides }
         - { kind: binary, all: *sides, has: { field: operator, regex: ^<<$ } }
+        - kind: call
+          all:
+            - has: { field: method, regex: ^(push|append|unshift|prepend|concat)$ }
+            - has: { field: receiver, pattern: $NAME }
+            - has: { field: arguments, pattern: $VALUE }
+    store:
+      kind: assignment
+      all:
+        - has:
+            field: left
+            kind: element_reference
+            all: [{ has: { field: object, pattern: $NAME } }, { has: { nthChild: 2, pattern: $KEY } }]
+        - has: { field: right, pattern: $VALUE }
   conditions:
     any:
       [
@@ -67,7 +101,13 @@ flow:
 rules:
   command-injection:
     # With more arguments there is no shell, and the first is the program.
-    - { name: '(Kernel\.|Process\.)?(system|exec|spawn)|Open3\.(capture|popen)\w+', severity: *injection }
+    - name: &start '(Kernel\.|Process\.)?(system|exec|spawn)|Open3\.(capture|popen)\w+'
+      unless: '^[\w.]+[( ]\*'
+      severity: *injection
+    - argument: any
+      name: *start
+      viaShell: true
+      severity: { request: critical }
     - { name: 'IO\.popen', unless: 'popen[( ]\[', severity: *injection }
     - { shape: { kind: subshell }, file: '`[^`]{0,500}#\{|%x', severity: *injection }
 
@@ -104,8 +144,9 @@ rules:
       severity: { request: high }
 
   path-traversal:
-    - name: 'send_file|open|(File|IO)\.(open|new|(bin)?read|readlines|(bin)?write|delete|unlink)|FileUtils\.(rm\w*|cp|mv)'
+    - name: 'send_file|open|(File|IO)\.(open|new|(bin)?read|readlines|(bin)?write|delete|unlink|rename)|FileUtils\.(rm\w*|cp|mv|mkdir\w*)'
       severity: { request: high }
+    - { name: 'File\.exist\?', joined: true, severity: { request: high } }
 
   open-redirect:
     - name: "redirect(_to)?"
