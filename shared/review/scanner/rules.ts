@@ -30,7 +30,6 @@ const Sink = z.strictObject({
   file: Text.optional(),
   unlessFile: Text.optional(),
   leading: z.boolean().optional(),
-  joined: z.boolean().optional(),
   severity: z.partialRecord(z.enum(['request', 'parameter', 'built', 'always']), Severity),
 });
 export type Sink = z.infer<typeof Sink>;

@@ -44,9 +44,7 @@ export function assessSink(sink: RuleSink, node: Node, values: Node[], tracer: T
   if (!wayOf(sink).every((pattern) => passesThrough(steps, pattern))) return undefined;
   const whole = steps.filter(({ built, keys }) => !built && keys.length === 0);
   if (sink.unlessValue && passesThrough(whole, sink.unlessValue)) return undefined;
-  const origins = steps.filter(
-    (step) => step.origin && !(sink.leading && step.prefixed) && (step.built || !sink.joined),
-  );
+  const origins = steps.filter((step) => step.origin && !(sink.leading && step.prefixed));
 
   const dangersOf = (severity: Severity | undefined, what: string, wanted: (step: Step) => unknown): Danger[] =>
     origins.filter(wanted).flatMap((origin) => {

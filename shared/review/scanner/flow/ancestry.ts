@@ -2,6 +2,8 @@ import type { Node } from 'web-tree-sitter';
 
 /** About a second of work. A file that needs more counts as not covered. */
 const MAX_WORK = 200_000;
+/** Reading an item of a list costs this much of a step through the tree. */
+export const GLANCE = 0.02;
 
 export class TooTangled extends Error {}
 

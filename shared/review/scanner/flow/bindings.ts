@@ -3,6 +3,7 @@ import { groupBy } from '../../findings/order.ts';
 import type { Syntax } from '../engine.ts';
 import { firstFieldOf, nameOf } from '../outline.ts';
 import type { Flow } from '../rules.ts';
+import { type Ancestry, GLANCE } from './ancestry.ts';
 import { keyIn } from './entries.ts';
 
 /** One place where a variable gets a value. */
@@ -18,8 +19,26 @@ export interface Binding {
   path: string[];
 }
 
-/** A file's bindings by variable, in the order in which they are written. */
-export function findBindings(syntax: Syntax, flow: Flow): Map<string, Binding[]> {
+/** A file's bindings, which are searched for when the first is needed. */
+export class Bindings {
+  #byVariable?: Map<string, Binding[]>;
+
+  constructor(
+    private readonly syntax: Syntax,
+    private readonly flow: Flow,
+    private readonly ancestry: Ancestry,
+  ) {}
+
+  /** In the order in which they are written. */
+  of(variable: string): Binding[] {
+    this.#byVariable ??= findBindings(this.syntax, this.flow);
+    const bindings = this.#byVariable.get(variable) ?? [];
+    this.ancestry.countWork(bindings.length * GLANCE);
+    return bindings;
+  }
+}
+
+function findBindings(syntax: Syntax, flow: Flow): Map<string, Binding[]> {
   function namesIn(target: Node, path: string[]): { name: Node; path: string[] }[] {
     const { type, text } = target;
     if (type === 'shorthand_property_identifier_pattern') return [{ name: target, path: [...path, text] }];

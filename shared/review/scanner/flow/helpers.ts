@@ -4,13 +4,14 @@ import type { Syntax } from '../engine.ts';
 import { type Call, compact, contains, firstFieldOf, type Outline, partsOf } from '../outline.ts';
 import type { Flow } from '../rules.ts';
 import type { Ancestry } from './ancestry.ts';
-import type { Binding } from './bindings.ts';
+import type { Binding, Bindings } from './bindings.ts';
+import type { Branches } from './branches.ts';
 import { within } from './entries.ts';
 import type { Move, Step } from './step.ts';
-import type { Variables } from './variables.ts';
 
 const MAX_NESTED_HELPERS = 3;
 const MAX_OVERLOADS = 3;
+const MAX_INSTANCES = 20;
 const OWN_OBJECT = /^(\$?this|self|cls|static)$/;
 const CLASS = /^(class|module|(class|record|struct|enum)_(declaration|definition))$/;
 
@@ -30,13 +31,15 @@ const classIn = (code: string) => code.match(/^\(?(?:new |&)?(\w+)(?:$|[({<]|\.n
 export class Helpers {
   readonly #functions: Map<string, Node[]>;
   readonly #calls: Map<string, Call[]>;
+  readonly #results = new Map<number, Node[]>();
 
   constructor(
     syntax: Syntax,
     outline: Outline,
     private readonly flow: Flow,
     private readonly ancestry: Ancestry,
-    private readonly variables: Variables,
+    private readonly bindings: Bindings,
+    private readonly branches: Branches,
   ) {
     const functions = syntax.root.descendantsOfType(flow.functions).filter(({ isNamed }) => isNamed);
     this.#functions = groupBy(functions, functionName);
@@ -56,12 +59,18 @@ export class Helpers {
   }
 
   resultsOf(definition: Node): Node[] {
+    const results = this.#results.get(definition.id) ?? this.#findResults(definition);
+    this.#results.set(definition.id, results);
+    return results;
+  }
+
+  #findResults(definition: Node): Node[] {
     const statements = definition.descendantsOfType(['return_statement', 'return']);
     this.ancestry.countWork(statements.length);
     const kinds = [...this.flow.functions, definition.type];
     const returned = statements
       .filter((statement) => statement.isNamed && this.ancestry.enclosing(statement, kinds).id === definition.id)
-      .filter((statement) => !this.variables.isDead(statement, definition))
+      .filter((statement) => !this.branches.isDead(statement, definition))
       .flatMap((statement) => partsOf(statement));
     // An arrow function gives its body's value, and a Ruby method its last expression's.
     const implied = definition
@@ -79,6 +88,7 @@ export class Helpers {
     const definition = this.ancestry.enclosing(parameter, this.flow.functions);
     const keys = path.reduceRight((keys, key) => within(key, keys), step.keys);
     const argumentOf = (call: Call, move: Partial<Step>) => {
+      this.ancestry.countWork(call.args.length + (firstFieldOf(definition, 'parameters')?.namedChildCount ?? 0));
       const node = findArgument(call, definition, parameter);
       return node ? [{ node, use: node, keys, ...move }] : [];
     };
@@ -108,7 +118,7 @@ export class Helpers {
     if (!className) return false;
     if (object === self || classIn(object) === className) return true;
     const isInstance = ({ value }: Binding) => classIn(compact(value.text.slice(0, 100))) === className;
-    return this.variables.bindingsOf(object).some(isInstance);
+    return this.bindings.of(object).slice(0, MAX_INSTANCES).some(isInstance);
   }
 }
 

@@ -2,9 +2,9 @@ import type { Node } from 'web-tree-sitter';
 import type { Syntax } from '../engine.ts';
 import { compact, firstFieldOf, nameOf, type Outline, partsOf, readCall } from '../outline.ts';
 import type { Flow } from '../rules.ts';
-import { Ancestry } from './ancestry.ts';
-import type { Binding } from './bindings.ts';
-import { CHOICE, readChoice } from './branches.ts';
+import { Ancestry, GLANCE } from './ancestry.ts';
+import { type Binding, Bindings } from './bindings.ts';
+import { Branches } from './branches.ts';
 import { Calls } from './calls.ts';
 import { ANY_KEY, keyReadBy, stepIntoCollection, stepIntoEntry, within } from './entries.ts';
 import { Helpers } from './helpers.ts';
@@ -22,6 +22,7 @@ const kindOf = (node: Node) => [node.type, node.childForFieldName('operator')?.t
 /** Follows a value backwards through one file's expressions, variables and functions. */
 export class Tracer {
   readonly #ancestry = new Ancestry();
+  readonly #branches: Branches;
   readonly #variables: Variables;
   readonly #helpers: Helpers;
   readonly #calls: Calls;
@@ -32,8 +33,10 @@ export class Tracer {
     private readonly outline: Outline,
     private readonly flow: Flow,
   ) {
-    this.#variables = new Variables(syntax, flow, this.#ancestry);
-    this.#helpers = new Helpers(syntax, outline, flow, this.#ancestry, this.#variables);
+    const bindings = new Bindings(syntax, flow, this.#ancestry);
+    this.#branches = new Branches(flow, this.#ancestry, bindings);
+    this.#variables = new Variables(flow, this.#ancestry, bindings, this.#branches);
+    this.#helpers = new Helpers(syntax, outline, flow, this.#ancestry, bindings, this.#branches);
     this.#calls = new Calls(outline, flow, this.#helpers);
   }
 
@@ -41,12 +44,13 @@ export class Tracer {
     const steps: Step[] = [{ node: value, use: value, helpers: [], keys: [], forPage }];
     const seen = new Set<string>();
     for (const step of steps) {
-      this.#ancestry.countWork();
       const identity = identify(step);
       if (step.origin || seen.has(identity)) continue;
       seen.add(identity);
       const checked = step.checked || this.#isChecked(step.node, step.use);
-      for (const move of this.#stepBack(step)) steps.push({ ...step, checked, later: step, ...move });
+      const moves = this.#stepBack(step);
+      this.#ancestry.countWork(Math.max(1, moves.length, step.node.namedChildCount));
+      for (const move of moves) steps.push({ ...step, checked, later: step, ...move });
     }
     return steps;
   }
@@ -77,14 +81,14 @@ export class Tracer {
   #stepIntoParts(node: Node, keys: string[]): Move[] {
     const fields = this.flow.passes[kindOf(node)] ?? this.flow.passes[node.type];
     if (!fields) return [];
-    const isChoice = CHOICE.test(node.type);
+    const choice = this.#branches.at({ node, type: node.type });
     const isComprehension = this.flow.loops.includes(node.type);
-    const all = (isChoice && readChoice(node)?.arms) || partsOf(node);
+    const all = choice?.arms ?? partsOf(node);
     const ends: Record<string, Node[]> = { first: all.slice(0, 1), last: all.slice(-1) };
     const parts =
       fields.length > 0 ? fields.flatMap((field) => ends[field] ?? firstFieldOf(node, ...field.split('|')) ?? []) : all;
     return parts
-      .filter((part) => !(isChoice && this.#variables.isDead(part, node)))
+      .filter((part) => !choice?.dead.some(({ id }) => id === part.id))
       .map((part) => ({
         node: part,
         keys: within(keyReadBy(node, part), keys),
@@ -131,6 +135,7 @@ export class Tracer {
       .map(({ value }) => ({ start: value.startIndex, end: value.endIndex, text: compact(value.text.slice(0, 500)) }));
     const from = this.#ancestry.enclosing(node, this.flow.functions).startIndex;
     const [to, name] = [use.startIndex, nameOf(node)];
+    this.#ancestry.countWork((this.#conditions.length * GLANCE) / 10);
     const tests = this.#conditions.filter(({ start, end, text }) => start >= from && end <= to && text.includes(name));
     if (tests.length === 0) return false;
     const literal = `(?<![\\w.'"])${name.replace(/\W/g, '\\$&')}(?!\\w)`;

@@ -149,7 +149,7 @@ rules:
   path-traversal:
     - name: '\.?(File|Directory)\.(Read\w+|Write\w+|Append\w+|Open\w*|Create(Directory)?|Delete|Copy|Move|GetFiles)|FileStream|PhysicalFile|\.(SaveAs|TransmitFile|WriteFile)'
       severity: { request: high }
-    - { name: '\.?(File|Directory)\.Exists', joined: true, severity: { request: high } }
+    - { name: '\.?(File|Directory)\.Exists', severity: { request: medium } }
 
   open-redirect:
     - { name: '\.?Redirect(Permanent)?', unless: "RawUrl|referr?er", leading: true, severity: { request: high } }

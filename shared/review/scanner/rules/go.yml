@@ -151,7 +151,7 @@ rules:
       name: 'http\.ServeFile'
       unless: 'URL\.Path'
       severity: { request: high }
-    - { name: 'os\.Stat', joined: true, severity: { request: high } }
+    - { name: 'os\.Stat', severity: { request: medium } }
 
   open-redirect:
     - argument: any

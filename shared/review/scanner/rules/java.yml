@@ -160,14 +160,12 @@ rules:
   path-traversal:
     - name:
         - "File(InputStream|OutputStream|Reader|Writer)|RandomAccessFile|FileSystemResource|UrlResource"
-        - 'Files\.(read\w+|write\w*|delete\w*|lines|new\w+|list|walk|create(File|Director\w+)|copy|move)|FileUtils\.(read|write|delete)\w+|\.transferTo'
+        - 'Files\.(read\w+|write\w*|delete\w*|lines|new\w+|list|walk|create(File|Director\w+)|exists|copy|move)|FileUtils\.(read|write|delete)\w+|\.transferTo'
       severity: { request: high }
     - argument: receiver
-      name: '\.(delete|createNewFile|mkdirs?|list(Files)?|renameTo)'
-      through: &file '\bFile\(|\.toFile\('
+      name: '\.(exists|delete|createNewFile|mkdirs?|list(Files)?|renameTo)'
+      through: '\bFile\(|\.toFile\('
       severity: { request: high }
-    - { argument: receiver, name: '\.exists', through: *file, joined: true, severity: { request: high } }
-    - { name: 'Files\.exists', joined: true, severity: { request: high } }
     - { argument: second, name: 'Files\.(copy|move)', severity: { request: high } }
 
   open-redirect:

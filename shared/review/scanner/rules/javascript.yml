@@ -199,6 +199,7 @@ rules:
 
   sql-injection:
     - name: '\.?(query|execute)|\.(exec|run|all|get|each|prepare|raw|unsafe|any|one|many|none|oneOrNone)'
+      unless: '^Promise\.'
       through: *sql
       severity: *injection
     - name:
@@ -267,7 +268,7 @@ rules:
       # Multer names an upload itself.
       unless: '\broot\b ?[:}]|\bfile\.(path|filename)'
       severity: { request: high }
-    - { name: '(fs\.)?existsSync', joined: true, severity: { request: high } }
+    - { name: '(fs\.)?existsSync', severity: { request: medium } }
 
   open-redirect:
     - argument: last

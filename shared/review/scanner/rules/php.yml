@@ -151,7 +151,7 @@ rules:
     - name: 'file(_get_contents|_put_contents)?|fopen|readfile|unlink|(mk|rm)dir|scandir|BinaryFileResponse|response\(\)\.(download|file)|File\.(get|put|delete)'
       severity: { request: high }
     - { argument: second, name: "move_uploaded_file|copy|rename", severity: { request: high } }
-    - { name: "file_exists", joined: true, severity: { request: high } }
+    - { name: "file_exists", severity: { request: medium } }
 
   open-redirect:
     - name: header

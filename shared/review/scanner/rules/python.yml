@@ -181,7 +181,7 @@ rules:
       name: '\.((read|write)_(text|bytes)|unlink|iterdir|mkdir)'
       file: pathlib
       severity: { request: high }
-    - { name: 'os\.path\.exists', joined: true, severity: { request: high } }
+    - { name: 'os\.path\.exists', severity: { request: medium } }
 
   open-redirect:
     - name: '\.?(redirect|HttpResponseRedirect|RedirectResponse)'

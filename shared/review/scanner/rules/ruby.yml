@@ -146,7 +146,7 @@ rules:
   path-traversal:
     - name: 'send_file|open|(File|IO)\.(open|new|(bin)?read|readlines|(bin)?write|delete|unlink|rename)|FileUtils\.(rm\w*|cp|mv|mkdir\w*)'
       severity: { request: high }
-    - { name: 'File\.exist\?', joined: true, severity: { request: high } }
+    - { name: 'File\.exist\?', severity: { request: medium } }
 
   open-redirect:
     - name: "redirect(_to)?"

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { execa } from 'execa';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { Parser, Tree } from 'web-tree-sitter';
+import { Node, Parser, Tree } from 'web-tree-sitter';
 import { LIMITS } from '../../../../shared/base/limits.ts';
 import { scannerAssets } from '../../../../shared/review/scanner/assets.ts';
 import { scanFiles } from '../../../../shared/review/scanner/scan.ts';
@@ -91,6 +91,19 @@ test('input is followed through a thousand variables', async () => {
   expect(findings).toMatchObject([{ line: 1002, severity: 'critical' }]);
 });
 
+test('a helper is searched once, however often it is called', async ({ onTestFinished }) => {
+  await scanFiles([['app.js', INJECTION]]);
+  const search = vi.spyOn(Node.prototype, 'descendantsOfType');
+  onTestFinished(() => void vi.restoreAllMocks());
+
+  const lane = await scanFiles([
+    ['app.js', `function same(a) { return a; }\n${'eval(same(req.query.a));\n'.repeat(50)}`],
+  ]);
+
+  expect(lane.findings).toHaveLength(50);
+  expect(search.mock.calls.filter(([kinds]) => kinds.includes('return_statement'))).toHaveLength(1);
+});
+
 test('a file in which many classes have a method of one name is covered', async () => {
   const classes = Array.from({ length: 40 }, (_, at) => `class Part${at} { text(a) { return a + this.text(a); } }`);
 
@@ -101,6 +114,8 @@ test('a file in which many classes have a method of one name is covered', async 
 
 test.each([
   ['tangled', `eval(req.query.a${' + b'.repeat(300)});\n`.repeat(5)],
+  ['repetitive', `const m = {${'a: 1,'.repeat(1000)}};${'eval(m.a);'.repeat(300)}`],
+  ['circular', `let a = req.query.a; while (more) {${'a += a;'.repeat(1000)}} eval(a);`],
   ['deeply nested', `eval(req.query.a${' + b'.repeat(20_000)})`],
 ])('code too %s to follow is uncovered', async (_, code) => {
   const lane = await scanFiles([['app.js', code]]);
