@@ -62,13 +62,17 @@ export class Calls {
       return [...moves, ...args.map((node) => ({ node, built: true, prefixed: true, keys: keys ?? [] }))];
     if (is('gathers')) return [...moves, ...args.map((node) => ({ node, keys: keys ?? step.keys }))];
     if (args[0] && is('carries'))
-      return [...moves, { node: args[0], decoded: step.decoded || DECODES.test(methodOf(name)) }];
+      return [
+        ...moves,
+        { node: args[0], keys: keys ?? step.keys, decoded: step.decoded || DECODES.test(methodOf(name)) },
+      ];
 
     // Text that is joined into other text has often only been tidied by the call that gave it.
-    const mayEcho = step.built && step.keys.length === 0 && !wordsOf(methodOf(name)).some((word) => NO_ECHO.has(word));
+    const isWhole = step.keys.every((key) => key === ANY_KEY);
+    const mayEcho = step.built && isWhole && !wordsOf(methodOf(name)).some((word) => NO_ECHO.has(word));
     const inputs = mayEcho ? [...(receiver && moves.length === 0 ? [receiver] : []), ...args] : [];
     const known: Move[] = moves.length > 0 ? moves : [{ node, origin: 'unknown' }];
-    return [...known, ...inputs.map((node) => ({ node, guessed: true }))];
+    return [...known, ...inputs.map((node) => ({ node, guessed: true, keys: [] }))];
   }
 }
 

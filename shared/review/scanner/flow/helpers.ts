@@ -11,7 +11,8 @@ import type { Move, Step } from './step.ts';
 
 const MAX_NESTED_HELPERS = 3;
 const MAX_OVERLOADS = 3;
-const MAX_INSTANCES = 20;
+/** How many of a variable's bindings are read to learn its class. */
+const MAX_BINDINGS = 20;
 const OWN_OBJECT = /^(\$?this|self|cls|static)$/;
 const CLASS = /^(class|module|(class|record|struct|enum)_(declaration|definition))$/;
 
@@ -118,7 +119,7 @@ export class Helpers {
     if (!className) return false;
     if (object === self || classIn(object) === className) return true;
     const isInstance = ({ value }: Binding) => classIn(compact(value.text.slice(0, 100))) === className;
-    return this.bindings.of(object).slice(0, MAX_INSTANCES).some(isInstance);
+    return this.bindings.of(object).slice(0, MAX_BINDINGS).some(isInstance);
   }
 }
 

@@ -36,6 +36,7 @@ flow:
   carries: 'StringBuilder|Uri|(String|Stream)Reader|MemoryStream|Convert\.(ToString|FromBase64String)|\.((Url|Html)Decode|UnescapeDataString|GetString|GetBytes|GetFullPath|MapPath)'
   formats: '[sS]tring\.(Format|Concat|Join)|\.?Path\.(Combine|Join)|\.(Append\w*|Add)'
   maps: '\.Select'
+  spreads: '[sS]tring\.Join'
   cleans: '(int|long|Guid|decimal)\.Parse|Convert\.To(Int|Dec|Dou|Boo)\w+|nameof|\.?\w*(Encode|Escape|Sanitize|Quote)\w*|\.(GetFileName\w*|GetExtension)'
   cleanCode: '^Regex\.Replace\([^,]*, @?"(\[\^|\\+[WD])|^[\w.]+\.(Count|Length)$'
   variables: [identifier, member_access_expression]
@@ -75,7 +76,11 @@ flow:
         - { kind: assignment_expression, all: *sides, has: { field: operator, regex: ^=$ } }
         # The parameter in `items.ForEach(item => …)`.
         - kind: lambda_expression
-          has: { field: parameters, kind: implicit_parameter, pattern: $NAME }
+          has:
+            {
+              field: parameters,
+              any: [{ kind: implicit_parameter, pattern: $NAME }, { has: { nthChild: 1, all: [*named] } }],
+            }
           inside:
             inside:
               kind: argument_list

@@ -41,6 +41,7 @@ flow:
   carries: 'string|strings\.(Trim\w{0,6}|ToLower|ToUpper|Replace(All)?|Split\w*|Fields|Cut\w*|Join|NewReader)|url\.(Query|Path)Unescape|(io|ioutil)\.ReadAll|(file)?path\.Clean|bytes\.New(Reader|Buffer\w*)|\.DecodeString|html\.UnescapeString'
   gathers: 'append|slices\.Concat|cmp\.Or'
   formats: 'fmt\.Sprint(f|ln)?|(file)?path\.Join'
+  spreads: 'strings\.Join'
   cleans: 'len|int(64)?|strconv\.\w{1,12}|\.(EscapeString|HTMLEscapeString|QueryEscape|PathEscape|QuoteIdentifier|QuoteLiteral|Base|Sanitize)'
   cleanArguments: '^\(\s*"[^%"]*(%d[^%"]*)+",'
   variables: [identifier, selector_expression]

@@ -71,8 +71,13 @@ flow:
         - any: [{ kind: variable_declarator }, { kind: resource }, { kind: enhanced_for_statement }]
           all: [*named, { has: { field: value, pattern: $VALUE } }]
         - { kind: assignment_expression, all: *sides, has: { field: operator, regex: ^=$ } }
+        # The first parameter in `items.forEach(item -> …)`.
         - kind: lambda_expression
-          has: { field: parameters, kind: identifier, pattern: $NAME }
+          has:
+            field: parameters
+            any:
+              - &bare { kind: identifier, pattern: $NAME }
+              - has: { nthChild: 1, any: [*bare, *named] }
           inside:
             inside:
               kind: method_invocation
@@ -129,6 +134,7 @@ rules:
       severity: *injection
     - { argument: any, name: 'ProcessBuilder|\.command', viaShell: true, severity: *injection }
     - { name: '\.exec', viaShell: true, severity: *injection }
+    - { argument: last, name: '\.exec', with: 'exec\("[/\w]*sh", ?"-c"', severity: *injection }
     # Whoever names a variable of the environment can set LD_PRELOAD or BASH_ENV.
     - { argument: second, name: '\.exec', on: *runtime, leading: true, severity: { request: high } }
 

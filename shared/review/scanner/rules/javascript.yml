@@ -84,7 +84,7 @@ flow:
   gathers: 'Array\.of|Object\.(assign|freeze|values)'
   formats: '(path\.)?(join|resolve)|\.concat|(util\.)?format|sprintf'
   maps: '\.(map|flatMap)'
-  spreads: '\.values'
+  spreads: '\.(values|join)'
   cleans: 'Number|parseInt|parseFloat|Boolean|encodeURIComponent|\.?(escape|sanitize|quote)\w{0,20}|\.(map|fill|repeat|toFixed)|\.?basename'
   cleanArguments: '^\(\s*/(\[\^|\\[WD])'
   variables: [identifier, shorthand_property_identifier, shorthand_property_identifier_pattern, member_expression]

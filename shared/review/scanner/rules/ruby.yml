@@ -33,7 +33,7 @@ flow:
   carries: 'String|Array|URI(\.parse)?|JSON\.parse|Base64\.\w*decode64|CGI\.unescape(HTML)?|Pathname(\.new)?|File\.expand_path'
   formats: 'format|sprintf|(File|\.root)\.join'
   maps: '\.(map|flat_map|collect)'
-  spreads: '\.values|binary %|format|sprintf'
+  spreads: '\.(values|join)|binary %|format|sprintf'
   cleans: 'Integer|Float|h|\.(to_i|to_f|id|size|count|basename|path|tempfile)|\.?(table_name|\w*(?<!un)(escape|sanitize|quote)\w*)'
   cleanCode: '\.gsub\(/(\[\^|\\[WD])[^,]*, ?[''"]_?[''"]\)$|\[:tempfile\]$|^table_name$'
   variables: [identifier, instance_variable, element_reference]
