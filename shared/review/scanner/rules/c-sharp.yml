@@ -77,10 +77,8 @@ flow:
         # The parameter in `items.ForEach(item => …)`.
         - kind: lambda_expression
           has:
-            {
-              field: parameters,
-              any: [{ kind: implicit_parameter, pattern: $NAME }, { has: { nthChild: 1, all: [*named] } }],
-            }
+            field: parameters
+            any: [{ kind: implicit_parameter, pattern: $NAME }, { has: { nthChild: 1, all: [*named] } }]
           inside:
             inside:
               kind: argument_list
@@ -97,11 +95,9 @@ flow:
         - kind: invocation_expression
           all:
             - has:
-                {
-                  field: function,
-                  regex: '\.(Insert|AddRange|Push|Enqueue)$',
-                  has: { field: expression, pattern: $NAME },
-                }
+                field: function
+                regex: '\.(Insert|AddRange|Push|Enqueue)$'
+                has: { field: expression, pattern: $NAME }
             - has: { field: arguments, has: { nthChild: { position: 1, reverse: true }, pattern: $VALUE } }
     store:
       kind: assignment_expression
@@ -110,10 +106,8 @@ flow:
             field: left
             kind: element_access_expression
             all:
-              [
-                { has: { field: expression, pattern: $NAME } },
-                { has: { field: subscript, has: { nthChild: 1, pattern: $KEY } } },
-              ]
+              - { has: { field: expression, pattern: $NAME } }
+              - { has: { field: subscript, has: { nthChild: 1, pattern: $KEY } } }
         - has: { field: right, pattern: $VALUE }
   conditions:
     any: [{ kind: if_statement }, { kind: conditional_expression }]

@@ -84,10 +84,8 @@ flow:
         - has:
             field: left
             has:
-              {
-                kind: index_expression,
-                all: [{ has: { field: operand, pattern: $NAME } }, { has: { field: index, pattern: $KEY } }],
-              }
+              kind: index_expression
+              all: [{ has: { field: operand, pattern: $NAME } }, { has: { field: index, pattern: $KEY } }]
         - has: { field: right, pattern: $VALUE }
   conditions: { kind: if_statement, has: { field: condition, pattern: $VALUE } }
   checks:

@@ -82,10 +82,8 @@ flow:
             inside:
               kind: method_invocation
               all:
-                [
-                  { has: { field: name, regex: ^(forEach|map|ifPresent)$ } },
-                  { has: { field: object, pattern: $VALUE } },
-                ]
+                - { has: { field: name, regex: ^(forEach|map|ifPresent)$ } }
+                - { has: { field: object, pattern: $VALUE } }
     append:
       any:
         - { kind: assignment_expression, all: *sides, has: { field: operator, regex: '^\+=$' } }
@@ -109,10 +107,8 @@ flow:
             - has: { field: name, regex: ^(put|putIfAbsent|setProperty)$ }
             - has: { field: object, pattern: $NAME }
             - has:
-                {
-                  field: arguments,
-                  all: [{ has: { nthChild: 1, pattern: $KEY } }, { has: { nthChild: 2, pattern: $VALUE } }],
-                }
+                field: arguments
+                all: [{ has: { nthChild: 1, pattern: $KEY } }, { has: { nthChild: 2, pattern: $VALUE } }]
         - kind: assignment_expression
           all:
             - has: { field: left, kind: array_access, has: { field: array, pattern: $NAME } }

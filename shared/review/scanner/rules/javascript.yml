@@ -146,10 +146,8 @@ flow:
             follows:
               kind: member_expression
               all:
-                [
-                  { has: { field: property, regex: ^(forEach|map|flatMap)$ } },
-                  { has: { field: object, pattern: $VALUE } },
-                ]
+                - { has: { field: property, regex: ^(forEach|map|flatMap)$ } }
+                - { has: { field: object, pattern: $VALUE } }
     append:
       any:
         - pattern: $NAME += $VALUE
@@ -282,12 +280,10 @@ rules:
       through: '\.(body|query|params|json)\b|searchParams'
       leading: true
       severity: { request: high }
-    - {
-        name: '\.(get|post|put|patch|delete|head)',
-        on: '\baxios\.create\(',
-        leading: true,
-        severity: { request: high },
-      }
+    - name: '\.(get|post|put|patch|delete|head)'
+      on: '\baxios\.create\('
+      leading: true
+      severity: { request: high }
 
   unsafe-deserialization:
     - name: '\.?unserialize|funcster\.deepDeserialize'

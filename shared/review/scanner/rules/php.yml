@@ -78,10 +78,8 @@ flow:
           all:
             - has: { field: function, regex: ^array_(push|unshift)$ }
             - has:
-                {
-                  field: arguments,
-                  all: [{ has: { nthChild: 1, pattern: $NAME } }, { has: { nthChild: 2, pattern: $VALUE } }],
-                }
+                field: arguments
+                all: [{ has: { nthChild: 1, pattern: $NAME } }, { has: { nthChild: 2, pattern: $VALUE } }]
     store:
       kind: assignment_expression
       all:

@@ -52,14 +52,10 @@ flow:
     assign:
       any:
         - { kind: assignment, all: *sides }
-        - {
-            kind: for,
-            all:
-              [
-                { has: { field: pattern, pattern: $NAME } },
-                { has: { field: value, has: { nthChild: 1, pattern: $VALUE } } },
-              ],
-          }
+        - kind: for
+          all:
+            - has: { field: pattern, pattern: $NAME }
+            - has: { field: value, has: { nthChild: 1, pattern: $VALUE } }
         # The first parameter in `items.each { |item| … }`.
         - kind: call
           all:
