@@ -13,6 +13,7 @@ import { runCheck } from '../agent.ts';
 import { isFolder, makeReadable, remove } from '../folders.ts';
 import { fromBytes, type Git, splitAtNul } from '../git/git.ts';
 import { ABSENT, commitOf, compareTrees, type Difference, pathsOf, treeOf, withFiles } from '../git/trees.ts';
+import { listUntracked } from './built.ts';
 import { namesDependencies, type Preparation, prepareClone } from './prepare.ts';
 import type { Session } from './session.ts';
 import { pathIn } from './snapshot.ts';
@@ -64,8 +65,6 @@ async function listMixedTrials(git: Git, { head, mergeBase }: Checking): Promise
   return trials;
 }
 
-const listUntracked = async (git: Git) => splitAtNul(await git(['ls-files', '-z', '--others', '--directory']));
-
 /** What one tree has built must not be tested as the next one's. Gives a function that removes what is made from now on. */
 async function markFolders(session: Session): Promise<() => Promise<void>> {
   const { git, place } = session;
@@ -95,7 +94,7 @@ function openTrials({ command, base, ...checking }: Checking) {
     await undoLastRun();
     const commit = trial.code === trial.tests ? trial.code : await commitOf(git, tree, [trial.code]);
     const view = { order: { base: base.name }, base: base.head, parents: [commit] as [string] };
-    const ready = await prepareClone({ ...checking, tree, view });
+    const ready = await prepareClone({ ...checking, tree, view, buildsAfresh: true });
     const notSetUp = { ...trial, ending: 'not_set_up', seconds: 0 } as const;
     if ('ended' in ready) {
       if (ready.ended.outcome !== 'failed') return ready.ended;

@@ -5,10 +5,12 @@ import { join, posix } from 'node:path';
 import type { JobOrder, JobResult } from '../../shared/agents/protocol.ts';
 import { oneLine } from '../../shared/base/text.ts';
 import { isLockFile } from '../../shared/review/change/file-kinds.ts';
+import { partOf } from '../../shared/review/corners/parts.ts';
 import { type Machine, runSetup, type SetupJob, type Watch } from '../agent.ts';
 import { isFolder, remove } from '../folders.ts';
 import { fromBytes, type Git, writeGitDir } from '../git/git.ts';
 import { compareTrees, replay, treeOf } from '../git/trees.ts';
+import { removeBuild } from './built.ts';
 import type { Prepared, Session } from './session.ts';
 import { NO_CONVERSIONS } from './session.ts';
 import { findAmong, listNew, takeSnapshot } from './snapshot.ts';
@@ -72,6 +74,8 @@ export interface Preparation {
   setup?: string;
   tree: string;
   view: View;
+  /** What `setup` built of other code is built again. An agent can do that for itself. */
+  buildsAfresh?: boolean;
   /** Gives a program the time that the job has left. */
   watch(): Watch;
 }
@@ -144,7 +148,9 @@ export async function prepareClone(preparation: Preparation): Promise<Readiness>
   await checkOut(session, shown, { ...view, leftOut: current.leftOut });
   if (setup === undefined) return { prepared: current };
   const sinceSetup = await compareTrees(git, current.setUpOn, tree);
-  if (!sinceSetup.some(({ path }) => namesDependencies(path))) return { prepared: current };
+  const isOtherCode = preparation.buildsAfresh && sinceSetup.some(({ path }) => partOf(fromBytes(path)) !== 'other');
+  const mustBuild = isOtherCode && (await removeBuild(session, setup));
+  if (!mustBuild && !sinceSetup.some(({ path }) => namesDependencies(path))) return { prepared: current };
 
   const again = await setUp(preparation, { command: setup, on: 'agent-files', hosts: current.hosts }, current);
   if ('prepared' in again) await renewDotGit(session, { ...view, leftOut: again.prepared.leftOut });

@@ -16,7 +16,7 @@ describe.each(ways)('%s', (_, review) => {
   test('what runs or ships, and no lane can read, does not pass', async () => {
     const after = {
       ...{ 'lib.jar': 'PK\0two', 'lib.so': 'so\0two', 'app.wasm': '\0asm two', 'model.js': pointer('2') },
-      ...{ 'site.tar.gz': 'gz\0', 'main.pyc': 'pyc\0', 'bun.lockb': 'bun\0', 'yarn.lock': pointer('3') },
+      ...{ 'site.tar.gz': 'gz\0', 'Main.class': 'class\0', 'bun.lockb': 'bun\0', 'yarn.lock': pointer('3') },
       ...{ 'elf.png': '\x7fELF\0', 'class.jpg': Buffer.from('cafebabe00', 'hex'), 'run.gif': { executable: 'x\0' } },
       ...{ 'native.node': png('moved'), lib: commit('2'), added: commit('3') },
       ...{ out: { symlink: '../outside' }, plugins: { symlink: 'test/fixtures' } },

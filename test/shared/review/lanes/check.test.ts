@@ -93,6 +93,14 @@ describe('what the runs say', () => {
     expect(runsOf(await reviewPull(world, DISCOUNT))).toEqual(['head passed', 'new_tests failed', 'old_tests passed']);
   });
 
+  test.each([
+    ['builds', 'mkdir dist; cp price.js dist', 'dist/price.js'],
+    ['installs a copy', 'cp price.js $HOME; : pip install .', '$HOME/price.js'],
+  ])("a setup that %s runs again, so that the base's build never passes for the head's", async (_, setup, built) => {
+    const world = await shopWorld(`setup = "${setup}"\ncheck = "cp ${built} . && ${CHECK}"`);
+    expect(runsOf(await reviewPull(world, BROKEN))).toEqual(['head failed', 'base passed']);
+  });
+
   test("the command is the base's, however that file is saved, and a change cannot replace it", async () => {
     const world = await shopWorld(`\ufeff# Ours\r\ncheck = """\r\n${CHECK}\r\n"""\r\n`);
     const result = await reviewPull(world, { ...BROKEN, 'jules-agent.toml': 'check = "true"' });
