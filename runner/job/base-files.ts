@@ -1,8 +1,8 @@
 /** What the base branch tells a job. It is read from the mirror, so no change under review or agent can alter it. */
-import { parse, TomlError } from 'smol-toml';
+import { TomlError } from 'smol-toml';
 import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
 import { cut } from '../../shared/base/text.ts';
-import { RULE_FILES } from '../../shared/review/change/repo-rules.ts';
+import { parseRules, RULE_FILES } from '../../shared/review/change/repo-rules.ts';
 import { findObjects, readBlobs } from '../git/git.ts';
 import type { Fetched } from '../git/mirror.ts';
 
@@ -47,7 +47,7 @@ function readCommand({ name, text }: BaseFile, key: string): string | undefined 
   const fault = (what: string) => new Error(`${name} ${what}. Correct that on the base branch.`);
   if (text === undefined) throw fault(`is larger than ${inMegabytes(LIMITS.fileBytes)}`);
   try {
-    const command = parse(text)[key];
+    const command = parseRules(text)[key];
     if (command === undefined || typeof command === 'string') return command;
     throw fault(`needs \`${key}\` to be one command, in quotes`);
   } catch (error) {

@@ -65,13 +65,20 @@ export function readHoldRules(texts: string[]): { labels: string[]; paths: strin
   return { labels: labels.length > 0 ? labels.flat() : HOLD_LABELS, paths, check: checkIn(files) };
 }
 
+/** Nobody would be told that `Check` is unknown, and the gate would be the weaker for it. So a key may be in any letter case. */
+export const parseRules = (text: string): Record<string, unknown> =>
+  Object.fromEntries(
+    Object.entries(parse(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'))).map(([key, value]) => [
+      key.toLowerCase(),
+      value,
+    ]),
+  );
+
 /** Each file's rules, or what is wrong with one. */
 function readAll<T>(texts: string[], schema: z.ZodType<T>, subject: string): T[] | string {
   const wrong = (why: string) => `${subject} ${FILES} ${why}. Correct that on the base branch.`;
   try {
-    const files = z
-      .array(schema)
-      .safeParse(texts.map((text) => parse(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'))));
+    const files = z.array(schema).safeParse(texts.map(parseRules));
     if (files.success) return files.data;
     const key = String(files.error.issues[0]?.path[1]);
     return wrong(`need ${key} to be ${EXPECTED[key]}`);

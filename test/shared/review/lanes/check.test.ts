@@ -102,7 +102,7 @@ describe('what the runs say', () => {
   });
 
   test("the command is the base's, however that file is saved, and a change cannot replace it", async () => {
-    const world = await shopWorld(`\ufeff# Ours\r\ncheck = """\r\n${CHECK}\r\n"""\r\n`);
+    const world = await shopWorld(`\ufeff# Ours\r\nCheck = """\r\n${CHECK}\r\n"""\r\n`);
     const result = await reviewPull(world, { ...BROKEN, 'jules-agent.toml': 'check = "true"' });
     expect([result.verdict, runsOf(result)]).toEqual(['FAIL', ['head failed', 'base passed']]);
 
