@@ -37,7 +37,11 @@ export function cleanResult(result: JobResult, secrets: string[]): JobResult {
   const short = (text: string) => cut(withoutSecrets(text, secrets), 8000);
   if (result.outcome === 'interrupted') return result;
   if (result.outcome !== 'done') return { ...result, reason: short(result.reason) };
-  const runs = result.runs?.map((run) => ({ ...run, log: run.log && withoutSecrets(run.log, secrets) }));
+  const runs = result.runs?.map((run) => ({
+    ...run,
+    unreached: run.unreached?.map((host) => withoutSecrets(host, secrets)),
+    log: run.log && withoutSecrets(run.log, secrets),
+  }));
   const refusal = result.refusal && short(result.refusal);
   return { ...result, words: withoutSecrets(result.words, secrets), refusal, runs };
 }

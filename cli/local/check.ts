@@ -14,7 +14,7 @@ import { cleanResult, secretsOf } from '../../runner/secrets.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { cut, oneLine } from '../../shared/base/text.ts';
 import { RULE_FILES } from '../../shared/review/change/repo-rules.ts';
-import { judgeRuns, unfinishedCheck } from '../../shared/review/check/judge-runs.ts';
+import { judgeRuns, maskCommand, unfinishedCheck } from '../../shared/review/check/judge-runs.ts';
 import { cleanRun } from '../../shared/review/check/log.ts';
 import type { LaneResult } from '../../shared/review/findings/result.ts';
 import { maskCredentials } from '../../shared/review/findings/secrets/credentials.ts';
@@ -83,7 +83,7 @@ export async function runLocalCheck(
   paths: string[],
 ): Promise<LaneResult> {
   const { keys } = asked.config;
-  asked.ui.note(`Running the check: ${cut(oneLine(command), 200)}`);
+  asked.ui.note(`Running the check: ${cut(oneLine(maskCommand(command)), 200)}`);
   const runs = await inScratchFolder((folder) => runJob(asked, checkout, pin, command, folder)).catch(messageOf);
   asked.signal?.throwIfAborted();
   if (typeof runs === 'string') return unfinishedCheck(command, maskCredentials(runs, keys));

@@ -2,7 +2,7 @@
 import { parse, TomlError } from 'smol-toml';
 import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
 import { cut } from '../../shared/base/text.ts';
-import { RULE_FILES } from '../../shared/review/change/repo-rules.ts';
+import { RULE_FILES, withoutCarriageReturns } from '../../shared/review/change/repo-rules.ts';
 import { findObjects, readBlobs } from '../git/git.ts';
 import type { Fetched } from '../git/mirror.ts';
 
@@ -48,7 +48,7 @@ function readCommand({ name, text }: BaseFile, key: string): string | undefined 
   if (text === undefined) throw fault(`is larger than ${inMegabytes(LIMITS.fileBytes)}`);
   try {
     const command = parse(text)[key];
-    if (command === undefined || typeof command === 'string') return command;
+    if (command === undefined || typeof command === 'string') return command && withoutCarriageReturns(command);
     throw fault(`needs \`${key}\` to be one command, in quotes`);
   } catch (error) {
     throw error instanceof TomlError ? fault(`is not valid TOML at line ${error.line}`) : error;

@@ -43,10 +43,13 @@ export const launchSetup = (command: string, turn: Turn, reachedFile?: string): 
       : { outcome: 'failed', reason: describeFailure('`setup`', exit, printed) },
 });
 
-/** With `CI` set, test runners neither ask nor watch for changes. One stream keeps the log in order. */
+/**
+ * With `CI` set, test runners neither ask nor watch for changes. One stream keeps the log in order.
+ * Without `-e`, only the last of several commands could fail the check.
+ */
 export const launchCheck = (command: string, turn: Turn, refusedFile: string): Launch => ({
   ...start(
-    ['/bin/sh', '-c', `exec 2>&1\n${command}`],
+    ['/bin/sh', '-ec', `exec 2>&1\n${command}`],
     { ...turn, shell: { ...turn.shell, CI: 'true' } },
     { refusedFile },
   ),

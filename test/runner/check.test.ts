@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { cleanResult } from '../../runner/secrets.ts';
 import { judgeRuns } from '../../shared/review/check/judge-runs.ts';
 import { cleanRun } from '../../shared/review/check/log.ts';
 import { testSession } from '../support/session.ts';
@@ -43,4 +44,10 @@ test('a run that loses its clone, as one that fills the disk does, leaves the ne
 test('a change that only takes tests out has no new tests to prove', async () => {
   const { runs, findings } = await judge('true', { 'src/price': '6', 'test/price': '' });
   expect([runs.map(({ kind }) => kind), findings]).toEqual([['head', 'old_tests'], []]);
+});
+
+test("a secret that only the runner knows is not handed in as a host's name", () => {
+  const secret = 'wintermute.corp.test';
+  const { runs } = cleanResult({ outcome: 'done', words: '', runs: [{ unreached: [secret] }] }, [secret]);
+  expect(runs[0].unreached).toEqual(['[redacted]']);
 });

@@ -7,7 +7,11 @@ export const RULE_FILES = ['.jules-agent.toml', 'jules-agent.toml'];
 const FILES = `(${RULE_FILES.join(' or ')})`;
 
 const Glob = Policy.shape.review_ignore.unwrap().element;
-const Command = z.string().trim().max(4000).optional();
+
+/** TOML keeps a file's CRLF in a string of several lines, and a shell takes the CR for part of a word. */
+export const withoutCarriageReturns = (command: string) => command.replaceAll('\r\n', '\n');
+
+const Command = z.string().trim().max(4000).transform(withoutCarriageReturns).optional();
 const Rules = z.object({
   check: Command,
   review_ignore: Policy.shape.review_ignore,

@@ -6,16 +6,20 @@ import { cut, oneLine, shortSha } from '../../base/text.ts';
 import { CHECK } from '../../settings/lane-kinds.ts';
 import { partOf } from '../corners/parts.ts';
 import { type Claim, isBlocking, isCheck, type LaneResult, type LaneSummary } from '../findings/result.ts';
+import { maskCredentials } from '../findings/secrets/credentials.ts';
 import { causeIn } from './log.ts';
 
 export const LANES_NOT_STARTED = "The agents' lanes were not started, since the check failed.";
 
-const shown = (command: string) => `\`${cut(oneLine(command), 100)}\``;
+/** The command as it may be shown. It can set a variable to a secret. */
+export const maskCommand = (command: string) => maskCredentials(command, {});
+
+const shown = (command: string) => `\`${cut(oneLine(maskCommand(command)), 100)}\``;
 const listHosts = (hosts: string[]) => cut(hosts.join(', '), 150);
 
 /** A check that could not be carried out. */
 export const unfinishedCheck = (command: string, reason: string): LaneResult => ({
-  ...{ name: CHECK, outcome: 'FAILED', command, findings: [], fixed: [] },
+  ...{ name: CHECK, outcome: 'FAILED', command: maskCommand(command), findings: [], fixed: [] },
   reason: `The check could not be run. ${reason}`,
 });
 
@@ -59,7 +63,7 @@ const provesNothing = (paths: string[]): Claim => ({
 
 /** `paths` are the change's files. */
 export function judgeRuns(command: string, runs: CheckRun[], paths: string[]): LaneResult {
-  const lane = { name: CHECK, command, runs, fixed: [] };
+  const lane = { name: CHECK, command: maskCommand(command), runs, fixed: [] };
   const doubt = findDoubt(runs);
   if (doubt) return { ...lane, outcome: 'NEEDS_HUMAN', reason: `The check ${shown(command)} ${doubt}`, findings: [] };
   const findings = runs.flatMap((run) => {

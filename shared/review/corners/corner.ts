@@ -1,4 +1,5 @@
 import { cut, oneLine } from '../../base/text.ts';
+import { maskCredentials } from '../findings/secrets/credentials.ts';
 
 /** A corner that a change cuts. */
 export interface Corner {
@@ -19,4 +20,5 @@ export interface Versions {
   after: string;
 }
 
-export const quoted = (name: string): string => `"${cut(oneLine(name), 200)}"`;
+/** A command or a test's name may hold a secret, which must be masked before it is cut short. */
+export const quoted = (name: string): string => `"${cut(oneLine(maskCredentials(name.slice(0, 2000), {})), 200)}"`;

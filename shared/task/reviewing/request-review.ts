@@ -84,7 +84,11 @@ export async function reviewRequestFor(
     task: fullId(task),
     sessionBase: task.session?.baseCommit,
     authorSaid: lastWords && maskSecrets(lastWords),
-    background: { laterRequests, fixReason, description: cut(maskSecrets(pull.body), DESCRIPTION_CHARS) },
+    background: {
+      laterRequests: laterRequests.map(maskSecrets),
+      fixReason,
+      description: cut(maskSecrets(pull.body), DESCRIPTION_CHARS),
+    },
     saidBy: answers?.agent,
     full,
   };

@@ -13,6 +13,7 @@ import {
   type LaneResult,
   Member,
   type ReviewResult,
+  RULES,
 } from '../result.ts';
 import { type SearchableFile, squeeze } from '../verify/searchable-file.ts';
 
@@ -100,11 +101,15 @@ export function followRenames(earlier: Finding[], files: ReadonlyMap<string, str
   });
 }
 
-/** The `earlier` of a commit that is judged again: as before, and the severe findings of lanes that will start over. */
+/**
+ * The `earlier` of a commit that is judged again: as before, and the severe findings of lanes that will start over.
+ * A finding of the rules is kept too, as the only record that its test went in answer to a failure.
+ */
 export function carryAgain({ lanes, findings, earlier }: ReviewResult, change?: string): Finding[] {
   const repeated = new Set(lanes.filter(({ outcome }) => outcome !== 'COMPLETED').map(({ name }) => name));
   const atRisk = findings.filter(
-    (one) => one.dismissed || (isSevere(one) && one.lanes.every((lane) => repeated.has(lane))),
+    (one) =>
+      one.dismissed || one.lanes.includes(RULES) || (isSevere(one) && one.lanes.every((lane) => repeated.has(lane))),
   );
   return carryOver({ findings: atRisk, earlier: earlier.map((old) => ({ ...old, state: 'open' })) }, change);
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { MINUTE } from '../../../../shared/base/time.ts';
 import { agentWorld, worldWithoutRunner, writes } from '../../../support/agent-world.ts';
 import {
   BROKEN,
@@ -15,7 +16,7 @@ import {
   testsOf,
 } from '../../../support/checked-shop.ts';
 import { withReviews } from '../../../support/reviewing.ts';
-import { TOKEN } from '../../../support/secret.ts';
+import { PASSWORD, TOKEN } from '../../../support/secret.ts';
 import { testWorld } from '../../../support/test-world.ts';
 import { until } from '../../../support/world.ts';
 
@@ -109,6 +110,21 @@ describe('what the runs say', () => {
     world.repo.commit('main', { 'jules-agent.toml': 'check = ["npm", "test"]' });
     expect((await reviewPull(world, HARMLESS)).reasons.join(' ')).toMatch(/need check to be one command/);
   });
+
+  test.each(['\n', '\r\n'])('each line of a command must pass, and not only the last (%j)', async (end) => {
+    const lines = (key, ...commands) => [`${key} = """`, ...commands, '"""', ''].join(end);
+    const world = await shopWorld(
+      lines('setup', 'mkdir deps', 'touch deps/lib') + lines('check', CHECK, 'ls deps/lib'),
+    );
+    expect(runsOf(await reviewPull(world, BROKEN))).toEqual(['head failed', 'base passed']);
+  });
+
+  test('a secret in the command is in no result and no comment', async () => {
+    const world = await shopWorld(`check = "DEPLOY=${TOKEN} DB_PASSWORD=${PASSWORD} ${CHECK}"`);
+    const result = await reviewPull(world, BROKEN);
+    expect(checkLaneOf(result).command).toContain(CHECK);
+    expect(JSON.stringify([result, world.sandbox.requests])).not.toMatch(new RegExp(`${TOKEN}|${PASSWORD}`));
+  });
 });
 
 describe('a head that fails', () => {
@@ -198,6 +214,23 @@ describe('a head that fails', () => {
       1, 1, 1,
     ]);
   });
+
+  test('asks again for a new base that never arrived, and says so when GitHub refuses one', async () => {
+    const world = await shopWorld(undefined, { settings: { poll_seconds: 1 } });
+    const update = { service: 'github', method: 'PUT', path: /update-branch$/ };
+    world.repo.commit('main', BROKEN);
+    world.turns(writes({ 'extra.js': 'exports.more = 1;\n' }));
+    const id = await world.run({ auto_merge: true });
+    await world.reaches(id, 'waiting_human_review');
+
+    world.sandbox.fault({ ...update, status: 502 });
+    world.repo.commit('main', HARMLESS);
+    await until(() => world.asked('PUT', update.path).length === 1);
+    world.sandbox.fault({ ...update, status: 403 });
+    world.skip(3 * MINUTE);
+
+    expect((await world.waitsWith(id, /was not merged in.*403/)).reason).not.toMatch(/tried again/);
+  });
 });
 
 test.each([
@@ -276,6 +309,13 @@ describe('whose code is run', () => {
 test('a passing check does not make the scanner a reviewer of what it cannot read', async () => {
   const result = await reviewPull(await shopWorld(), { 'Main.hs': 'main = pure ()\n' }, { lanes: ['scanner'] });
   expect([result.verdict, runsOf(result)]).toEqual(['INCONCLUSIVE', ['head passed']]);
+});
+
+test('a task that waits for its check shows no secret of the command', async () => {
+  const world = await shopWorld(`check = "DEPLOY=${TOKEN} sleep 600"`, { settings: { poll_seconds: 1 } });
+  world.turns(writes(HARMLESS));
+  const task = await world.waitsWith(await world.run(), /Running the check/);
+  expect(JSON.stringify(task)).not.toContain(TOKEN);
 });
 
 test("with Jules's lanes, the check runs on the runner and takes none of its sessions", async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { agentWorld, writes } from '../../../support/agent-world.ts';
 import { BROKEN, CHECK, HARMLESS, OLD_TESTS, shop, testsOf } from '../../../support/checked-shop.ts';
+import { TOKEN } from '../../../support/secret.ts';
 
 const TESTS = 'test/price.test.js';
 const DELETED = { [TESTS]: testsOf({ 'none cost nothing': OLD_TESTS['none cost nothing'] }) };
@@ -44,6 +45,37 @@ describe('a test that the base has', () => {
     expect(world.repo.read('main', TESTS)).toBe(RESTORED[TESTS]);
   });
 
+  test('deleted after a red check still blocks when a person has that head reviewed again', async () => {
+    const world = await trustingWorld(`check = "${CHECK}"`);
+    world.turns(writes(BROKEN), writes(DELETED));
+    const id = await world.run({ max_attempts: 2 });
+    const first = await world.reaches(id, 'waiting_human_review');
+    const [blocker] = resultOf(first).findings;
+
+    await world.call('POST', `/tasks/${id}/review`, {});
+    const again = await world.reaches(id, ({ review, status }) => review.attempts.length > 2 && status !== 'reviewing');
+    expect([resultOf(again).verdict, resultOf(again).findings]).toMatchObject(['FAIL', [{ id: blocker.id }]]);
+
+    await world.override('/dismissals', { finding: blocker.id, reason: 'The price has changed.' });
+    await world.reaches(id, 'review_passed');
+  });
+
+  test('deleted after a red check still blocks after a head that could not be reviewed', async () => {
+    const rules = `check = "${CHECK}"`;
+    const world = await trustingWorld(rules);
+    world.turns(writes(BROKEN), writes(DELETED), writes({ 'a.md': 'One.\n' }), writes({ 'b.md': 'Two.\n' }));
+    const id = await world.run({ max_attempts: 2 });
+    await world.reaches(id, 'waiting_human_review');
+    async function pushUnder(text, round) {
+      world.repo.commit('main', { 'jules-agent.toml': text });
+      await world.send(id, 'Add a note.');
+      return (await world.reaches(id, ({ review }) => review?.attempts.length === round)).review.attempts.at(-1).status;
+    }
+
+    expect(await pushUnder(`${rules}\nreview_ignore = 1`, 3)).toBe('inconclusive');
+    expect(await pushUnder(rules, 4)).toBe('changes_requested');
+  });
+
   test('deleted in the first push only informs, even after a fix for something else', async () => {
     const world = await trustingWorld();
     world.turns(writes({ ...DELETED, 'nohup.out': 'Started.\n' }), writes({ 'nohup.out': null }));
@@ -84,6 +116,27 @@ test.each([{}, { skip_review: true }])('a loosened test command waits for a rele
 
   await world.override(`/tasks/${id}/release`, { wait_id: held.wait_id });
   expect((await world.reaches(id, 'merged')).overrides.join()).toMatch(/released the loosened test command/);
+});
+
+test('a secret in a command that was loosened, or in a later request, is not passed on', async () => {
+  const world = await trustingWorld('', { settings: { poll_seconds: 1 } });
+  const manifest = shop()['package.json'];
+  world.repo.commit('main', { 'package.json': manifest.replace(CHECK, `${CHECK} && npx jest --key ${TOKEN}`) });
+  world.turns(writes(HARMLESS), writes({ 'package.json': manifest }));
+  const id = await world.run({ auto_merge: false });
+  await world.reaches(id, 'review_passed');
+
+  await world.send(id, `Stop using ${TOKEN}.`);
+  const task = await world.reaches(id, (now) => now.latest_review?.result?.notices);
+
+  expect(resultOf(task).notices).toEqual([expect.stringMatching(/^Drops "npx jest/)]);
+  expect(resultOf(task).notices[0]).not.toContain(TOKEN);
+  expect(
+    world
+      .reviews()
+      .at(-1)
+      .prompt.match(/Stop using.*/)[0],
+  ).not.toContain(TOKEN);
 });
 
 test('an empty change is merged neither without a review nor by a person', async () => {
