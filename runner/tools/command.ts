@@ -45,11 +45,11 @@ export const launchSetup = (command: string, turn: Turn, reachedFile?: string): 
 
 /**
  * With `CI` set, test runners neither ask nor watch for changes. One stream keeps the log in order.
- * Without `-e`, only the last of several commands could fail the check.
+ * Several lines get `-e`, as in a workflow's step: without it, only the last could fail the check.
  */
 export const launchCheck = (command: string, turn: Turn, refusedFile: string): Launch => ({
   ...start(
-    ['/bin/sh', '-ec', `exec 2>&1\n${command}`],
+    ['/bin/sh', command.includes('\n') ? '-ec' : '-c', `exec 2>&1\n${command}`],
     { ...turn, shell: { ...turn.shell, CI: 'true' } },
     { refusedFile },
   ),
