@@ -88,8 +88,15 @@ export function simulatedAgent(sim, world) {
     return { ...done(message.text, strayChange(order)), onTaken };
   }
 
+  function check({ order, session }) {
+    const runs = world.check.runsOf(order, session.reviewed);
+    sim.trace('check', order.id, ...runs.map(({ kind, code, ending }) => `${kind} ${code.slice(0, 7)} ${ending}`));
+    const { change, result } = done('', strayChange(order));
+    return { change, result: { ...result, runs }, onTaken: () => world.proof.ran(session, runs) };
+  }
+
   function fail({ session }) {
-    const message = session.lane && wordsBeforeBreakdown(sim, world, session);
+    const message = session.lane && !session.isCheck && wordsBeforeBreakdown(sim, world, session);
     return {
       result: { outcome: 'failed', reason: blurt('It broke.'), timed_out: sim.chance(0.3), words: message?.text },
       onTaken: () => message && watch.said(session, message),
@@ -120,6 +127,7 @@ export function simulatedAgent(sim, world) {
         if (turn !== 'done') return breakDown(run, turn);
         if (kind === 'code') return write(run, start, clones);
         if (kind === 'review') return review(run);
+        if (kind === 'check') return check(run);
         counts.plans++;
         return done(blurt('1. Make the change.'), strayChange(run.order));
       };

@@ -114,7 +114,8 @@ export function simulatedGitHub(sim, world) {
       checkedAt: reads.checks.get(pull.head) ?? sim.now,
       lastIdOnIssue: reads.comments.get(pull.issue?.number),
     };
-    watch.mayMerge(pull, { ...seen, automatic: caller.automatic });
+    const restsOnReview = watch.mayMerge(pull, { ...seen, automatic: caller.automatic });
+    if (restsOnReview) world.proof?.mayMerge(pull, seen, caller, queue.exists);
     if (!caller.automatic) return;
     greenBase.mayMerge(pull, seen, caller, queue.exists);
     team.mayMerge(pull, seen);

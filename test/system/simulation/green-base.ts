@@ -52,12 +52,12 @@ export function watchGreenBase(sim, { git, ci }) {
     return runs;
   }
 
-  /** A person's `merge` waits for nobody, so it can land after the caller's last read. */
+  /** Says whether there was one. A person's `merge` waits for nobody, so it can land after the caller's last read. */
   function requireOurLastMerge(pull, { base, at }, merge) {
     const last = ourMerges.findLast((one) => one.base === base && (one.automatic || one.at < at));
     if (!last) return;
     sim.require(git.contains(pull.head, last.commit), `together: ${merge}, without our merge of #${last.number}`);
-    counts.mergesAfterOurs++;
+    return true;
   }
 
   /** The job that was green before the merge and has not been since, on its commit or a later one. */
@@ -77,6 +77,7 @@ export function watchGreenBase(sim, { git, ci }) {
   return {
     counts,
     jobHoldingUp,
+    requireOurLastMerge,
     redJobsOn: (base) => ci.jobs.filter((job) => redRunAt(base, job, sim.now)),
 
     read(sha) {
@@ -86,7 +87,7 @@ export function watchGreenBase(sim, { git, ci }) {
     mayMerge(pull, seen, caller, hasQueue) {
       const merge = `#${pull.number} was merged at ${pull.head.slice(0, 7)} into ${seen.base}`;
       const runs = requireGreen(pull, seen, merge);
-      if (runs.length > 0 && !hasQueue) requireOurLastMerge(pull, seen, merge);
+      if (runs.length > 0 && !hasQueue && requireOurLastMerge(pull, seen, merge)) counts.mergesAfterOurs++;
       const red = runs.find(({ job }) => wasRedAllAlong(seen.base, job, caller));
       if (!red) return;
       const { sha } = latestOf(seen.base, caller.startedAt).at(-1);

@@ -2,6 +2,7 @@ import { hasEnded } from '../../../shared/task/record/status.ts';
 import { nextActionsOf, reasonOf } from '../../../shared/task/record/waiting.ts';
 import { watchChanges } from './changes.ts';
 import { watchFindings } from './findings.ts';
+import { CHECK_FAILS } from './proof.ts';
 
 /**
  * The five promises, checked at the moment of each effect against what really happened outside.
@@ -79,8 +80,8 @@ export function watchPromises(sim, { git, code }, storedTasks) {
         laneSessions.some((lane) => lane.reviewed === session.pull && changes.hadTheFilesOf(lane, head)),
       );
       const fixes = session.messages.filter((message) => /\bf-[0-9a-f]{8}/.test(message));
-      // The stale-push check can fail a head that no lane has read.
-      const fromLanes = fixes.filter((message) => !message.includes('after the session began'));
+      // A stale push or the `check` can fail a head that no lane has read.
+      const fromLanes = fixes.filter((one) => !one.includes('after the session began') && !one.includes(CHECK_FAILS));
       sim.require(
         fromLanes.length <= heads.length && fixes.length <= (session.pull?.heads.length ?? 0),
         `2: session ${session.id} was sent one head's findings twice`,
@@ -90,6 +91,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
     /** The lane has said all that it will, and left no doubt. */
     reported: (session) => clearReports.add(session),
 
+    /** Says whether the merge rests on a review's pass. */
     mayMerge(pull, { base, baseHead, automatic }) {
       const policy = policies.get(pull.task);
       const merge = `#${pull.number} was merged at ${pull.head.slice(0, 7)} into ${base}`;
@@ -110,7 +112,8 @@ export function watchPromises(sim, { git, code }, storedTasks) {
         (head) => head === pull.head || (head && changes.areSame(baseHead, head, pull.head)),
       );
 
-      if (!policy.skip_review && !mayBeSkipped.has(pull.task) && !byPerson) {
+      const restsOnReview = !policy.skip_review && !mayBeSkipped.has(pull.task) && !byPerson;
+      if (restsOnReview) {
         sim.require(policy.review_lanes.every(reviewedBy), `1 and 4: ${merge}, which not every lane had passed`);
         if (!policy.review_lanes.every(readBy)) counts.followedUp++;
         if (!witnesses.some(({ checkout }) => checkout === pull.head)) counts.carried++;
@@ -122,12 +125,15 @@ export function watchPromises(sim, { git, code }, storedTasks) {
         taskFor(pull.task)?.status !== 'cancelled',
         `cancel: #${pull.number} was merged after its task was cancelled`,
       );
+      return restsOnReview;
     },
   };
 }
 
 /** A wait whose cause is not there, or no longer. */
-function findIdleWait({ wait, followsBase }, pull, { git, github, team, greenBase }) {
+function findIdleWait(task, pull, { git, github, team, greenBase, proof }) {
+  const { wait, followsBase } = task;
+  if (wait?.kind === 'check_base') return proof.findIdleWait(task, pull);
   if (followsBase && !wait) return 'follows its base for no reason';
   if (wait?.kind === 'held' && team.signalsOn(pull, git.branches.get(pull.baseBranch)).length === 0)
     return 'is held by nothing';

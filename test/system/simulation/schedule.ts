@@ -5,6 +5,7 @@ import { Settings } from '../../../shared/settings/settings.ts';
 import { simulatedAgents } from './agents.ts';
 import { simulatedBacklog } from './backlog.ts';
 import { simulatedBreakdowns } from './breakdowns.ts';
+import { CHECK_FILES, hasCheck, simulatedCheck } from './check.ts';
 import { CI_WAIT_MINUTES, drawCi, simulatedCi } from './ci.ts';
 import { simulatedCloud } from './cloud.ts';
 import { simulatedCode } from './code.ts';
@@ -15,6 +16,7 @@ import { simulatedJules } from './jules.ts';
 import { simulatedPauses } from './pauses.ts';
 import { simulatedPlans } from './plans.ts';
 import { unrest, watchPromises } from './promises.ts';
+import { watchProof } from './proof.ts';
 import { watchPushes } from './pushes.ts';
 import { leftInLedger, simulatedQuota } from './quota.ts';
 import { simulatedRunners } from './runners.ts';
@@ -39,13 +41,14 @@ export function runSchedule(seed, product, trace) {
   // A session's id orders the queue and names a branch, so it too must be the same in a replay.
   crypto.randomUUID = () => (Math.imul(++ids, 0x9e3779b1) >>> 0).toString(16).padStart(15, '0');
   syncBuiltinESMExports();
-  return play(sim, product);
+  return play(sim, product, seed);
 }
 
-async function play(sim, product) {
+async function play(sim, product, seed) {
   const isStormy = () => sim.now < START + STORM_MS;
   const agents = simulatedAgents(sim);
   const hasRunner = agents.cast !== 'jules';
+  const isChecked = hasCheck(seed, agents.cast);
   // Nothing breaks in these, and polls are rare, so a missing wake shows as a delay.
   const byWakesAlone = agents.cast === 'runner' && sim.chance(0.15);
   const severity = byWakesAlone ? 0 : sim.pick([0.001, 0.004, 0.012]);
@@ -53,11 +56,11 @@ async function play(sim, product) {
   const hasWebhooks = byWakesAlone || sim.chance(0.6);
 
   // Most work skips its review in these, and people leave it alone, so that merges meet each other and the base's CI.
-  const isBrisk = sim.chance(0.35);
+  const isBrisk = sim.chance(isChecked ? 0.6 : 0.35);
 
   const git = simulatedGit();
   const [ciSetup, rules] = [drawCi(sim), drawRules(sim)];
-  const code = simulatedCode(sim, git, { ...ciSetup.files, ...rules });
+  const code = simulatedCode(sim, git, { ...ciSetup.files, ...rules, ...(isChecked && CHECK_FILES) });
   const watch = watchPromises(sim, { git, code }, () => cloud.table.values('tasks#'));
   const pauses = simulatedPauses(sim);
   const world = { git, code, watch, pauses, agents, isStormy, isBrisk, sessions: [], accepted: new Set() };
@@ -75,13 +78,14 @@ async function play(sim, product) {
   };
   world.ci = simulatedCi(sim, world, ciSetup);
   world.greenBase = watchGreenBase(sim, world);
+  if (isChecked) Object.assign(world, { check: simulatedCheck(sim, world), proof: watchProof(sim, world) });
   world.team = simulatedTeam(sim, world, rules);
   world.breakdowns = simulatedBreakdowns(sim, world.sessions);
   world.pushes = watchPushes(sim, world);
   world.github = simulatedGitHub(sim, world);
   world.plans = simulatedPlans(sim, world);
   world.backlog = simulatedBacklog(sim, world);
-  const { github, plans, pushes, breakdowns, ci, greenBase, team, backlog } = world;
+  const { github, plans, pushes, breakdowns, ci, greenBase, team, backlog, check, proof } = world;
   const jules = simulatedJules(sim, world);
   const quota = simulatedQuota(sim, watch);
   const secrets = watchSecrets(sim);
@@ -93,6 +97,7 @@ async function play(sim, product) {
     agents.created(session);
     plans.created(session);
     created(session, earlier);
+    if (session.lane) proof?.laneCreated(session);
     breakdowns.created(session);
   };
   watch.messaged = (session, text) => {
@@ -169,6 +174,7 @@ async function play(sim, product) {
         breakdowns.stored(row, before);
         if (!hasRunner) return;
         secrets.stored(row);
+        proof?.stored(row, before);
         runners.stored(row, before);
       },
     },
@@ -228,6 +234,7 @@ async function play(sim, product) {
     ...[watch, quota, pauses, plans, pushes, breakdowns, users, ci, greenBase, team, backlog].map(
       ({ counts }) => counts,
     ),
+    ...(isChecked ? [{ checkSchedules: 1 }, check.counts, proof.counts] : []),
     ...github.counts,
     ...runners.counts,
     cloud.faults,

@@ -6,13 +6,21 @@ import { assignmentOf } from './reviewer.ts';
  * A runner's sessions and messages are only items in the table. This shows them to the checks as they are written,
  * as the simulated Jules shows its own.
  */
-export function watchSessions(sim, { git, watch, sessions, leases, github, backlog }, table) {
+export function watchSessions(sim, { git, watch, sessions, leases, github, backlog, proof }, table) {
   const counts = { runnerSessions: 0, takenOver: 0, clonesRemoved: 0 };
   const byId = (id) => sessions.find((session) => session.id === id);
   const rowsOf = (id, prefix) => table.query({ pk: `session#${id}`, from: prefix, to: `${prefix}~` });
   const jobsOf = (id) => rowsOf(id, 'job#').map(({ data }) => JSON.parse(data));
   const textOf = (id, ref) =>
     JSON.parse(rowsOf(id, `text#${ref}#`).reduce((all, { data }) => all + JSON.parse(data), ''));
+
+  function createCheck({ id, lane, branch, commit, pull }) {
+    const reviewed = github.pulls[pull - 1];
+    const session = { id, lane, isCheck: true, commit, reviewed, request: { prompt: '' }, archivedAfter: 0 };
+    sim.require(!branch, '5: a check session has a branch');
+    proof.checkCreated(session);
+    sessions.push(session);
+  }
 
   function create({ id, agent, lane, branch, commit, pull, prompt: ref }) {
     const prompt = textOf(id, ref);
@@ -41,7 +49,7 @@ export function watchSessions(sim, { git, watch, sessions, leases, github, backl
     if (isMessage) watch.messaged(session, text);
     sim.require(!approves || !session.approved, `2: ${approves} was approved twice`);
     session.approved ||= approves;
-    sim.require((kind === 'review') === Boolean(session.lane), `5: ${session.id} got a job to ${kind}`);
+    sim.require((kind === 'review') === Boolean(session.lane) && !session.isCheck, `5: ${session.id} got a job to ${kind}`);
   }
 
   const isErased = (id) => rowsOf(id, 'session').length === 0;
@@ -85,7 +93,7 @@ export function watchSessions(sim, { git, watch, sessions, leases, github, backl
     stored({ pk, sk, data }, before) {
       if (!pk.startsWith('session#') || sk.startsWith('text#')) return;
       const [value, session] = [JSON.parse(data), byId(pk.slice('session#'.length))];
-      if (sk === 'session' && !session) create(value);
+      if (sk === 'session' && !session) (value.check ? createCheck : create)(value);
       // A first job is written before its session.
       if (!session) return;
       if (sk === 'session' && value.archivedAfter !== undefined)

@@ -1,11 +1,12 @@
 import { MINUTE } from '../../../shared/base/time.ts';
 import { SUMMARY_MARKER } from '../../../shared/review/format/comment.ts';
 import { waitIdOf } from '../../../shared/task/record/waiting.ts';
+import { CHECK_FAILS } from './proof.ts';
 
-export const drawPolicy = (sim, { agents, isBrisk }, user) => ({
+export const drawPolicy = (sim, { agents, isBrisk, check }, user) => ({
   auto_merge: sim.chance(isBrisk ? 0.95 : 0.75),
   auto_plan_approval: isBrisk || sim.chance(0.8),
-  skip_review: sim.chance(isBrisk ? 0.9 : 0.1),
+  skip_review: sim.chance(isBrisk && !check ? 0.9 : 0.1),
   review_lanes: sim.pick([['correctness'], ['correctness'], ['correctness', 'quality']]),
   merge_fresh: sim.chance(isBrisk ? 0.1 : 0.3),
   follow_up_lines: sim.pick([0, 2, 2, 150]),
@@ -14,7 +15,7 @@ export const drawPolicy = (sim, { agents, isBrisk }, user) => ({
 
 /** People at the CLI. */
 export function simulatedUsers(sim, world, cloud) {
-  const { watch, github, pauses, plans, pushes, breakdowns, agents, accepted, team, backlog, later } = world;
+  const { watch, github, pauses, plans, pushes, breakdowns, agents, accepted, team, backlog, proof, later } = world;
   const counts = { releases: 0, staleReleases: 0, moves: 0, brokenBases: 0 };
   const attended = new Set();
   const firstHeld = new Map();
@@ -61,12 +62,16 @@ export function simulatedUsers(sim, world, cloud) {
   /** Sets aside a finding that the summary comment shows, which may be out of date. */
   async function dismiss(user, pull) {
     const summary = pull?.comments.find(({ body }) => body.includes(SUMMARY_MARKER))?.body ?? '';
+    const post = (finding) =>
+      call(user, 'POST overrides /dismissals', {}, { finding, reason: 'It is meant that way.', pull_request: pull.number });
+    const failure = /f-[0-9a-f]+/.exec(summary.split(`${CHECK_FAILS}**`)[1] ?? '')?.[0];
+    if (failure) return proof.dismissing(pull, () => post(failure));
     const idOf = ({ severity, title }) => /f-[0-9a-f]+/.exec(summary.split(`**${severity}: ${title}**`)[1] ?? '')?.[0];
     const defect = sim.pick(watch.raisedOn(pull).filter((one) => idOf(one) && !watch.isDismissed(pull, one)));
     if (!defect) return;
-    const body = { finding: idOf(defect), reason: 'It is meant that way.', pull_request: pull.number };
-    sim.trace(user, 'dismisses', body.finding, defect.severity, defect.title);
-    await watch.dismissing(pull, defect, () => call(user, 'POST overrides /dismissals', {}, body));
+    const finding = idOf(defect);
+    sim.trace(user, 'dismisses', finding, defect.severity, defect.title);
+    await watch.dismissing(pull, defect, () => post(finding));
   }
 
   /** A CLI that has given up on a call repeats it, while the first may still be running. */
@@ -117,6 +122,7 @@ export function simulatedUsers(sim, world, cloud) {
       held: { unhold: 8, none: 2 },
       broke_base: { revert: 5, unhold: 2, none: 3 },
       awaiting_release: { 'send release': 4, none: 6 },
+      ...(proof && { decision: { review: 4, dismiss: 4, none: 2 } }),
     };
     for (const { title, wait, status } of cloud.table.values('tasks#')) {
       const kind = wait?.kind ?? status;

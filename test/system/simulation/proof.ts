@@ -1,0 +1,103 @@
+import { MINUTE } from '../../../shared/base/time.ts';
+import { watchChanges } from './changes.ts';
+import { isBlocker } from './code.ts';
+
+/** The title of the finding that a failed check makes. */
+export const CHECK_FAILS = 'fails, and passes on the base';
+
+const isAuthorsFault = ({ runs: [head, base] = [] }) => head?.ending === 'failed' && base.ending === 'passed';
+
+/** What the `check` must have said before a lane, a fix round or a merge, going by the runs that runners really handed in. */
+export function watchProof(sim, world) {
+  const { git, watch, later, isStormy } = world;
+  const counts = { checkedMerges: 0, checkedAfterOurs: 0, checkFixes: 0, checkDismissals: 0, excusedMerges: 0 };
+  const changes = watchChanges(git);
+  const checks = [];
+  const dismissals = [];
+  const checksOf = (head) => checks.filter(({ commit }) => commit === head);
+  const isExcused = (head) =>
+    checksOf(head).some(
+      (check) =>
+        isAuthorsFault(check) &&
+        dismissals.some(({ pull, endedAt }) => pull === check.reviewed && check.endedAt <= endedAt),
+    );
+
+  /** A first breakdown is no end, since the check is started again. */
+  const letsLanesStart = (head) =>
+    isExcused(head) ||
+    checksOf(head).some((check, place) => check.finished && !isAuthorsFault(check) && (place > 0 || !check.brokeDown));
+
+  return {
+    counts,
+
+    checkCreated(session) {
+      const twin = checksOf(session.commit).find(({ archived, finished }) => !archived && !finished);
+      sim.require(!twin, `2: session ${session.id} repeats check session ${twin?.id}`);
+      checks.push(session);
+    },
+
+    /** Somebody who takes a failure for a flake pushes an empty commit, or dismisses it. */
+    ran(session, runs) {
+      Object.assign(session, { runs, endedAt: sim.now });
+      session.brokeDown ||= runs[0].ending === 'not_set_up';
+      if (!isAuthorsFault(session) || !isStormy()) return;
+      const { id, reviewed: pull } = session;
+      const verb = sim.choose({ none: 4, push: 3, dismiss: 2, review: 1 });
+      if (verb === 'none') return;
+      later(sim.between(0, MINUTE), () =>
+        verb === 'push' ? world.github.pushNothing(pull) : world.buttIn(id, { title: pull.task, verb }),
+      );
+    },
+
+    /** Jules starts from the branch's head, which may be a later commit with the same change. */
+    laneCreated({ id, agent, commit, reviewed: { heads, baseBranch } }) {
+      const same = agent === 'jules' ? heads.filter((head) => changes.areSame(baseBranch, head, commit)) : [commit];
+      const when = checksOf(commit).some(isAuthorsFault) ? 'after its check failed' : 'before its check had ended';
+      sim.require(same.some(letsLanesStart), `check: lane session ${id} began on ${commit.slice(0, 7)} ${when}`);
+    },
+
+    /** A dismissal may take effect at any moment of its call, and without an answer. It excuses no later failure. */
+    async dismissing(pull, call) {
+      const dismissal = { pull, endedAt: Infinity };
+      dismissals.push(dismissal);
+      const status = await call();
+      dismissal.endedAt = status === 404 ? -Infinity : sim.now;
+      if (status === 200) counts.checkDismissals++;
+    },
+
+    /** Each write of a task. Only a lane's blocker, a rule with no model or the author's own failure may cost an attempt. */
+    stored({ pk, data }, before) {
+      if (!pk.startsWith('tasks#') || !before) return;
+      const [task, old] = [JSON.parse(data), JSON.parse(before.data)];
+      const cause = task.failures.find((one) => one.startsWith('review:') && !old.failures.includes(one));
+      if (!cause) return;
+      const head = cause.slice('review:'.length);
+      if (checksOf(head).some(isAuthorsFault)) return void counts.checkFixes++;
+      const hasBlocker = watch.raisedOn(world.github.pulls[task.pull.number - 1]).some(isBlocker);
+      const reason = task.wait?.detail ?? task.fixReason;
+      const isByRule = /failed the review: (Deletes|.*after the session began)/.test(reason);
+      sim.require(
+        !reason.includes(CHECK_FAILS) && (hasBlocker || isByRule),
+        `attempts: the check of ${head.slice(0, 7)} cost one, and was no fault of the author's: ${reason}`,
+      );
+    },
+
+    /** For a merge that rests on a review's pass. */
+    mayMerge(pull, seen, { automatic }, hasQueue) {
+      const merge = `#${pull.number} was merged at ${pull.head.slice(0, 7)} into ${seen.base}`;
+      const hasPassed = checksOf(pull.head).some(({ runs }) => runs?.[0].ending === 'passed');
+      sim.require(hasPassed || isExcused(pull.head), `check: ${merge}, where no check had passed`);
+      counts[hasPassed ? 'checkedMerges' : 'excusedMerges']++;
+      if (automatic && !hasQueue && world.greenBase.requireOurLastMerge(pull, seen, merge)) counts.checkedAfterOurs++;
+    },
+
+    /** Why a task should not be waiting for a new base, if it should not. */
+    findIdleWait({ title }, { head, baseBranch }) {
+      if (!checksOf(head).some(({ runs }) => runs?.some(({ kind, ending }) => kind === 'base' && ending !== 'passed')))
+        return 'waits for a base on which no check has failed';
+      const mayUpdate =
+        baseBranch === watch.policies.get(title).base && git.mergeTrees(head, baseBranch).conflicts.length === 0;
+      if (mayUpdate && !git.contains(head, baseBranch)) return 'waits for a new base, and there is one';
+    },
+  };
+}
