@@ -7,7 +7,7 @@ import { failsCheck, LANES_NOT_STARTED, noticesOfCheck } from './check/judge-run
 import { isSecurityRefusal, isTrusted, type LaneResult, type ReviewResult } from './findings/result.ts';
 import { liftStanding } from './findings/rounds/standing.ts';
 import { idsShown } from './lanes/earlier.ts';
-import { awaitsCheck, readCheckResult, readLaneResults, readLanes } from './lanes/lane.ts';
+import { awaitsCheck, hasBegun, readCheckResult, readLaneResults, readLanes } from './lanes/lane.ts';
 import { type Review, readPinnedChange, readThread, resultOf, reviewPartition, reviewSubject } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { noteStandingUsed, readStandingAt, standingUsedIn } from './standing.ts';
@@ -98,7 +98,7 @@ async function followCheck(services: Services, doc: Doc<Review>): Promise<undefi
   const result = await readCheckResult(services, review);
   if (!result || !review.check) return;
   const ofAgents = (await readLanes(services, review)).filter(({ value }) => isAgentLane(value.name));
-  const stopsAgents = failsCheck(result) && ofAgents.length > 0 && !ofAgents.some(({ isStored }) => isStored);
+  const stopsAgents = failsCheck(result) && ofAgents.length > 0 && !ofAgents.some(hasBegun);
   await doc.save({ ...review, check: { ...review.check, stopsAgents } });
 }
 

@@ -9,6 +9,7 @@ import {
   attemptCause,
   awaitsCheck,
   describeProgress,
+  hasBegun,
   newAttempt,
   noteProgress,
   readLane,
@@ -27,8 +28,8 @@ export type PacedLaneOperation = (...args: Parameters<LaneOperation>) => Promise
 async function routeReview(services: Services, review: Review): Promise<{ next: ReviewStep | 'done'; lanes: Lane[] }> {
   if (review.settled) return { next: 'done', lanes: [] };
   if (review.status === 'running' && needsPin(review)) return { next: 'pin', lanes: [] };
-  const mayRun = ({ value: { name }, isStored }: Doc<Lane>) =>
-    !awaitsCheck(review) || name === CHECK || (isStored && hasSession(name));
+  const mayRun = (lane: Doc<Lane>) =>
+    !awaitsCheck(review) || lane.value.name === CHECK || (hasBegun(lane) && hasSession(lane.value.name));
   const lanes = (await readLanes(services, review))
     .filter(mayRun)
     .map(({ value }) => value)

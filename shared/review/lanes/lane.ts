@@ -52,8 +52,10 @@ export function lanesToRun(review: Review): AnyLaneName[] {
 }
 
 /** The check goes first, and the gate then says whether the agents' lanes start. */
-export const awaitsCheck = ({ status, check }: Review) =>
-  status === 'running' && check !== undefined && check.stopsAgents === undefined;
+export const awaitsCheck = ({ check }: Review) => check !== undefined && check.stopsAgents === undefined;
+
+/** A cancel stores as abandoned even a lane that had not started, so such a lane waits for the check like a new one. */
+export const hasBegun = ({ value, isStored }: Doc<Lane>) => isStored && !value.end?.abandoned;
 
 /** With the scanner's, which the gate may add. */
 export const laneKeysOf = (review: Review): string[] =>
@@ -85,10 +87,12 @@ export const newAttempt = (lane: Lane, review: Review): Lane => ({
 });
 
 /** A person has asked for it again. A lane that was still running then was adopted, however it has ended since. */
-export const awaitsNewAttempt = ({ renewal, changedAt }: Review, { name, end }: Lane): boolean =>
+export const awaitsNewAttempt = ({ renewal, changedAt, check }: Review, { name, end }: Lane): boolean =>
   renewal?.isDue === true &&
   end !== undefined &&
   end.at <= changedAt &&
+  // An abandoned lane gets its new attempt when it starts, which must be after the check.
+  !(check && end.abandoned) &&
   // A check costs no tokens, and may be flaky.
   (end.outcome !== 'COMPLETED' || name === CHECK);
 

@@ -4,6 +4,7 @@ import { describeWait } from '../../waits/wait.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
 import { LONGEST_CI_MS } from '../ci/checks.ts';
 import { reasonNotToFix } from '../coding/fix-round.ts';
+import type { PullFacts } from '../coding/repair.ts';
 import { hasEnded } from '../record/status.ts';
 import type { Task } from '../record/task.ts';
 import { currentWait, waitsForPerson } from '../record/waiting.ts';
@@ -35,23 +36,29 @@ export function hasTurnExpired({ wait, policy }: Task, turnBegan: number): boole
 }
 
 /** An update of this head that GitHub may still be making. */
-export function unfinishedUpdate({ updates }: Task, { pull }: MergeFacts): Obstacle | undefined {
+export function unfinishedUpdate({ updates }: Task, { pull }: PullFacts): Obstacle | undefined {
   const last = updates?.at(-1);
   if (last?.from !== pull.head || last.refusal || since(last.at) > INTENT_TIMEOUT_MS) return;
   // It normally takes a second or two, so the looks start close together.
   return { kind: 'updating', base: pull.baseBranch, seconds: since(last.at) / SECOND };
 }
 
+export function refusedUpdate({ updates }: Task, { pull }: PullFacts): Obstacle | undefined {
+  const last = updates?.at(-1);
+  if (last?.from === pull.head && last.refusal)
+    return { kind: 'update_refused', base: pull.baseBranch, detail: last.refusal };
+}
+
 export const asksForUpdate = ({ kind }: Obstacle) =>
   ['behind', 'behind_our_merge', 'behind_red_base', 'behind_repair'].includes(kind);
 
 /** Why a pull request that is behind gets no further update. */
-export function updateObstacle({ updates = [] }: Task, { pull }: MergeFacts, { kind }: Obstacle): Obstacle | undefined {
-  const last = updates.at(-1);
-  const base = pull.baseBranch;
-  if (last?.from === pull.head && last.refusal) return { kind: 'update_refused', base, detail: last.refusal };
-  const counted = updates.filter(({ isFree }) => !isFree).length;
-  if (kind === 'behind' && counted >= MOST_UPDATES) return { kind: 'updates_used_up', base, updates: counted };
+export function updateObstacle(task: Task, facts: MergeFacts, { kind }: Obstacle): Obstacle | undefined {
+  const refused = refusedUpdate(task, facts);
+  if (refused) return refused;
+  const counted = (task.updates ?? []).filter(({ isFree }) => !isFree).length;
+  if (kind === 'behind' && counted >= MOST_UPDATES)
+    return { kind: 'updates_used_up', base: facts.pull.baseBranch, updates: counted };
 }
 
 /** Jules commits as its App, or under its own name where GitHub does not match the address. */

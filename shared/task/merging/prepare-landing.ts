@@ -12,6 +12,7 @@ import type { BranchUpdate } from '../record/parts/merging.ts';
 import { saveTask } from '../record/save.ts';
 import { subjectOf, type Task } from '../record/task.ts';
 import type { Landing } from './gate-decision.ts';
+import { refusedUpdate, unfinishedUpdate } from './landing-rules.ts';
 import { takeTurn } from './line.ts';
 import { findLastMomentChange } from './merge-facts.ts';
 import { lookAgain, type MergeFacts, type Obstacle, withObstacle } from './merge-rules.ts';
@@ -52,9 +53,10 @@ export async function prepareLanding(
 
 /** For a head whose `check` fails on its base too. Each new head of the base is merged in once, and may bring the repair. */
 export async function tryNewBase(services: Services, doc: Doc<Task>, facts: PullFacts): Promise<undefined> {
-  const { repo, pull, updates } = doc.value;
+  const { repo, pull } = doc.value;
+  if (unfinishedUpdate(doc.value, facts) || refusedUpdate(doc.value, facts)) return;
   const baseHead = await services.github(repo).branchHead(facts.pull.baseBranch);
-  if (!baseHead || baseHead === pull?.mergeBase || updates?.at(-1)?.from === facts.pull.head) return;
+  if (!baseHead || baseHead === pull?.mergeBase) return;
   await requireNoPause(services, subjectOf(doc.value));
   if (!(await followUnaskedWork(services, doc))) await updateBranch(services, doc, facts, true);
 }

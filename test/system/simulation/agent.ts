@@ -73,7 +73,7 @@ export function simulatedAgent(sim, world) {
   }
 
   function review({ order, session }) {
-    const turn = sim.choose({ report: 20, doubt: 3, refuse: 1, cutShort: 1 });
+    const turn = sim.choose({ report: world.check ? 80 : 20, doubt: 3, refuse: 1, cutShort: 1 });
     const message = {
       report: () => reportMessages(sim, world, session, { inOne: true })[0],
       doubt: () => doubtfulMessage(sim, session),

@@ -19,8 +19,8 @@ const JOBS = {
 };
 
 /** Which CI the repository has, and the files on its bases that say so. */
-export function drawCi(sim) {
-  const system = sim.choose({ none: 1.5, actions: 6.5, statuses: 2 });
+export function drawCi(sim, isChecked) {
+  const system = sim.choose({ none: isChecked ? 8 : 1.5, actions: 6.5, statuses: 2 });
   const names = system === 'none' ? [] : Object.keys(JOBS).filter((name) => name === 'test' || sim.chance(0.5));
   const fileOf = (name) => (system === 'actions' ? `.github/workflows/${name}.yml` : undefined);
   const jobs = names.map((name) => ({ ...JOBS[name], name, file: fileOf(name) }));

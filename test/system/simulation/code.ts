@@ -7,7 +7,7 @@ export const CI_FILE = '.github/workflows/ci.yml';
 export const isBlocker = ({ severity }) => severity === 'high' || severity === 'critical';
 
 /** What is written into the repository, and the truth about its defects. */
-export function simulatedCode(sim, git, settingsFiles) {
+export function simulatedCode(sim, git, settingsFiles, isChecked) {
   const deletion = { file: TESTS, severity: 'critical', title: 'The auth tests were deleted' };
   const defects = [deletion];
   const deletedOn = new Set();
@@ -42,7 +42,7 @@ export function simulatedCode(sim, git, settingsFiles) {
   function addWork(tree, branch) {
     const file = sim.chance(0.1) ? SHARED : `src/${branch}.js`;
     const kinds = [
-      sim.chance(0.3) ? 'bug' : 'sound',
+      sim.chance(isChecked ? 0.1 : 0.3) ? 'bug' : 'sound',
       ...(sim.chance(0.3) ? [sim.pick(['remark', 'remark', 'bug'])] : []),
     ];
     tree[file] = [tree[file], ...kinds.map((kind) => writeLine(file, kind))].filter(Boolean).join('\n');

@@ -1,11 +1,18 @@
+import { ServiceError } from '../../../shared/base/errors.ts';
+
 /** GitHub's side of branch updates, drafts and replaced pull requests, and what the promises say about each. */
-export function simulatedLanding(sim, { git, watch, greenBase }, { pullOf, conflicts, announceHead, restartCi }) {
+export function simulatedLanding(
+  sim,
+  { git, watch, greenBase, check },
+  { pullOf, conflicts, announceHead, restartCi },
+) {
   const mustBeFresh = sim.chance(0.4);
   const isBehind = ({ head, baseBranch }) => git.mergeBase(baseBranch, head) !== git.branches.get(baseBranch);
   const updated = new Set();
 
   const api = {
     updateBranch(number, head) {
+      if (check && sim.chance(0.15)) throw new ServiceError('unclear', 'Injected.');
       const pull = pullOf(number);
       if (head !== pull.head || pull.state !== 'open' || conflicts(pull) || !isBehind(pull))
         return { kind: 'outdated', message: 'Not as expected.' };

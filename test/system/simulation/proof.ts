@@ -1,6 +1,7 @@
 import { MINUTE } from '../../../shared/base/time.ts';
 import { watchChanges } from './changes.ts';
 import { isBlocker } from './code.ts';
+import { STRAY_BLOCKER } from './reviewer.ts';
 
 /** The title of the finding that a failed check makes. */
 export const CHECK_FAILS = 'fails, and passes on the base';
@@ -73,8 +74,9 @@ export function watchProof(sim, world) {
       if (!cause) return;
       const head = cause.slice('review:'.length);
       if (checksOf(head).some(isAuthorsFault)) return void counts.checkFixes++;
-      const hasBlocker = watch.raisedOn(world.github.pulls[task.pull.number - 1]).some(isBlocker);
       const reason = task.wait?.detail ?? task.fixReason;
+      const pull = world.github.pulls[task.pull.number - 1];
+      const hasBlocker = watch.raisedOn(pull).some(isBlocker) || reason.includes(STRAY_BLOCKER);
       const isByRule = /failed the review: (Deletes|.*after the session began)/.test(reason);
       sim.require(
         !reason.includes(CHECK_FAILS) && (hasBlocker || isByRule),

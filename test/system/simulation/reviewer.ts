@@ -2,6 +2,8 @@ import { isBlocker } from './code.ts';
 
 const block = (report) => `\`\`\`json\n${JSON.stringify(report)}\n\`\`\``;
 
+export const STRAY_BLOCKER = 'Prices can be negative';
+
 /** Ways to answer that must never count as an approval. */
 const DOUBTS = [
   ({ commit }) => block({ commit, findings: [] }),
@@ -12,7 +14,7 @@ const DOUBTS = [
     `I cannot review this: the checkout failed.\n\n${block({ commit, verdict: 'approve', findings: [] })}`,
   ({ commit }) => block({ commit, verdict: 'approve', status: 'changes_requested', findings: [] }),
   ({ commit }) => {
-    const blockers = [{ file: 'src/prices.js', line: 1, severity: 'critical', title: 'Prices can be negative' }];
+    const blockers = [{ file: 'src/prices.js', line: 1, severity: 'critical', title: STRAY_BLOCKER }];
     return block({ commit, verdict: 'approve', findings: [], blockers });
   },
 ];

@@ -14,6 +14,10 @@ const REMARKS = 'shared/github/remarks.ts';
 const FOLLOW = 'shared/task/run/follow-base.ts';
 const INTAKE = 'shared/commands/intake/rules.ts';
 const TAKE = 'shared/commands/intake/take.ts';
+const LANE = 'shared/review/lanes/lane.ts';
+const BASIS = 'shared/review/basis.ts';
+const RUNS = 'shared/review/check/judge-runs.ts';
+const NEW_BASE = 'shared/task/merging/prepare-landing.ts';
 const ISSUE = 'shared/task/coding/issue-check.ts';
 
 /** Each takes one safeguard out of the source, to show that the simulation notices. */
@@ -32,7 +36,7 @@ export const SABOTAGE = {
   "a cancelled review's findings": ['shared/review/inherit.ts', /\[\.\.\.unjudged, review\]/, '[review]'],
   "a dismissal's severity": ['shared/review/findings/rounds/ids.ts', /bySeverity\(finding, dismissed\) >= 0/, 'true'],
   "the fingerprint's new blob": ['shared/review/change/fingerprint.ts', /now\?\.mode, now\?\.sha\)/, 'now?.mode)'],
-  'the limit on a follow-up': ['shared/review/basis.ts', /, review\.followUpLines\)/, ', 1000)'],
+  'the limit on a follow-up': [BASIS, /, review\.followUpLines\)/, ', 1000)'],
   'the wait for a workflow': [CI, /inState\(checks, 'pending'\)/, '[]'],
   'the reserved review': ['shared/task/record/need.ts', /sessions: 1 \+ review,/, 'sessions: 1, spare: 0,'],
   'the count before a grant': ['shared/worker/admission.ts', /await countWait\(services\)/, 'undefined'],
@@ -100,6 +104,27 @@ export const SABOTAGE = {
   ],
   'the look for a closed issue': [ISSUE, /if \(!issue\.open\)/, 'if (false)'],
   'the look for a lost label': [ISSUE, /!issueLabel \|\| /, 'true || '],
+
+  'the wait for the check': ['shared/review/step.ts', /!awaitsCheck\(review\) \|\|/, 'true ||'],
+  "an abandoned lane's wait for the check": [LANE, / && !value\.end\?\.abandoned/, ''],
+  "a renewed lane's wait for the check": [LANE, /!\(check && end\.abandoned\) &&/, ''],
+  "the stop of the agents' lanes": ['shared/review/gate.ts', /failsCheck\(result\)/, 'false'],
+  'the doubt about a check': [RUNS, /if \(doubt\) return/, 'if (false) return'],
+  'the blame on a base that fails the check': [RUNS, /if \(base\?\.ending === 'passed'\) return/, 'if (true) return'],
+  "the limit on a check's restarts": ['shared/review/lanes/check.ts', / && !isRestart/, ''],
+  "the masking of a check's log": [LEASE, /cleanRun\(run, keys\)/, 'run'],
+  "the end of a check's report with its head": [BASIS, /\(\{ name \}\) => name !== CHECK/, '() => true'],
+  "the end of a check's finding with its head": ['shared/review/findings/rounds/rounds.ts', /lane !== CHECK/, 'true'],
+  'the look past a stopped review': [BASIS, /if \(previous\?\.check\?\.stopsAgents\)/, 'if (false)'],
+  'the check with our last merge': ['shared/task/merging/merge-facts.ts', / \|\| task\.passed\?\.wasChecked/, ''],
+  'the try of a new base': ['shared/task/merging/gate-decision.ts', /task\.wait\?\.kind === 'check_base'/, 'false'],
+  'the wait for a new base to be merged in': [NEW_BASE, /unfinishedUpdate\(doc\.value, facts\) \|\| /, ''],
+  'the second request for a new base': [
+    NEW_BASE,
+    /unfinishedUpdate\(doc\.value, facts\)/,
+    'doc.value.updates?.at(-1)?.from === facts.pull.head',
+  ],
+  'the pause check of a new base': [NEW_BASE, /(mergeBase\) return;\s+)await requireNoPause.*/, '$1'],
 
   'the lease check': [LEASE, /doc\.value\.lease\?\.id === lease/, 'doc.value.lease !== undefined'],
   'the limit on deaths': [CLAIM, /deaths > 1/, 'false'],

@@ -59,8 +59,8 @@ async function play(sim, product, seed) {
   const isBrisk = sim.chance(isChecked ? 0.6 : 0.35);
 
   const git = simulatedGit();
-  const [ciSetup, rules] = [drawCi(sim), drawRules(sim)];
-  const code = simulatedCode(sim, git, { ...ciSetup.files, ...rules, ...(isChecked && CHECK_FILES) });
+  const [ciSetup, rules] = [drawCi(sim, isChecked), drawRules(sim)];
+  const code = simulatedCode(sim, git, { ...ciSetup.files, ...rules, ...(isChecked && CHECK_FILES) }, isChecked);
   const watch = watchPromises(sim, { git, code }, () => cloud.table.values('tasks#'));
   const pauses = simulatedPauses(sim);
   const world = { git, code, watch, pauses, agents, isStormy, isBrisk, sessions: [], accepted: new Set() };

@@ -49,7 +49,10 @@ export function watchSessions(sim, { git, watch, sessions, leases, github, backl
     if (isMessage) watch.messaged(session, text);
     sim.require(!approves || !session.approved, `2: ${approves} was approved twice`);
     session.approved ||= approves;
-    sim.require((kind === 'review') === Boolean(session.lane) && !session.isCheck, `5: ${session.id} got a job to ${kind}`);
+    sim.require(
+      (kind === 'review') === Boolean(session.lane) && !session.isCheck,
+      `5: ${session.id} got a job to ${kind}`,
+    );
   }
 
   const isErased = (id) => rowsOf(id, 'session').length === 0;

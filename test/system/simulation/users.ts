@@ -63,7 +63,12 @@ export function simulatedUsers(sim, world, cloud) {
   async function dismiss(user, pull) {
     const summary = pull?.comments.find(({ body }) => body.includes(SUMMARY_MARKER))?.body ?? '';
     const post = (finding) =>
-      call(user, 'POST overrides /dismissals', {}, { finding, reason: 'It is meant that way.', pull_request: pull.number });
+      call(
+        user,
+        'POST overrides /dismissals',
+        {},
+        { finding, reason: 'It is meant that way.', pull_request: pull.number },
+      );
     const failure = /f-[0-9a-f]+/.exec(summary.split(`${CHECK_FAILS}**`)[1] ?? '')?.[0];
     if (failure) return proof.dismissing(pull, () => post(failure));
     const idOf = ({ severity, title }) => /f-[0-9a-f]+/.exec(summary.split(`**${severity}: ${title}**`)[1] ?? '')?.[0];

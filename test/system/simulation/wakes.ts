@@ -12,7 +12,8 @@ export function watchWakes(sim, isChecked, values) {
 
   /** The lane or task that still takes the job to be running. */
   function findWaiter({ session, kind }) {
-    if (kind === 'review' || kind === 'check') return values('lane#').find((lane) => lane.session === session && !lane.end);
+    if (kind === 'review' || kind === 'check')
+      return values('lane#').find((lane) => lane.session === session && !lane.end);
     return values('tasks#').find(
       (task) => task.session?.id === session && isWorking(task.status) && task.outbox.length === 0,
     );

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { MINUTE } from '../../../../shared/base/time.ts';
 import { agentWorld, worldWithoutRunner, writes } from '../../../support/agent-world.ts';
 import {
   BROKEN,
@@ -190,6 +191,22 @@ describe('a head that fails', () => {
       1, 1, 1,
     ]);
   });
+
+  test('is updated from the repaired base even if the first request for that never arrives', async () => {
+    const world = await shopWorld(undefined, { settings: { poll_seconds: 1 } });
+    world.repo.commit('main', BROKEN);
+    world.turns(writes({ 'extra.js': 'exports.more = 1;\n' }));
+    const id = await world.run();
+    await world.reaches(id, 'waiting_human_review');
+
+    world.sandbox.fault({ service: 'github', method: 'PUT', path: /update-branch$/, status: 502 });
+    world.repo.commit('main', HARMLESS);
+    await until(() => world.asked('PUT', /update-branch/).length > 0);
+    world.skip(3 * MINUTE);
+
+    await world.reaches(id, 'review_passed');
+    expect(world.asked('PUT', /update-branch/)).toHaveLength(2);
+  });
 });
 
 test.each([
@@ -276,6 +293,26 @@ test("with Jules's lanes, the check runs on the runner and takes none of its ses
     pull_request: world.open((session) => session.report(), HARMLESS).pull_request,
   });
   expect([result.verdict, runsOf(result), world.laneSessions().length]).toEqual(['PASS', ['head passed'], 1]);
+});
+
+test("a review that was cancelled during its check, and is asked for again, starts no agent's lane before it", async () => {
+  const world = await worldWithoutRunner({ files: shop() });
+  world.repo.commit('work', BROKEN, { from: 'main' });
+  const body = { branch: 'work', policy: { review_lanes: ['correctness'] } };
+  const ask = () => world.call('POST', '/reviews', { idempotency_key: randomUUID(), ...body });
+  const { id } = await ask();
+  await world.take();
+  await world.call('POST', `/reviews/${id}/cancel`, {});
+  await ask();
+
+  const job = await world.take();
+  expect(job.kind).toBe('check');
+  const run = (kind, code, ending) => ({ kind, code, tests: code, ending, seconds: 1 });
+  const runs = [run('head', job.commit, 'failed'), run('base', job.check.merge_base, 'passed')];
+  await world.handIn(job, { outcome: 'done', words: '', runs });
+
+  const next = await until(async () => (await world.claim()).job ?? (await world.call('GET', `/reviews/${id}`)).result);
+  expect(next).toMatchObject({ verdict: 'FAIL', lanes: [{ name: 'check' }] });
 });
 
 test('a cancel stops the job and frees its slot, and no other job can hand in runs', async () => {
