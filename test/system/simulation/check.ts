@@ -7,29 +7,29 @@ export const CHECK_FILES = { '.jules-agent.toml': 'check = "npm test"' };
 /** The seed says which schedules have a `check`, so that no other draws a number for it and remembered seeds stay as they are. */
 export const hasCheck = (seed, cast) => seed % 8 === 0 && cast !== 'jules';
 
-/** What the repository's `check` makes of a tree. It fails while that holds all the texts of one fault, and now and then by chance. */
+/** What the repository's `check` makes of a tree. It fails while that holds a fault, and now and then by chance. */
 export function simulatedCheck(sim, { git, code, later }) {
   const counts = { checks: 0, checkFlakes: 0, checkClashes: 0, checkStops: 0, checkBaseFails: 0, checkRepairs: 0 };
   const faults = [];
   const works = [];
-  const faultIn = (ref) => faults.find(({ texts }) => texts.every(([path, text]) => git.treeOf(ref)[path] === text));
+  const faultIn = (ref) =>
+    faults.find(({ path, text, beside = path }) => git.treeOf(ref)[path] === text && beside in git.treeOf(ref));
 
   /** A new version of an agent's file may fail alone, or only beside another pull request's. */
   function drawFaults(pull, head, mergeBase) {
     const path = git.compare(mergeBase, head).files.find((file) => WORK_FILE.test(file.path))?.path;
     const text = git.treeOf(head)[path];
-    if (!text || works.some((work) => work.own[1] === text)) return;
+    if (!text || works.some((work) => work.text === text)) return;
     const other = works.findLast((work) => work.pull !== pull && work.pull.state !== 'closed');
-    const own = [path, text];
-    works.push({ pull, own });
-    const kind = sim.choose({ none: 7, own: 1.5, clash: other ? 3 : 0 });
-    if (kind !== 'none') faults.push({ texts: kind === 'own' ? [own] : [own, other.own] });
+    works.push({ pull, path, text });
+    const kind = sim.choose({ none: 7, own: 1.5, clash: other ? 5 : 0 });
+    if (kind !== 'none') faults.push({ path, text, beside: kind === 'clash' ? other.path : undefined });
   }
 
   function breakBase(base) {
     const [path, text] = ['src/untested.js', `throw new Error('check ${faults.length}');`];
     sim.trace('a colleague breaks the check on', base);
-    faults.push({ texts: [[path, text]] });
+    faults.push({ path, text });
     git.commit(base, [base], { ...git.treeOf(base), [path]: text });
   }
 
@@ -43,7 +43,7 @@ export function simulatedCheck(sim, { git, code, later }) {
       if (faultIn(base) !== fault) return;
       sim.trace('a colleague repairs the check on', base);
       counts.checkRepairs++;
-      code.advance(base, fault.texts[0][0]);
+      code.advance(base, fault.path);
     });
   }
 
@@ -53,10 +53,10 @@ export function simulatedCheck(sim, { git, code, later }) {
     return { kind, code: commit, tests: commit, ending, seconds: 1, log };
   }
 
-  function endingOn(commit) {
+  function endingOn(commit, flakiness = 3) {
     const fault = faultIn(commit);
-    const turn = sim.choose({ plain: 20, flake: fault ? 0 : 3, hung: 0.6, flooded: 0.2, not_set_up: 1.2 });
-    if (turn === 'plain' && fault?.texts.length > 1) counts.checkClashes++;
+    const turn = sim.choose({ plain: 20, flake: fault ? 0 : flakiness, hung: 0.6, flooded: 0.2, not_set_up: 1.2 });
+    if (turn === 'plain' && fault?.beside) counts.checkClashes++;
     if (turn === 'plain') return fault ? 'failed' : 'passed';
     counts[turn === 'flake' ? 'checkFlakes' : 'checkStops']++;
     return turn === 'flake' ? 'failed' : turn;
@@ -70,7 +70,8 @@ export function simulatedCheck(sim, { git, code, later }) {
     runsOf({ commit, base, check: { merge_base } }, pull) {
       counts.checks++;
       drawFaults(pull, commit, merge_base);
-      const head = run('head', commit, endingOn(commit));
+      // A flake on a person's small push stops a review that was to be a follow-up.
+      const head = run('head', commit, endingOn(commit, pull.authors.get(commit) === 'person' ? 15 : undefined));
       if (head.ending === 'passed' && sim.chance(0.2))
         return [head, run(sim.pick(['new_tests', 'old_tests']), commit, sim.pick(['passed', 'failed', 'hung']))];
       if (head.ending !== 'failed') return [head];

@@ -31,6 +31,22 @@ export function watchPromises(sim, { git, code }, storedTasks) {
   const movedUnanswered = new Set();
   const isWarnedOf = ({ agent, task }) => agent === 'jules' && movedUnanswered.has(task);
 
+  function reportsOn(pull, baseHead, head) {
+    const policy = policies.get(pull.task);
+    const witnesses = [...clearReports].filter((session) => changes.sawTheChange(session, baseHead, head));
+    const isFollowUpOf = (lane) => (session) =>
+      session.lane === 'follow-up' &&
+      policy.follow_up_lines > 0 &&
+      session.request.prompt.includes(`You are the ${lane} reviewer`) &&
+      [...clearReports].some(
+        (full) =>
+          full.lane === lane && full.reviewed === pull && changes.linesBetween(full, session) <= policy.follow_up_lines,
+      );
+    const readBy = (lane) => witnesses.some((session) => session.lane === lane);
+    const reviewedBy = (lane) => readBy(lane) || witnesses.some(isFollowUpOf(lane));
+    return { witnesses, readBy, reviewedBy };
+  }
+
   return {
     ...findings,
     counts,
@@ -43,6 +59,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
     policies,
     passes,
     taskFor,
+    reportsOn,
 
     created(session, earlier) {
       const { request, lane, task } = session;
@@ -95,19 +112,7 @@ export function watchPromises(sim, { git, code }, storedTasks) {
     mayMerge(pull, { base, baseHead, automatic }) {
       const policy = policies.get(pull.task);
       const merge = `#${pull.number} was merged at ${pull.head.slice(0, 7)} into ${base}`;
-      const witnesses = [...clearReports].filter((session) => changes.sawTheChange(session, baseHead, pull.head));
-      const isFollowUpOf = (lane) => (session) =>
-        session.lane === 'follow-up' &&
-        policy.follow_up_lines > 0 &&
-        session.request.prompt.includes(`You are the ${lane} reviewer`) &&
-        [...clearReports].some(
-          (full) =>
-            full.lane === lane &&
-            full.reviewed === pull &&
-            changes.linesBetween(full, session) <= policy.follow_up_lines,
-        );
-      const readBy = (lane) => witnesses.some((session) => session.lane === lane);
-      const reviewedBy = (lane) => readBy(lane) || witnesses.some(isFollowUpOf(lane));
+      const { witnesses, readBy, reviewedBy } = reportsOn(pull, baseHead, pull.head);
       const byPerson = [...passes].some(
         (head) => head === pull.head || (head && changes.areSame(baseHead, head, pull.head)),
       );

@@ -11,7 +11,7 @@ const isAuthorsFault = ({ runs: [head, base] = [] }) => head?.ending === 'failed
 /** What the `check` must have said before a lane, a fix round or a merge, going by the runs that runners really handed in. */
 export function watchProof(sim, world) {
   const { git, watch, later, isStormy } = world;
-  const counts = { checkedMerges: 0, checkedAfterOurs: 0, checkFixes: 0, checkDismissals: 0, excusedMerges: 0 };
+  const counts = { checkedMerges: 0, checkedAfterOurs: 0, checkFixes: 0, checkDismissals: 0, excusedPasses: 0 };
   const changes = watchChanges(git);
   const checks = [];
   const dismissals = [];
@@ -23,10 +23,38 @@ export function watchProof(sim, world) {
         dismissals.some(({ pull, endedAt }) => pull === check.reviewed && check.endedAt <= endedAt),
     );
 
+  const hasPassed = (head) => checksOf(head).some(({ runs }) => runs?.[0].ending === 'passed');
+  const requireProof = (head, deed) =>
+    sim.require(hasPassed(head) || isExcused(head), `check: ${deed}, where no check had passed`);
+
   /** A first breakdown is no end, since the check is started again. */
   const letsLanesStart = (head) =>
     isExcused(head) ||
     checksOf(head).some((check, place) => check.finished && !isAuthorsFault(check) && (place > 0 || !check.brokeDown));
+
+  /** Only a lane's blocker, a rule with no model or the author's own failure may cost an attempt. */
+  function failed(pull, head, reason) {
+    if (checksOf(head).some(isAuthorsFault)) return void counts.checkFixes++;
+    const hasBlocker = watch.raisedOn(pull).some(isBlocker) || reason.includes(STRAY_BLOCKER);
+    const isByRule = /failed the review: (Deletes|.*after the session began)/.test(reason);
+    sim.require(
+      !reason.includes(CHECK_FAILS) && (hasBlocker || isByRule),
+      `attempts: ${head.slice(0, 7)} cost one, and was no fault of the author's: ${reason}`,
+    );
+  }
+
+  /** Few passes are merged, so each is judged as it is given. Somebody may then push a last touch. */
+  function passed(pull, { head, mergeBase }) {
+    const pass = `#${pull.number} was passed at ${head.slice(0, 7)}`;
+    const { reviewedBy } = watch.reportsOn(pull, mergeBase, head);
+    sim.require(
+      watch.policies.get(pull.task).review_lanes.every(reviewedBy),
+      `1 and 4: ${pass}, which not every lane had read`,
+    );
+    requireProof(head, pass);
+    if (!hasPassed(head)) counts.excusedPasses++;
+    if (isStormy() && sim.chance(0.2)) later(0, () => world.github.pushAsPerson(pull));
+  }
 
   return {
     counts,
@@ -43,7 +71,7 @@ export function watchProof(sim, world) {
       session.brokeDown ||= runs[0].ending === 'not_set_up';
       if (!isAuthorsFault(session) || !isStormy()) return;
       const { id, reviewed: pull } = session;
-      const verb = sim.choose({ none: 4, push: 3, dismiss: 2, review: 1 });
+      const verb = sim.choose({ none: 3, push: 4, dismiss: 2, review: 1 });
       if (verb === 'none') return;
       later(sim.between(0, MINUTE), () =>
         verb === 'push' ? world.github.pushNothing(pull) : world.buttIn(id, { title: pull.task, verb }),
@@ -66,30 +94,21 @@ export function watchProof(sim, world) {
       if (status === 200) counts.checkDismissals++;
     },
 
-    /** Each write of a task. Only a lane's blocker, a rule with no model or the author's own failure may cost an attempt. */
+    /** Each write of a task. */
     stored({ pk, data }, before) {
       if (!pk.startsWith('tasks#') || !before) return;
       const [task, old] = [JSON.parse(data), JSON.parse(before.data)];
+      const pull = world.github.pulls[task.pull?.number - 1];
       const cause = task.failures.find((one) => one.startsWith('review:') && !old.failures.includes(one));
-      if (!cause) return;
-      const head = cause.slice('review:'.length);
-      if (checksOf(head).some(isAuthorsFault)) return void counts.checkFixes++;
-      const reason = task.wait?.detail ?? task.fixReason;
-      const pull = world.github.pulls[task.pull.number - 1];
-      const hasBlocker = watch.raisedOn(pull).some(isBlocker) || reason.includes(STRAY_BLOCKER);
-      const isByRule = /failed the review: (Deletes|.*after the session began)/.test(reason);
-      sim.require(
-        !reason.includes(CHECK_FAILS) && (hasBlocker || isByRule),
-        `attempts: the check of ${head.slice(0, 7)} cost one, and was no fault of the author's: ${reason}`,
-      );
+      if (cause) failed(pull, cause.slice('review:'.length), task.wait?.detail ?? task.fixReason);
+      if (task.passed && !task.passed.byPerson && task.passed.head !== old.passed?.head) passed(pull, task.passed);
     },
 
     /** For a merge that rests on a review's pass. */
     mayMerge(pull, seen, { automatic }, hasQueue) {
       const merge = `#${pull.number} was merged at ${pull.head.slice(0, 7)} into ${seen.base}`;
-      const hasPassed = checksOf(pull.head).some(({ runs }) => runs?.[0].ending === 'passed');
-      sim.require(hasPassed || isExcused(pull.head), `check: ${merge}, where no check had passed`);
-      counts[hasPassed ? 'checkedMerges' : 'excusedMerges']++;
+      requireProof(pull.head, merge);
+      counts.checkedMerges++;
       if (automatic && !hasQueue && world.greenBase.requireOurLastMerge(pull, seen, merge)) counts.checkedAfterOurs++;
     },
 
