@@ -69,9 +69,9 @@ export function simulatedCheck(sim, { git, code, later }) {
     /** As the runner does it: the base is run only to explain a failure, and a mixed tree only after a pass. */
     runsOf({ commit, base, check: { merge_base } }, pull) {
       counts.checks++;
-      drawFaults(pull, commit, merge_base);
-      // A flake on a person's small push stops a review that was to be a follow-up.
-      const head = run('head', commit, endingOn(commit, pull.authors.get(commit) === 'person' ? 15 : undefined));
+      const isLastTouch = commit === pull.lastTouch;
+      if (!isLastTouch) drawFaults(pull, commit, merge_base);
+      const head = run('head', commit, endingOn(commit, isLastTouch ? 60 : undefined));
       if (head.ending === 'passed' && sim.chance(0.2))
         return [head, run(sim.pick(['new_tests', 'old_tests']), commit, sim.pick(['passed', 'failed', 'hung']))];
       if (head.ending !== 'failed') return [head];

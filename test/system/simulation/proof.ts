@@ -1,4 +1,4 @@
-import { MINUTE } from '../../../shared/base/time.ts';
+import { MINUTE, SECOND } from '../../../shared/base/time.ts';
 import { watchChanges } from './changes.ts';
 import { isBlocker } from './code.ts';
 import { STRAY_BLOCKER } from './reviewer.ts';
@@ -53,7 +53,13 @@ export function watchProof(sim, world) {
     );
     requireProof(head, pass);
     if (!hasPassed(head)) counts.excusedPasses++;
-    if (isStormy() && sim.chance(0.2)) later(0, () => world.github.pushAsPerson(pull));
+    if (!pull.lastTouch && sim.chance(0.3)) later(0, () => touchUp(pull));
+  }
+
+  /** Its check is likely to flake, which stops a review that was to be a follow-up. An empty commit then follows. */
+  function touchUp(pull) {
+    world.github.pushAsPerson(pull);
+    pull.lastTouch = pull.head;
   }
 
   return {
@@ -69,8 +75,10 @@ export function watchProof(sim, world) {
     ran(session, runs) {
       Object.assign(session, { runs, endedAt: sim.now });
       session.brokeDown ||= runs[0].ending === 'not_set_up';
-      if (!isAuthorsFault(session) || !isStormy()) return;
-      const { id, reviewed: pull } = session;
+      const { id, commit, reviewed: pull } = session;
+      if (!isAuthorsFault(session)) return;
+      if (commit === pull.lastTouch) return void later(10 * SECOND, () => world.github.pushNothing(pull));
+      if (!isStormy()) return;
       const verb = sim.choose({ none: 3, push: 4, dismiss: 2, review: 1 });
       if (verb === 'none') return;
       later(sim.between(0, MINUTE), () =>

@@ -105,9 +105,12 @@ export const SABOTAGE = {
   'the look for a closed issue': [ISSUE, /if \(!issue\.open\)/, 'if (false)'],
   'the look for a lost label': [ISSUE, /!issueLabel \|\| /, 'true || '],
 
-  'the wait for the check': ['shared/review/step.ts', /!awaitsCheck\(review\) \|\|/, 'true ||'],
-  "an abandoned lane's wait for the check": [LANE, / && !value\.end\?\.abandoned/, ''],
-  "a renewed lane's wait for the check": [LANE, /!\(check && end\.abandoned\) &&/, ''],
+  'the wait for the check': ['shared/review/step.ts', /\.filter\(mayRun\)/, ''],
+  "an abandoned lane's wait for the check": [
+    LANE,
+    /\(\{ check \}: Review\) => (.*) && !value\.end\?\.abandoned/s,
+    "({ status, check }) => status === 'running' && $1",
+  ],
   "the stop of the agents' lanes": ['shared/review/gate.ts', /failsCheck\(result\)/, 'false'],
   'the doubt about a check': [RUNS, /if \(doubt\) return/, 'if (false) return'],
   'the blame on a base that fails the check': [RUNS, /if \(base\?\.ending === 'passed'\) return/, 'if (true) return'],
