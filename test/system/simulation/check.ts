@@ -4,8 +4,10 @@ import { SECRETS } from './secrets.ts';
 
 export const CHECK_FILES = { '.jules-agent.toml': 'check = "npm test"' };
 
+export const CHECK_EVERY = 8;
+
 /** The seed says which schedules have a `check`, so that no other draws a number for it and remembered seeds stay as they are. */
-export const hasCheck = (seed, cast) => seed % 8 === 0 && cast !== 'jules';
+export const hasCheck = (seed, cast) => seed % CHECK_EVERY === 0 && cast !== 'jules';
 
 /** What the repository's `check` makes of a tree. It fails while that holds a fault, and now and then by chance. */
 export function simulatedCheck(sim, { git, code, later }) {

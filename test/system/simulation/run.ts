@@ -50,13 +50,13 @@ export async function withBundle(entry, sabotage, work) {
   }
 }
 
-/** Runs the schedules `first` to `first + count - 1`. Gives the totals, and the seeds that broke a promise. */
-export async function simulate({ first = 0, count, threads = 1, sabotage, trace = false, mostFailures = 1 }) {
-  const all = Array.from({ length: count }, (_, index) => first + index);
+/** Runs `count` schedules from `first` on, `step` apart. Gives the totals, and the seeds that broke a promise. */
+export async function simulate({ first = 0, count, step = 1, threads = 1, sabotage, trace = false, mostFailures = 1 }) {
+  const all = Array.from({ length: count }, (_, index) => first + index * step);
   const shares = await withBundle('test/system/simulation/worker.ts', sabotage, (runWorker) =>
     Promise.all(
       Array.from({ length: threads }, (_, thread) =>
-        runWorker({ seeds: all.filter((seed) => seed % threads === thread), trace, mostFailures }),
+        runWorker({ seeds: all.filter((_, index) => index % threads === thread), trace, mostFailures }),
       ),
     ),
   );

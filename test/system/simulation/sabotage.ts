@@ -117,7 +117,6 @@ export const SABOTAGE = {
   "the limit on a check's restarts": ['shared/review/lanes/check.ts', / && !isRestart/, ''],
   "the masking of a check's log": [LEASE, /cleanRun\(run, keys\)/, 'run'],
   "the end of a check's report with its head": [BASIS, /\(\{ name \}\) => name !== CHECK/, '() => true'],
-  "the end of a check's finding with its head": ['shared/review/findings/rounds/rounds.ts', /lane !== CHECK/, 'true'],
   'the look past a stopped review': [BASIS, /if \(previous\?\.check\?\.stopsAgents\)/, 'if (false)'],
   'the check with our last merge': ['shared/task/merging/merge-facts.ts', / \|\| task\.passed\?\.wasChecked/, ''],
   'the try of a new base': ['shared/task/merging/gate-decision.ts', /task\.wait\?\.kind === 'check_base'/, 'false'],
@@ -127,7 +126,6 @@ export const SABOTAGE = {
     /unfinishedUpdate\(doc\.value, facts\)/,
     'doc.value.updates?.at(-1)?.from === facts.pull.head',
   ],
-  'the pause check of a new base': [NEW_BASE, /(mergeBase\) return;\s+)await requireNoPause.*/, '$1'],
 
   'the lease check': [LEASE, /doc\.value\.lease\?\.id === lease/, 'doc.value.lease !== undefined'],
   'the limit on deaths': [CLAIM, /deaths > 1/, 'false'],

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { CHECK_EVERY } from './check.ts';
 import { simulate } from './run.ts';
 
 test('the promises hold through 300 schedules, which reach every fault', async () => {
@@ -14,17 +15,23 @@ test('the promises hold through 300 schedules, which reach every fault', async (
 const MOST_SEARCHED = 2000;
 
 /** Any change to the product's calls shifts the schedules, so a remembered seed may hold. The search then takes minutes at worst. */
-async function findFailure(sabotage, broken, remembered) {
-  const firstFailure = async (first, count) => (await simulate({ first, count, sabotage })).failures[0];
+async function findFailure(sabotage, broken, remembered, step) {
+  const firstFailure = async (first, count) => (await simulate({ first, count, step, sabotage })).failures[0];
   let failure = await firstFailure(remembered, 1);
   // A missing safeguard can also break another promise than the one that it is there for.
-  for (let first = 0; !broken.test(failure?.broken); first = failure.seed + 1) {
-    failure = await firstFailure(first, MOST_SEARCHED - first);
+  for (let first = 0; !broken.test(failure?.broken); first = failure.seed + step) {
+    failure = await firstFailure(first, MOST_SEARCHED - first / step);
     if (!failure) throw new Error(`None of ${MOST_SEARCHED} schedules broke ${broken} without ${sabotage}.`);
   }
   if (failure.seed !== remembered) console.info(`To save this search, remember seed ${failure.seed} for ${sabotage}.`);
   return failure;
 }
+
+const failsWithout = (step) => async (sabotage, broken, remembered) => {
+  const failure = await findFailure(sabotage, broken, remembered, step);
+
+  expect((await simulate({ first: failure.seed, count: 1, sabotage })).failures).toEqual([failure]);
+};
 
 test.each([
   ['the SHA guard', /^1 and 4:/, 216],
@@ -115,8 +122,20 @@ test.each([
   ['the wake after a result', /^waking: the end of job/, 739],
   ["the runner's wake", /^waking: .* runner's poll/, 739],
   ['the author as the default reviewer', /^agents: no work names Jules/, 58],
-])('without %s a schedule fails, and its seed fails the same way again', async (sabotage, broken, remembered) => {
-  const failure = await findFailure(sabotage, broken, remembered);
+])('without %s a schedule fails, and its seed fails the same way again', failsWithout(1));
 
-  expect((await simulate({ first: failure.seed, count: 1, sabotage })).failures).toEqual([failure]);
-});
+test.each([
+  ['the wait for the check', /^check: .* before its check/, 528],
+  ["an abandoned lane's wait for the check", /^check: .* before its check/, 328],
+  ["the stop of the agents' lanes", /^check: .* after its check failed/, 824],
+  ['the doubt about a check', /^check: .* no check had passed/, 288],
+  ['the blame on a base that fails the check', /^attempts: .* no fault/, 904],
+  ["the limit on a check's restarts", /got a second restart/, 416],
+  ["the masking of a check's log", /^secrets: .* session#/, 904],
+  ["the end of a check's report with its head", /^attempts: .* no fault/, 1048],
+  ['the look past a stopped review', /^1 and 4:/, 872],
+  ['the check with our last merge', /^together:/, 1704],
+  ['the try of a new base', /waits for a new base/, 1256],
+  ['the wait for a new base to be merged in', /^2: a second update/, 664],
+  ['the second request for a new base', /waits for a new base/, 520],
+])('without %s a schedule with a check fails, and its seed fails the same way again', failsWithout(CHECK_EVERY));
