@@ -7,9 +7,9 @@ test('the promises hold through 300 schedules, which reach every fault', async (
 
   expect(failures).toEqual([]);
   expect(totals.schedules).toBe(300);
-  // These three come about once in a hundred schedules.
-  const { fullDays: _fullDays, lostEdits: _lostEdits, staleReleases: _staleReleases, ...usual } = totals;
-  expect(Object.keys(usual).filter((name) => usual[name] === 0)).toEqual([]);
+  // These come about once in a hundred schedules, or more seldom.
+  const rare = ['fullDays', 'lostEdits', 'staleReleases', 'checkedAfterOurs', 'excusedPasses'];
+  expect(Object.keys(totals).filter((name) => totals[name] === 0 && !rare.includes(name))).toEqual([]);
 });
 
 const MOST_SEARCHED = 2000;
@@ -34,7 +34,7 @@ const failsWithout = (step) => async (sabotage, broken, remembered) => {
 };
 
 test.each([
-  ['the SHA guard', /^1 and 4:/, 216],
+  ['the SHA guard', /^1 and 4:/, 49],
   ['the intent marker', /^2:|was left/, 409],
   ['the generation check', /^one worker:/, 244],
   ['the wake check', /^waking:/, 365],
@@ -43,7 +43,7 @@ test.each([
   ['the need for a change', /^blockers:/, 698],
   ["a cancelled review's findings", /^blockers:/, 30582],
   ["a dismissal's severity", /^blockers:/, 20993],
-  ["the fingerprint's new blob", /^1 and 4:/, 225],
+  ["the fingerprint's new blob", /^1 and 4:/, 62],
   ['the limit on a follow-up', /^1 and 4:/, 253],
   ['the wait for a workflow', /^CI:/, 598],
   ['the reserved review', /^quota: .* for its review/, 141],
@@ -53,9 +53,9 @@ test.each([
   ['the wait for dependencies', /^plans: .* started/, 555],
   ["an edit's revision", /^plans:/, 38],
   ['the pause check', /^pause:/, 607],
-  ['the base check', /^base:/, 350],
+  ['the base check', /^base:/, 68],
   ['the question whether there is a queue', /merged past it/, 261],
-  ['the leaving of the queue', /^merge queue: .* after/, 576],
+  ['the leaving of the queue', /^merge queue: .* after/, 107],
   ["the limit on an author's restarts", /got a second restart/, 251],
   ['the failures that are no breakdown', /had not broken down/, 27],
   ['the archive of a broken session', /^2: .* repeats session/, 251],
@@ -65,21 +65,21 @@ test.each([
   ['the wait for late CI', /^expected CI:/, 541],
   ['the workflows that a change starts', /^expected CI:/, 610],
   ["the signs of another system's CI", /^expected CI: .* any check/, 30428],
-  ["an earlier head's checks", /^expected CI:/, 1479],
+  ["an earlier head's checks", /^expected CI:/, 89],
   ['the note of a second run', /run again twice/, 324],
   ['the wait for the end of a run', /before its end/, 551],
   ['the pause check of a second run', /^pause: .*rerun/, 1488],
   ['the blame on a red base', /^attempts: .* is red/, 666],
   ['the blame on a repaired base', /^attempts: .* was red/, 661],
   ['the test with a red base', /^red base:/, 103],
-  ['the test with our last merge', /^together:/, 105],
+  ['the test with our last merge', /^together:/, 161],
   ['the wait for a merge on its way', /^together:/, 30412],
   ["the wait for a merge's CI", /^plans: .* not green/, 453],
   ['the notice of a broken base', /^plans: .* not green/, 740],
   ['the end of the watch on the base', /follows its base/, 110],
-  ["a revert's intent", /second revert/, 175],
-  ['the hold of a label', /^holds: .* spite of (do|DO|status|hold$)/, 110],
-  ['the hold of a comment', /^holds: .* remark/, 1459],
+  ["a revert's intent", /second revert/, 5],
+  ['the hold of a label', /^holds: .* spite of (do|DO|status|hold$)/, 115],
+  ['the hold of a comment', /^holds: .* remark/, 23],
   ['the hold of a review', /^holds: .* remark/, 230],
   ["the hold of an issue's comment", /^holds: .* its issue/, 267],
   ['the hold of hold_paths', /^holds: .* hold_paths/, 555],
@@ -90,7 +90,7 @@ test.each([
   ['the leaving of the queue for a hold', /^holds: .* merge queue/, 21191],
   ['the check of write access', /^outsiders:/, 345],
   ['the check for a bot', /^outsiders:/, 345],
-  ['the check for our own text', /held by nothing/, 205],
+  ['the check for our own text', /held by nothing/, 29],
   ['the skipping of a parent', /skipped as parent/, 165],
   ["the skipping of somebody else's issue", /skipped as assigned/, 165],
   ['the skipping of an issue with a pull request', /skipped as taken/, 165],
@@ -103,7 +103,7 @@ test.each([
   ['the limit on deaths', /runs that were lost/, 27],
   ['the lease of a lost claim', /death that never was/, 779],
   ["the lease's time", /death that never was/, 463],
-  ['the wait for a reset', /^limits: .* before the reset/, 632],
+  ['the wait for a reset', /^limits: .* before the reset/, 36],
   ['the pause check of a claim', /^pause: a claim/, 340],
   ["the removal of a queue's entry", /the queue still holds/, 60],
   ['the search for a repeated message', /told twice/, 167],

@@ -35,6 +35,7 @@ test('the promises hold through crashes, lost replies, stalls and overlapping re
     'issueTasks',
     'mergesAfterOurs',
     'reverts',
+    'checks',
   ])
     expect(totals[happened]).toBeGreaterThan(0);
 });
