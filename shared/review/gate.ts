@@ -7,7 +7,7 @@ import { failsCheck, LANES_NOT_STARTED, noticesOfCheck } from './check/judge-run
 import { isSecurityRefusal, isTrusted, type LaneResult, type ReviewResult } from './findings/result.ts';
 import { liftStanding } from './findings/rounds/standing.ts';
 import { idsShown } from './lanes/earlier.ts';
-import { awaitsCheck, readCheckResult, readLaneResults, readLanes } from './lanes/lane.ts';
+import { awaitsCheck, hasBegun, readCheckResult, readLaneResults, readLanes } from './lanes/lane.ts';
 import { type Review, readPinnedChange, readThread, resultOf, reviewPartition, reviewSubject } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { noteStandingUsed, readStandingAt, standingUsedIn } from './standing.ts';
@@ -55,7 +55,8 @@ export async function gate(services: Services, doc: Doc<Review>): Promise<undefi
     coverage,
     change,
     earlier: earlier.map(liftStanding),
-    facts,
+    // Nothing has looked at a change that could not be read, so nothing is cleared by that.
+    facts: problems.length > 0 ? undefined : facts,
     notices: [...noticesOfCheck(lanes), ...notices],
     problems: [...problems, ...doubts, ...listUnmetLanes(review, lanes), ...(stopped ? [LANES_NOT_STARTED] : [])],
     shown: idsShown(carried?.shownFindings ?? earlier),
@@ -98,7 +99,7 @@ async function followCheck(services: Services, doc: Doc<Review>): Promise<undefi
   const result = await readCheckResult(services, review);
   if (!result || !review.check) return;
   const ofAgents = (await readLanes(services, review)).filter(({ value }) => isAgentLane(value.name));
-  const stopsAgents = failsCheck(result) && ofAgents.length > 0 && !ofAgents.some(({ isStored }) => isStored);
+  const stopsAgents = failsCheck(result) && ofAgents.length > 0 && !ofAgents.some(hasBegun);
   await doc.save({ ...review, check: { ...review.check, stopsAgents } });
 }
 
