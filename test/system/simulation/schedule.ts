@@ -48,6 +48,7 @@ async function play(sim, product, seed) {
   const isStormy = () => sim.now < START + STORM_MS;
   const agents = simulatedAgents(sim);
   const hasRunner = agents.cast !== 'jules';
+  // In these more work is reviewed and sound, and more repositories have no CI, so that merges rest on the check.
   const isChecked = hasCheck(seed, agents.cast);
   // Nothing breaks in these, and polls are rare, so a missing wake shows as a delay.
   const byWakesAlone = agents.cast === 'runner' && sim.chance(0.15);
