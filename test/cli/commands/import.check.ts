@@ -44,8 +44,17 @@ test('a state file comes in whole and once, starts nothing, and carries on at th
   const sessionOf = (title) => user.sessions().find((session) => session.title === title);
   sessionOf('Step 22').push({ '22.md': 'Fixed.\n' });
   sessionOf('Step 22').complete();
-  for (const { head } of user.repo.pulls) user.repo.setCheck(head.sha, 'ci', 'success');
-  await user.ok(...crontab);
+  const passCiAndRun = async () => {
+    for (const { head } of user.repo.pulls) user.repo.setCheck(head.sha, 'ci', 'success');
+    await user.ok(...crontab);
+  };
+  await passCiAndRun();
+  // A check has now reported on this one, so it is first tested together with what has merged.
+  expect(stillOpen()).toEqual([2, 22]);
+  expect(user.repo.read(sessionOf('Step 22').pull.head.sha, '21.md')).toBeDefined();
+  // With CI a call merges one pull request, and that of Step 4 may go first.
+  await passCiAndRun();
+  await passCiAndRun();
   expect(stillOpen()).toEqual([2]);
   expect(sessionOf('Step 11').pull.state).toBe('merged');
   expect(user.laneSessions()).toEqual([]);

@@ -186,7 +186,8 @@ describe('files of credentials', () => {
 
     const result = await user.review(...flags);
 
-    expect([result.code, blockedFiles(result).sort()]).toEqual([3, [...NAMES, '.npmrc'].sort()]);
+    // The two backups are blocked as scratch files too.
+    expect([result.code, blockedFiles(result).sort()]).toEqual([3, [...NAMES, '.npmrc', '.env~', '.netrc.bak'].sort()]);
     expect([user.seen(), result.stdout.includes(PASSWORD)]).toEqual(['[[],[]]', false]);
   });
 

@@ -235,7 +235,8 @@ test('with several callers the timeline says who asked, and `advance` acts on th
   expect(await needs({ all: true })).toMatchObject([{ kind: 'question', task: asking.id }]);
   expect(await advance()).toEqual([colleagues.runId]);
   expect(await authors.repeats('merge-gate')).toMatchObject({ status: 'review_passed', policy: { auto_merge: false } });
-  expect(await advance({ all: true })).toEqual([authors.runId]);
+  // Its branch lacks the colleague's merge, so one call may only update it.
+  expect(await until(async () => (await advance({ all: true }))[0])).toBe(authors.runId);
 
   expect((await authors.run()).owner).toBe('Team/author');
   expect((await authors.timeline()).filter(({ by }) => by !== 'jules-agent')).toMatchObject([

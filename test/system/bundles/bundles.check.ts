@@ -74,6 +74,8 @@ async function takeTaskToMerge(deployment) {
   // A deploy while the task waits: the execution that is running goes on with functions that remember nothing.
   deployment.settings = { poll_seconds: HOUR_SECONDS };
   await deployment.bundles.waitFor(() => deployment.waitsLong);
+  // CI on the merge commit is green at once, so nothing keeps the run's next task waiting.
+  world.repo.ci = () => ({ conclusion: 'success' });
   const head = passed.review.passed_head_sha;
   for (const { name } of world.repo.checks(head)) world.repo.setCheck(head, name, 'success');
   await comesTo(deployment, 'start-next');
@@ -103,8 +105,9 @@ test('the bundles take a task to its merge, each with only its own environment a
   const task = await iam.guard(() => takeTaskToMerge(deployment));
 
   expect(task.review.attempts.map(({ status }) => status)).toEqual(['changes_requested', 'pass']);
+  // The base sets no `check`, so that lane has nothing to run.
   expect(task.latest_review.lanes.map(({ name, outcome }) => [name, outcome])).toEqual(
-    [...LaneName.options, 'follow-up'].map((name) => [name, 'COMPLETED']),
+    [...LaneName.options.filter((name) => name !== 'check'), 'follow-up'].map((name) => [name, 'COMPLETED']),
   );
   // Only the scanner, running from its WebAssembly, can have found this.
   expect(world.codingSessions()[0].messages).toEqual([

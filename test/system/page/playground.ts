@@ -104,7 +104,11 @@ export function hold(fits) {
 /** Opens a tab in which `intercept` takes the calls to routes that match. */
 export async function openWithRoute(pattern, intercept) {
   const tab = await openTab(browser, served.url);
-  onTestFinished(() => tab.page.close());
+  onTestFinished(async () => {
+    // The page may be in the middle of a poll, whose interception would fail once the tab is gone.
+    await tab.page.unrouteAll({ behavior: 'ignoreErrors' });
+    await tab.page.close();
+  });
   await tab.page.route('**/call', (route) =>
     pattern.test(route.request().postDataJSON().route) ? intercept(route) : route.continue(),
   );
