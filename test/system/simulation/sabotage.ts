@@ -120,7 +120,7 @@ export const SABOTAGE = {
   'the look past a stopped review': [BASIS, /if \(previous\?\.check\?\.stopsAgents\)/, 'if (false)'],
   'the check with our last merge': ['shared/task/merging/merge-facts.ts', / \|\| task\.passed\?\.wasChecked/, ''],
   'the try of a new base': ['shared/task/merging/gate-decision.ts', /task\.wait\?\.kind === 'check_base'/, 'false'],
-  'the wait for a new base to be merged in': [NEW_BASE, /unfinishedUpdate\(doc\.value, facts\) \|\| /, ''],
+  'the wait for a new base to be merged in': [NEW_BASE, /if \(unfinishedUpdate\(doc\.value, facts\)\) return;/, ''],
   'the second request for a new base': [
     NEW_BASE,
     /unfinishedUpdate\(doc\.value, facts\)/,
