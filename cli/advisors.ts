@@ -5,7 +5,7 @@ import { inScratchFolder } from '../runner/program/scratch.ts';
 import type { Advisor, Question } from '../shared/advisor/advisor.ts';
 import { cut, oneLine } from '../shared/base/text.ts';
 import { JULES } from '../shared/settings/agents.ts';
-import { authorOf } from '../shared/settings/policy.ts';
+import { authorOf, type Policy } from '../shared/settings/policy.ts';
 import { type BackendOptions, backend, isInstalled } from './backends/index.ts';
 import { type BackendName, DEFAULT_BACKEND } from './backends/names.ts';
 import type { Context } from './context.ts';
@@ -16,7 +16,7 @@ import { takeAdvisorsTree } from './local/snapshot.ts';
 type Phase = 'plan' | 'approve' | 'feedback' | 'review';
 
 /** A backend runs outside the runner's sandbox, so only Jules's users get one without naming it. */
-export const hasDefaultBackend = (values: { agent?: string }): boolean =>
+export const hasDefaultBackend = (values: Pick<Policy, 'agent'>): boolean =>
   authorOf(values) === JULES && isInstalled(DEFAULT_BACKEND);
 
 /** A backend that was named counts as present, so that its absence is an error and not a silent fall-back. */

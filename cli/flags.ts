@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import { DAY, HOUR, iso, MINUTE } from '../shared/base/time.ts';
 import type { formatResult } from '../shared/review/format/index.ts';
-import { AgentName } from '../shared/settings/agents.ts';
+import { AgentsInText } from '../shared/settings/agents.ts';
 import { AutomationMode, LaneName, MergeMethod } from '../shared/settings/policy.ts';
 import { RepoName } from '../shared/settings/settings.ts';
 import { BACKENDS, type BackendName, GENERAL_BACKENDS } from './backends/names.ts';
@@ -109,8 +109,10 @@ export const FORMAT_FLAG = flag('--format <format>', 'print the result as a docu
   .choices(['json', 'sarif', 'markdown', 'html'])
   .conflicts('json');
 export const agentFlag = (description: string): Option =>
-  flag('--agent <name>', `${description}: claude, codex, jules, or one under [agents]`).argParser(
-    (value) => AgentName.safeParse(value.trim().toLowerCase()).data ?? refuse("one agent's name, such as claude"),
+  flag('--agent <name>', `${description}: claude, codex, jules, or one under [agents]. A list has commas`).argParser(
+    (value) =>
+      AgentsInText.safeParse(value.toLowerCase()).data ??
+      refuse("an agent's name, or a list without jules, such as claude,codex"),
   );
 
 export const MODE_FLAG = flag('--automation-mode <mode>', 'whether a pull request is opened').choices(

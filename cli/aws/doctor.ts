@@ -81,7 +81,7 @@ async function checkService(config: Config, asked: Asked): Promise<Checkup[]> {
       { name: 'Versions', ok: true, detail: versions },
     );
     name = "The service's own checks";
-    const { checks } = await client.call('GET /v1/service/checks', {}, asked);
+    const { checks } = await client.call('GET /v1/service/checks', {}, { ...asked, agent: asked.agent?.toString() });
     return [...passed, ...checks, ...(await checkListener(config))];
   } catch (error) {
     return [...passed, failure(name, error)];

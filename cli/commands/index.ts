@@ -184,9 +184,16 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     'TASK-001',
     'run_20260105_001 --until merged --timeout 3600',
   ).action(async (named) => (await import('./wait.ts')).wait(context(), named));
-  define('quota', "show what is used and left of Jules's daily sessions", [JSON_FLAG], '', '--json').action(async () =>
+  define('quota', "show each agent's spend, limit and reset", [JSON_FLAG], '', '--json').action(async () =>
     (await import('./quota.ts')).quota(service()),
   );
+  define(
+    'stats',
+    'sum up what was merged, what it took, and what it waited for',
+    [flag('--since <span>', 'how far back to look, as 12h, 7d or a date (default: 30d)'), JSON_FLAG],
+    '',
+    '--since 7d --json',
+  ).action(async () => (await import('./stats.ts')).stats(service()));
   define('sync', 'refresh from the agents and GitHub now', [JSON_FLAG], '').action(async () =>
     (await import('./sync.ts')).sync(context()),
   );

@@ -15,7 +15,7 @@ export async function runIssues(ctx: Context, request?: string): Promise<void> {
   const { issue: issues, label, priority, dry_run } = flags;
   const base = flags.base ?? checkedOutBranch(ctx.repo);
   const input = { issues, label, priority, dry_run, base, policy: policyIn(ctx.values) };
-  await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base, agent: ctx.values.agent });
+  await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base, agent: ctx.values.agent?.toString() });
 
   const pages = await allPages(async (cursor) => {
     const page = await ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/issues`, {}, { ...input, cursor });

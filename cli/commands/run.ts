@@ -30,7 +30,7 @@ export async function run(ctx: Context, argument?: string): Promise<void> {
   }
   const { request, plan: written } = await readWork(ctx, argument);
   const base = flags.base ?? checkedOutBranch(ctx.repo);
-  await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base, agent: ctx.values.agent });
+  await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base, agent: ctx.values.agent?.toString() });
 
   const plan = written ?? (await makePlan(ctx, request, mayAsk));
   if (flags.dry_run) return printPlan(ctx, request, plan);

@@ -66,6 +66,11 @@ const NAMES_AN_AGENT = /^(review_)?agent$/;
 
 const asAgentName = (text: string) => text.trim().toLowerCase();
 
+function asAgentChoice(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(asAgentChoice);
+  return typeof value === 'string' ? asAgentName(value) : value;
+}
+
 function inProperCase(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(inProperCase);
   if (typeof value !== 'string') return value;
@@ -87,7 +92,7 @@ export function normaliseSettings(table: object, warn: Warn, at: string[] = []):
     } else if (TABLES.has(name) && Table.safeParse(value).success)
       tidied[key] = normaliseSettings(value, warn, [...at, key]);
     else if (name === 'agents' && Table.safeParse(value).success) tidied[key] = normaliseAgents(value, warn);
-    else if (NAMES_AN_AGENT.test(key) && typeof value === 'string' && value) tidied[key] = asAgentName(value);
+    else if (NAMES_AN_AGENT.test(key) && value) tidied[key] = asAgentChoice(value);
     else if (value !== '') tidied[key] = TAKES_A_CHOICE.test(key) ? inProperCase(value) : value;
   }
   return tidied;

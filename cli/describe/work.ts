@@ -8,12 +8,12 @@ import type { Finding, ReviewResult } from '../../shared/review/findings/result.
 import { type Check, checkOf, listRuns, shortLog } from '../../shared/review/format/check.ts';
 import { type Answered, describeAnswer, describeEarlierAnswer } from '../../shared/review/format/wording.ts';
 import { agentLabel } from '../../shared/settings/agents.ts';
-import { authorOf, reviewerOf } from '../../shared/settings/policy.ts';
+import { authorOf, type Policy, reviewerOf } from '../../shared/settings/policy.ts';
 import type { TaskStatus } from '../../shared/task/record/status.ts';
 
 export const refOf = (task: Pick<TaskView, 'run_id' | 'id'>): string => `${task.run_id}:${task.id}`;
 
-export const agentOf = (work: { agent?: string }): string => agentLabel(authorOf(work));
+export const agentOf = (work: Pick<Policy, 'agent'>): string => agentLabel(authorOf(work));
 
 export function brief(text: string, most = 100): string {
   const characters = [...oneLine(text.slice(0, most * 20))];

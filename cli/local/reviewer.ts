@@ -8,7 +8,7 @@ import { decideLane } from '../../shared/review/lanes/decide.ts';
 import { lanePrompt, withLastAnswer } from '../../shared/review/lanes/prompt.ts';
 import { hideSecretsInLane } from '../../shared/review/scanner/secrets.ts';
 import type { UnpushedChange } from '../../shared/review/unpushed.ts';
-import { agentLabel, findAgentSpec, JULES, knownAgents } from '../../shared/settings/agents.ts';
+import { agentLabel, agentsIn, findAgentSpec, JULES, knownAgents } from '../../shared/settings/agents.ts';
 import { AGENT_LANES, type AgentLane } from '../../shared/settings/lane-kinds.ts';
 import { describeNoAgent } from '../../shared/settings/no-agent.ts';
 import type { LaneName } from '../../shared/settings/policy.ts';
@@ -64,7 +64,7 @@ function chooseBackend(asked: Asked, checkout: Checkout): Reviewer {
 async function chooseAgent(asked: Asked, checkout: Checkout, lanes: AgentLane[]): Promise<Reviewer> {
   const { config, flags, values, ui } = asked;
   const hasJules = config.keys.jules_api_key || values.url;
-  const name = flags.agent ?? values.review_agent ?? values.agent ?? (hasJules && JULES);
+  const [name] = agentsIn(flags.agent ?? values.review_agent ?? values.agent ?? (hasJules ? JULES : undefined));
   if (!name) throw new UserError('bad_request', `${describeNoAgent()} \`--lanes scanner\` needs none.`);
   if (name === JULES) {
     const service = connectForJules(asked);

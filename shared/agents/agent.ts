@@ -28,6 +28,8 @@ export interface Patch {
 export interface Session {
   id: string;
   url?: string;
+  /** Of a list of agents, the one that ran its latest job. */
+  agent?: string;
   title: string;
   prompt: string;
   state: (typeof SESSION_STATES)[number];

@@ -14,6 +14,7 @@ export function sessionView(stored: JobSession, all: Job[], prompt: string): Ses
   const open = all.find((job) => isOpen(stored, job));
   return {
     id,
+    agent: all.findLast(({ agent }) => agent)?.agent,
     title,
     prompt,
     state: open ? busyState(open) : idleState(last),

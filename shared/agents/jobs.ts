@@ -14,6 +14,8 @@ const maybeText = text.optional();
 const JobSession = z.object({
   id: text,
   agent: text,
+  /** Those that its jobs go to, in this order, while `agent` has no room. */
+  nextAgents: z.array(text).default([]),
   owner: z.object({ kind: z.enum(['task', 'review']), repo: text, id: text }),
   /** The task whose log shows its progress. */
   task: maybeText,
@@ -71,6 +73,8 @@ const Job = z.object({
   deaths: z.int().default(0),
   /** Why it could not run, `times` in a row. It is tried again at `until`. */
   blocked: z.object({ reason: text, needsPerson: z.boolean(), until: z.number(), times: z.int() }).optional(),
+  /** The agent of its latest run. */
+  agent: maybeText,
   costUsd: z.number().optional(),
   loggedLines: z.int().default(0),
   end: JobEnd.optional(),

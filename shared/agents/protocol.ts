@@ -37,6 +37,7 @@ export const JobOrder = z.object({
   prompt: z.string().describe('For a conversation that is still there. If empty, run the agent only for a conflict'),
   brief: z.string().describe('For a new conversation: all that the session has been told, `prompt` included'),
   minutes: z.number(),
+  max_cost_usd: z.number().optional().describe("Its share of the budget, which is the tool's own cap if it takes one"),
 });
 export type JobOrder = z.infer<typeof JobOrder>;
 
@@ -63,7 +64,10 @@ export type Change = z.infer<typeof Change>;
 
 const words = z.string().max(LIMITS.reportChars);
 const reason = z.string().min(1).max(8000);
-const cost_usd = z.number().min(0).optional().describe('What this job alone cost, where its tool says');
+const spending = {
+  cost_usd: z.number().min(0).optional().describe('What this job alone cost, where its tool says'),
+  worked: z.boolean().optional().describe('Whether a model answered. If absent, one did unless the job was blocked'),
+};
 
 export const JobResult = z.discriminatedUnion('outcome', [
   z.strictObject({
@@ -72,7 +76,7 @@ export const JobResult = z.discriminatedUnion('outcome', [
     change: z.string().optional().describe('A `Change` as gzipped JSON, in Base64. Absent if nothing changed'),
     refusal: reason.optional().describe('In place of `change`: why it cannot be handed in, for the agent to mend'),
     runs: z.array(CheckRun).max(3).optional().describe('Of a `check`, in order'),
-    cost_usd,
+    ...spending,
   }),
   z.strictObject({
     outcome: z.literal('failed'),
@@ -83,17 +87,20 @@ export const JobResult = z.discriminatedUnion('outcome', [
       .optional()
       .describe('It did not break down, so it is not started again: its model refused, or it made too much'),
     words: words.optional().describe('What a reviewer had said by then. Its findings still count'),
-    cost_usd,
+    ...spending,
   }),
   // No fault of the job's, so it runs again later.
   z.strictObject({
     outcome: z.literal('blocked'),
     cause: z
-      .enum(['limit', 'outage', 'machine'])
-      .describe('`machine` needs a person: a login, credit, a program, the sandbox or access to the repository'),
+      .enum(['limit', 'outage', 'machine', 'cap'])
+      .describe(
+        '`machine` needs a person: a login, credit, a program, the sandbox or access to the repository. `cap` is `max_cost_usd`',
+      ),
+    of_job: z.boolean().optional().describe("It is not the agent's, so another agent would meet it too"),
     reason,
     resets_at: z.number().optional().describe('In milliseconds since 1970'),
-    cost_usd,
+    ...spending,
   }),
   // The runner is stopping. The job runs again at once.
   z.strictObject({ outcome: z.literal('interrupted') }),

@@ -13,7 +13,7 @@ import { addJob, jobId, jobSessions, listJobs, readText, sessionPartition, stopJ
 import type { JobKind } from './protocol.ts';
 
 interface RunnerAgentOptions {
-  name: string;
+  names: string[];
   store: Store;
   github: GitHub;
   requireReady: Agent['requireReady'];
@@ -36,7 +36,8 @@ function kindOfNext({ lane, check, plansFirst }: JobSession, earlier: Job[]): Jo
   return plansFirst && !earlier.some(({ approves }) => approves) ? 'plan' : 'code';
 }
 
-export function runnerAgent({ name, store, github, requireReady, wakeRunner }: RunnerAgentOptions): Agent {
+export function runnerAgent({ names, store, github, requireReady, wakeRunner }: RunnerAgentOptions): Agent {
+  const [name = '', ...nextAgents] = names;
   const readJobs = async (id: string) => (await listJobs(store, id)).map(({ value }) => value);
 
   async function requireSession(id: string): Promise<JobSession> {
@@ -55,6 +56,7 @@ export function runnerAgent({ name, store, github, requireReady, wakeRunner }: R
         ...placeOfWork(asked),
         id,
         agent: name,
+        nextAgents,
         owner,
         title,
         prompt: await putLarge(store, sessionPartition(id), asked.prompt),

@@ -6,7 +6,7 @@ import { ServiceError, stackOf, UserError } from '../base/errors.ts';
 import { LIMITS, parseOptionsFor } from '../base/limits.ts';
 import { cut } from '../base/text.ts';
 import type { Services } from '../services/services.ts';
-import { AgentName } from '../settings/agents.ts';
+import { AgentsInText } from '../settings/agents.ts';
 import { RepoName, requireAllowedRepo } from '../settings/settings.ts';
 import type { Handler } from './handlers/call.ts';
 import { HANDLERS } from './handlers/index.ts';
@@ -41,7 +41,7 @@ const Params = z.object({
   job: JobId.optional(),
 });
 
-const Agents = z.object({ agent: AgentName.optional(), review_agent: AgentName.optional() });
+const Agents = z.object({ agent: AgentsInText.optional(), review_agent: AgentsInText.optional() });
 
 export const errorReply = (status: number, code: string, message: string, plain = message): Reply => ({
   status,

@@ -9,7 +9,7 @@ import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, readGoal, reasonOf, resultOf } from '../review/records.ts';
 import { FAILURES_FOR_MS } from '../review/standalone.ts';
 import type { Services } from '../services/services.ts';
-import { authorOf } from '../settings/policy.ts';
+import { authorName } from '../task/record/author.ts';
 import { isDelivered } from '../task/record/graph.ts';
 import { shownPause } from '../task/record/parts/status.ts';
 import { openQuestion } from '../task/record/question.ts';
@@ -54,7 +54,7 @@ export async function inboxItem(services: Services, { task, all }: TaskInRun): P
     run_size: all.length,
     title: task.title,
     status: task.status,
-    agent: authorOf(task.policy),
+    agent: authorName(task),
     since: task.updatedAt,
     created_at: task.createdAt,
     ...(await readWait(services, task)),

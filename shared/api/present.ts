@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ACTION_NAMES, ACTIONS, asCliCommand } from '../base/actions.ts';
+import { roundUsd } from '../base/money.ts';
 import { shortSha } from '../base/text.ts';
 import type { AdvanceResult } from '../commands/advance.ts';
 import { withAnswers } from '../review/findings/answers.ts';
@@ -18,12 +19,13 @@ import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, readPinnedChange, readThread, reasonOf, resultOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import { CHECK, isAgentLane } from '../settings/lane-kinds.ts';
-import { authorOf } from '../settings/policy.ts';
 import { getLarge } from '../store/large.ts';
 import { waitsForApproval } from '../task/coding/session-status.ts';
 import { listOverrides } from '../task/merging/overrides.ts';
 import { actionsOn, standingOf } from '../task/record/actions.ts';
+import { authorName } from '../task/record/author.ts';
 import { dependantsOf, runStatus } from '../task/record/graph.ts';
+import { costOf } from '../task/record/parts/cost.ts';
 import { FailedChecks } from '../task/record/parts/reviewing.ts';
 import { shownPause } from '../task/record/parts/status.ts';
 import { openQuestion } from '../task/record/question.ts';
@@ -52,7 +54,9 @@ export function taskView(task: Task, result?: ReviewResult | null): TaskView {
     run_id: task.runId,
     title: task.title,
     status: task.status,
-    agent: authorOf(task.policy),
+    agent: authorName(task),
+    cost_usd: roundUsd(costOf(task)),
+    cost_is_estimate: task.charges.some(({ isEstimate }) => isEstimate),
     depends_on: task.dependsOn,
     ...waitView(task, result),
     pause: pause && pauseView(pause),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { LIMITS } from '../base/limits.ts';
 import { ImportedRun } from '../commands/python-state.ts';
 import { UnpushedChange } from '../review/unpushed.ts';
+import { AgentsInText } from '../settings/agents.ts';
 import { AGENT_LANES } from '../settings/lane-kinds.ts';
 import { AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
 import { RepoName } from '../settings/settings.ts';
@@ -11,6 +12,7 @@ import { InboxView } from './inbox-view.ts';
 import { PauseChangeView, PausesView } from './pause-view.ts';
 import { QuotaView } from './quota-view.ts';
 import { RUNNER_ROUTES } from './runner-routes.ts';
+import { STATS_ROUTE } from './stats-view.ts';
 import { StoryView } from './story-view.ts';
 import {
   Action,
@@ -48,6 +50,8 @@ const wait_id = id.optional().describe("The task's `wait_id` as it was shown; 40
 const advisor = z.string().max(200).optional().describe('The advisor that decided, when no person did');
 const page = <T extends z.ZodRawShape>(items: T) => z.object({ ...items, cursor: nextCursor });
 const agents = Policy.pick({ agent: true, review_agent: true }).shape;
+const listed = AgentsInText.optional().describe('One name, or several with commas');
+const agentsInQuery = { agent: listed, review_agent: listed };
 const withMode = z.strictObject({ automation_mode: AutomationMode.optional() });
 
 const Deleted = z.object({ deleted: z.array(z.string()) });
@@ -120,7 +124,7 @@ export const ROUTES = {
   },
   'GET /v1/service/checks': {
     summary: 'Try each credential, permission and connection',
-    input: z.strictObject({ repo: RepoName.optional(), ...agents }),
+    input: z.strictObject({ repo: RepoName.optional(), ...agentsInQuery }),
     output: z.object({ checks: z.array(Checkup) }),
   },
   'GET /v1/inbox': {
@@ -139,6 +143,7 @@ export const ROUTES = {
     }),
     output: QuotaView,
   },
+  'GET /v1/stats': STATS_ROUTE,
   'GET /v1/pause': withoutInput('List the pauses that are in force', PausesView),
   'POST /v1/pause': withoutInput('Pause the whole service', PauseChangeView),
   'POST /v1/resume': withoutInput("Lift the whole service's pause, but no repository's own", PauseChangeView),
@@ -146,7 +151,7 @@ export const ROUTES = {
   'POST /v1/repos/{owner}/{name}/resume': withoutInput("Lift one repository's own pause", PauseChangeView),
   'GET /v1/repos/{owner}/{name}': {
     summary: 'Check that a run could start here',
-    input: z.strictObject({ base: branch.optional(), ...agents }),
+    input: z.strictObject({ base: branch.optional(), ...agentsInQuery }),
     output: z.object({ repo: z.string(), base: z.string().nullable() }),
   },
   ...inBothScopes('/runs', { summary: 'Start a run', input: NewRun, output: RunView }),

@@ -4,8 +4,8 @@ import { digest } from '../base/ids.ts';
 import { resultOf } from '../review/records.ts';
 import { agentNamed } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
-import { agentLabel } from '../settings/agents.ts';
-import { authorOf, type Policy } from '../settings/policy.ts';
+import { type AgentChoice, agentLabel, agentsIn, firstAgent } from '../settings/agents.ts';
+import { authorOf, authorsOf, type Policy } from '../settings/policy.ts';
 import { Conflict, type Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
 import { findSettledSession } from '../task/coding/cancel.ts';
@@ -71,11 +71,11 @@ async function resetForDispatch(services: Services, doc: Doc<Task>, by: string, 
   await saveTask(services, doc, { ...afresh(), retries: retries + (found ? 0 : 1), policy }, note);
 }
 
-type Move = Retry & { agent: string; review_agent?: string };
+type Move = Retry & { agent: AgentChoice; review_agent?: AgentChoice };
 
 /** A reviewer that was chosen apart stays, unless it is the agent that the task is leaving. */
 function movedPolicy({ policy }: Task, { agent, review_agent, automation_mode }: Move): Policy {
-  const kept = policy.review_agent === authorOf(policy) ? undefined : policy.review_agent;
+  const kept = agentsIn(policy.review_agent).join() === authorsOf(policy).join() ? undefined : policy.review_agent;
   return {
     ...policy,
     agent,
@@ -92,14 +92,15 @@ export async function moveTask(services: Services, doc: Doc<Task>, by: string, m
     if (cancelledBy || status === 'merged' || status === 'cancelled')
       throw taskRefusal(doc.value, `is ${cancelledBy ? 'being cancelled' : status}, so there is nothing to move.`);
     requireSameWait(doc.value, move);
-    const note = { text: `Moved to ${agentLabel(move.agent)}.`, by };
+    const note = { text: `Moved to ${agentsIn(move.agent).map(agentLabel).join(', then ')}.`, by };
     if (status === 'planned') return saveTask(services, doc, { policy: movedPolicy(doc.value, move) }, note);
 
     const { pull, warning } = await stopSession(services, doc);
     const task = doc.value;
     if (task.retries !== retries || task.status !== status) throw new Conflict(`${fullId(task)} has moved on`);
     // An agent that opens its own pull requests cannot go on with another's.
-    const kept = pull && !traitsOf(move.agent).writesToGitHub && (await keepPull(services, task, pull, move.agent));
+    const kept =
+      pull && !traitsOf(firstAgent(move.agent)).writesToGitHub && (await keepPull(services, task, pull, move.agent));
     await reopenRun(services, task, move);
     await exemptFromPauses(services, subjectOf(task), createCause({ ...task, retries: retries + 1 }));
     const cleared = { wait: undefined, trouble: undefined, quotaRefusedAt: undefined, mayHaveSession: undefined };
@@ -128,7 +129,7 @@ async function keepPull(
   services: Services,
   task: Task,
   known: NonNullable<Task['pull']>,
-  agent: string,
+  agent: AgentChoice,
 ): Promise<Partial<Task> | undefined> {
   const { pull, changes } = await readPull(services, task, known);
   if (pull.state === 'merged') throw new UserError('conflict', `${pull.url} is merged, so there is nothing to move.`);
@@ -153,7 +154,7 @@ async function keepPull(
     ...{ requirePlanApproval: false, automationMode: 'AUTO_CREATE_PR' },
   });
   await links.create(services, { repo: task.repo, to: `session#${id}` }, fullId(task));
-  const session = { ...newSession(agent, id), state: 'COMPLETED', baseCommit: task.session?.baseCommit };
+  const session = { ...newSession(firstAgent(agent), id), state: 'COMPLETED', baseCommit: task.session?.baseCommit };
   const status = outbox.length > 0 ? 'in_progress' : 'pr_created';
   return { history, overrides, summaryComment, updates, pushed, outbox, ...changes, ...fixing, session, status };
 }

@@ -12,7 +12,7 @@ import type { UnpushedChange } from '../review/unpushed.ts';
 import { agentNamed, withReviewer } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
 import type { AgentLane } from '../settings/lane-kinds.ts';
-import { ReviewPolicy, reviewerOf, withChoice } from '../settings/policy.ts';
+import { ReviewPolicy, reviewersOf, withChoice } from '../settings/policy.ts';
 import { hasAgentLanes, requireReviewFits } from '../settings/session-limits.ts';
 import { type Doc, retryOnConflict } from '../store/doc.ts';
 import { showStart } from '../task/announcing/publish-pull.ts';
@@ -128,7 +128,7 @@ export async function reviewStandalone(
 async function requireReviewer(services: Services, repo: string, policy: ReviewPolicy): Promise<void> {
   requireReviewFits(services.settings, policy);
   if (!hasAgentLanes(policy, services.settings)) return;
-  await agentNamed(services, reviewerOf(policy))
+  await agentNamed(services, reviewersOf(policy))
     .requireReady(repo, 'review')
     .catch(ignoreFailures('unavailable', 'rate_limit'));
 }

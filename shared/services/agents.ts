@@ -3,7 +3,15 @@
 import type { Agent } from '../agents/agent.ts';
 import { runnerAgent } from '../agents/runner-agent.ts';
 import { ServiceError, UserError } from '../base/errors.ts';
-import { findAgentSpec, JULES, knownAgents } from '../settings/agents.ts';
+import {
+  type AgentChoice,
+  agentsIn,
+  findAgentSpec,
+  firstAgent,
+  JULES,
+  knownAgents,
+  whyOnlyReviews,
+} from '../settings/agents.ts';
 import { describeNoAgent } from '../settings/no-agent.ts';
 import type { Policy, ReviewPolicy } from '../settings/policy.ts';
 import { hasAgentLanes } from '../settings/session-limits.ts';
@@ -23,31 +31,50 @@ export async function checkRunnerAgent(
   name: string,
   work: 'code' | 'review',
 ): Promise<RunnerCheck[]> {
+  const onlyReviews = work === 'code' && whyOnlyReviews(settings, name);
+  if (onlyReviews) return [{ name: 'Agent', ok: false, detail: onlyReviews }];
   if (!runner) return [{ name: 'Runner', ok: false, detail: noRunner(name) }];
   if (!findAgentSpec(settings, name)) return [{ name: 'Agent', ok: false, detail: unknownAgent(settings, name) }];
   return runner.check(name, work);
 }
 
-export function agentNamed(services: Services, name: string): Agent {
-  if (name === JULES) return services.jules;
+/** One agent that is ready is enough, since work moves past the others. A name that can never do is a mistake wherever it stands. */
+async function requireAnyReady(services: Services, names: string[], work: 'code' | 'review'): Promise<void> {
+  const { settings } = services;
+  for (const name of names) {
+    const mistake = knownAgents(settings).includes(name)
+      ? work === 'code' && whyOnlyReviews(settings, name)
+      : services.runner && unknownAgent(settings, name);
+    if (mistake) throw new ServiceError('rejected', mistake);
+  }
+  const reasons = new Set<string>();
+  for (const name of names) {
+    const faults = (await checkRunnerAgent(services, name, work)).filter(({ ok }) => !ok);
+    if (faults.length === 0) return;
+    for (const { detail } of faults) reasons.add(detail);
+  }
+  throw new ServiceError('rejected', [...reasons].join(' '));
+}
+
+/** With a list, each job of a session goes to one of those agents that has room. */
+export function agentNamed(services: Services, choice: AgentChoice): Agent {
+  if (firstAgent(choice) === JULES) return services.jules;
+  const names = agentsIn(choice);
   return runnerAgent({
-    name,
+    names,
     store: services,
     github: services.github,
     wakeRunner: (news) => services.runner?.wake(news),
-    async requireReady(_repo, work) {
-      const faults = (await checkRunnerAgent(services, name, work)).filter(({ ok }) => !ok);
-      if (faults.length > 0) throw new ServiceError('rejected', faults.map(({ detail }) => detail).join(' '));
-    },
+    requireReady: (_repo, work) => requireAnyReady(services, names, work),
   });
 }
 
 /** The agent of work that names none. A deployment has only Jules, and its work waits until it has the key. */
-export async function findDefaultAgent({ settings, embedded, keys }: Services): Promise<string | undefined> {
+export async function findDefaultAgent({ settings, embedded, keys }: Services): Promise<AgentChoice | undefined> {
   return settings.agent ?? (!embedded || (await keys.read()).jules_api_key ? JULES : undefined);
 }
 
-async function requireDefaultAgent(services: Services): Promise<string> {
+async function requireDefaultAgent(services: Services): Promise<AgentChoice> {
   const agent = await findDefaultAgent(services);
   if (!agent) throw new UserError('bad_request', describeNoAgent());
   return agent;
@@ -77,5 +104,5 @@ export const asWorkOfJules = ({ settings }: Services, policy: Policy): Policy =>
 export async function defaultsToJules(services: Services): Promise<boolean> {
   const { review_agent, triggers } = services.settings;
   const named = [await findDefaultAgent(services), review_agent, triggers.policy.agent, triggers.policy.review_agent];
-  return named.includes(JULES);
+  return named.flat().includes(JULES);
 }

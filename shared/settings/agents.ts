@@ -2,13 +2,35 @@ import { z } from 'zod';
 import { KEY_VARIABLES } from '../base/keys.ts';
 
 export const JULES = 'jules';
+/** The service's own model, which reviews with no runner. */
+export const MODEL = 'model';
 /** The tools that the runner knows how to start. Each is also an agent of that name. */
 export const AGENT_TOOLS = ['claude', 'codex'] as const;
 export type AgentTool = (typeof AGENT_TOOLS)[number];
 
-export const AgentName = z
-  .string({ error: ({ input }) => `expected one agent's name${Array.isArray(input) ? ', and not a list' : ''}` })
-  .regex(/^[a-z][a-z\d_-]{0,39}$/, "expected an agent's name, such as claude");
+const A_NAME = "expected an agent's name, such as claude";
+export const AgentName = z.string({ error: A_NAME }).regex(/^[a-z][a-z\d_-]{0,39}$/, A_NAME);
+
+const MOST_LISTED = 8;
+const AgentList = z
+  .array(AgentName)
+  .min(1, 'expected at least one agent')
+  .max(MOST_LISTED, `expected at most ${MOST_LISTED} agents`)
+  // Jules keeps its work to itself, so no other agent could go on with it.
+  .refine((names) => names.length === 1 || !names.includes(JULES), 'jules cannot be in a list with other agents');
+
+/** One agent, or several that are tried in order. */
+export const AgentChoice = z.union([AgentName, AgentList], { error: `${A_NAME}, or a list of names` });
+export type AgentChoice = z.infer<typeof AgentChoice>;
+
+export const agentsIn = (choice: AgentChoice | undefined): string[] => [...new Set([choice ?? []].flat())];
+export const firstAgent = (choice: AgentChoice | undefined): string => agentsIn(choice)[0] ?? JULES;
+
+/** For a flag, a header or a query, where a list has commas. */
+export const AgentsInText = z
+  .string()
+  .transform((text): AgentChoice => (text.includes(',') ? text.split(',').map((name) => name.trim()) : text.trim()))
+  .pipe(AgentChoice);
 
 const { anthropic_api_key: _anthropic, openai_api_key: _openai, google_api_key: _google, ...OURS } = KEY_VARIABLES;
 /** The variables that reach GitHub, Jules or the service. No job gets one, whatever the settings say. */
@@ -33,6 +55,10 @@ export const AgentTable = z.strictObject({
   command: z.array(z.string()).min(1).optional(),
   env: Variables.default([]),
   allowed_hosts: Hosts.default([]),
+  /** How many of its jobs run at once. */
+  max_sessions: z.int().min(1).max(1000).optional(),
+  /** What a job is charged if it reports no cost. */
+  job_cost_usd: z.number().min(0).optional(),
 });
 type AgentTable = z.infer<typeof AgentTable>;
 
@@ -40,6 +66,8 @@ const toolNamed = (name: string) => AGENT_TOOLS.find((tool) => tool === name);
 
 function findFault(name: string, { tool, program, model, command }: AgentTable): string | undefined {
   if (name === JULES) return 'jules takes no table';
+  if (name === MODEL)
+    return tool || program || model || command ? 'model takes only `max_sessions` and `job_cost_usd`' : undefined;
   if (command) return tool || program || model ? '`command` cannot go with `tool`, `program` or `model`' : undefined;
   if (!tool && !toolNamed(name)) return `expected \`command\`, or \`tool\` with one of ${AGENT_TOOLS.join(', ')}`;
 }
@@ -65,27 +93,34 @@ export type AgentSpec = { name: string; env: string[]; allowed_hosts: string[] }
 
 /** Every name that `agent` may have under these settings. */
 export const knownAgents = ({ agents }: { agents: AgentTables }): string[] => [
-  ...new Set([...AGENT_TOOLS, JULES, ...Object.keys(agents)]),
+  ...new Set([...AGENT_TOOLS, MODEL, JULES, ...Object.keys(agents)]),
 ];
 
-/** Undefined for Jules, and for a name that the settings do not know. */
-export function findAgentSpec({ agents }: { agents: AgentTables }, name: string): AgentSpec | undefined {
-  const table = (Object.hasOwn(agents, name) && agents[name]) || AgentTable.parse({});
-  const { command, tool = toolNamed(name), program, model, env, allowed_hosts } = table;
+export const tableOf = ({ agents }: { agents: AgentTables }, name: string): AgentTable =>
+  (Object.hasOwn(agents, name) && agents[name]) || AgentTable.parse({});
+
+/** Undefined for Jules, for the model, and for a name that the settings do not know. */
+export function findAgentSpec(settings: { agents: AgentTables }, name: string): AgentSpec | undefined {
+  const { command, tool = toolNamed(name), program, model, env, allowed_hosts } = tableOf(settings, name);
   if (command) return { name, env, allowed_hosts, tool: 'command', command };
   return tool && { name, env, allowed_hosts, tool, program: program ?? tool, model };
 }
 
-type Choice = { agent?: string; review_agent?: string };
+/** Why that agent cannot write code. Undefined if it can. */
+export function whyOnlyReviews(_settings: { agents: AgentTables }, name: string): string | undefined {
+  if (name === MODEL) return 'model only reviews. Name it in `review_agent` or in a lane, as "correctness:model".';
+}
 
-/** Each setting that names an agent, with that name. */
+type Choice = { agent?: AgentChoice; review_agent?: AgentChoice };
+
+/** Each setting that names an agent, once for each name. */
 export const listNamedAgents = (settings: Choice & { triggers: { policy: Choice } }): [string, string][] =>
   Object.entries({
     agent: settings.agent,
     review_agent: settings.review_agent,
     'triggers.policy.agent': settings.triggers.policy.agent,
     'triggers.policy.review_agent': settings.triggers.policy.review_agent,
-  }).flatMap(([key, name]) => (name ? [[key, name]] : []));
+  }).flatMap(([key, choice]) => agentsIn(choice).map((name): [string, string] => [key, name]));
 
 /** An agent's name as it stands in a sentence. */
 export const agentLabel = (name: string): string => (name === JULES ? 'Jules' : name);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { AgentName, JULES } from './agents.ts';
+import { AgentChoice, agentsIn, firstAgent, JULES } from './agents.ts';
 import { AGENT_LANES, CHECK } from './lane-kinds.ts';
 
 export const LaneName = z.enum([...AGENT_LANES, 'scanner', 'tool', CHECK]);
@@ -12,9 +12,9 @@ export type MergeMethod = z.infer<typeof MergeMethod>;
 /** What the service may do for a task with nobody watching. The names are those of the TOML keys. */
 export const Policy = z.strictObject({
   /** Who writes the code. The service fills it in when it stores a task. */
-  agent: AgentName.optional(),
+  agent: AgentChoice.optional(),
   /** Who the agents' lanes go to, if not `agent`. */
-  review_agent: AgentName.optional(),
+  review_agent: AgentChoice.optional(),
   automation_mode: AutomationMode.default('AUTO_CREATE_PR'),
   auto_plan_approval: z.boolean().default(true),
   /** The agent waits, and an advisor approves the plan or objects to it. */
@@ -42,14 +42,25 @@ export const ReviewChoice = Policy.pick({ review_lanes: true, review_tool: true,
 export type ReviewChoice = z.infer<typeof ReviewChoice>;
 
 /** Work that was stored with no agent is Jules's. */
-export const authorOf = ({ agent = JULES }: Pick<Policy, 'agent'>): string => agent;
-export const reviewerOf = (policy: Pick<Policy, 'agent' | 'review_agent'>): string =>
-  policy.review_agent ?? authorOf(policy);
+export const authorsOf = ({ agent = JULES }: Pick<Policy, 'agent'>): string[] => agentsIn(agent);
+/** The first choice. A list's other agents have its traits. */
+export const authorOf = (policy: Pick<Policy, 'agent'>): string => firstAgent(policy.agent);
 
-export const withChoice = (policy: Policy, { review_lanes, review_tool, review_agent }: ReviewChoice): Policy => ({
+/** Unless reviewers are named, the authors review, and those that wrote the change come last. `writers` ends with the latest. */
+export function reviewersOf(policy: Pick<Policy, 'agent' | 'review_agent'>, writers: string[] = []): string[] {
+  if (policy.review_agent) return agentsIn(policy.review_agent);
+  return authorsOf(policy).sort((a, b) => writers.lastIndexOf(a) - writers.lastIndexOf(b));
+}
+export const reviewerOf = (policy: Pick<Policy, 'agent' | 'review_agent'>): string => firstAgent(reviewersOf(policy));
+
+export const withChoice = (
+  policy: Policy,
+  { review_lanes, review_tool, review_agent }: ReviewChoice,
+  writers: string[] = [],
+): Policy => ({
   ...policy,
   ...((review_lanes || review_tool) && { review_lanes, review_tool }),
-  review_agent: review_agent ?? reviewerOf(policy),
+  review_agent: review_agent ?? reviewersOf(policy, writers),
 });
 
 export const ReviewPolicy = Policy.pick({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { UserError } from '../base/errors.ts';
-import { AgentName, AgentTables, Hosts, Variables } from './agents.ts';
+import { AgentChoice, AgentTables, Hosts, Variables } from './agents.ts';
 import { LaneName, Policy } from './policy.ts';
 
 export const RepoName = z.string().regex(/^[\w-]{1,100}\/(?!\.\.?$)[\w.-]{1,100}$/, 'expected OWNER/NAME');
@@ -14,8 +14,8 @@ export const Settings = z.strictObject({
   github_api_url: Endpoint.default('https://api.github.com'),
   poll_seconds: z.int().min(1).max(3600).default(30),
   /** For work whose policy names none. */
-  agent: AgentName.optional(),
-  review_agent: AgentName.optional(),
+  agent: AgentChoice.optional(),
+  review_agent: AgentChoice.optional(),
   agents: AgentTables.default({}),
   /** Off is for a machine that is itself thrown away. */
   sandbox: z.boolean().default(true),
@@ -25,6 +25,8 @@ export const Settings = z.strictObject({
   setup_env: Variables.default([]),
   allowed_hosts: Hosts.default([]),
   job_minutes: z.number().positive().max(1440).default(60),
+  /** What the agents' jobs may cost in any 24 hours. */
+  daily_budget_usd: z.number().positive().default(50),
   /** It gives the next two their defaults, so read them with `maxSessions` and `dailySessions`. */
   jules_plan: z.enum(JULES_PLANS).optional(),
   max_sessions: z.int().min(1).max(1000).optional(),

@@ -5,6 +5,7 @@ import { cut, oneLine } from '../base/text.ts';
 import { HOUR, since } from '../base/time.ts';
 import { agentNamed } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
+import { type AgentChoice, firstAgent } from '../settings/agents.ts';
 import type { Doc, Store } from '../store/doc.ts';
 import { callOnce, type FindableCall, type HasIntents, type IntentOutcome } from './intent.ts';
 import { requireNoPause, timePaused } from './pauses.ts';
@@ -24,9 +25,9 @@ export const findApproval = (agent: Agent, session: string, planId: string) => a
 
 type Unmarked = Omit<NewCodingSession, 'marker'> | Omit<NewReviewSession, 'marker'>;
 
-export function callsTo(services: Services, name: string) {
-  const agent = agentNamed(services, name);
-  const repeatable = traitsOf(name).repeatsSafely;
+export function callsTo(services: Services, choice: AgentChoice) {
+  const agent = agentNamed(services, choice);
+  const repeatable = traitsOf(firstAgent(choice)).repeatsSafely;
   return {
     createSession: (session: Unmarked): FindableCall => ({
       repeatable,

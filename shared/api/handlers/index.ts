@@ -13,6 +13,7 @@ import type { Handlers } from './call.ts';
 import { INBOX_HANDLERS, OPEN_WORK_HANDLERS, PAUSE_HANDLERS } from './open-work.ts';
 import { REVIEW_HANDLERS } from './reviews.ts';
 import { RUN_HANDLERS } from './runs.ts';
+import { STATS_HANDLERS } from './stats.ts';
 import { TASK_HANDLERS } from './tasks.ts';
 
 /** Each route finds what it is about, calls one function of `commands/`, and presents the result. */
@@ -40,6 +41,7 @@ export const HANDLERS: Handlers = {
     return { repo, base: (await preflight(services, repo, policy, base)) ?? null };
   },
   ...INBOX_HANDLERS,
+  ...STATS_HANDLERS,
   ...PAUSE_HANDLERS,
   ...RUN_HANDLERS,
   ...TASK_HANDLERS,

@@ -109,8 +109,8 @@ export async function runCheckups(
     // Keys that cannot be read are for Jules's own check to explain.
     const author = agents.agent ?? (await findDefaultAgent(services).catch(() => JULES));
     if (!author) return [{ name: 'Agent', ...broken(describeNoAgent()) }];
-    const authors = [author, policy.agent];
-    const names = new Set([...authors, agents.review_agent ?? settings.review_agent, policy.review_agent]);
+    const authors = [author, policy.agent].flat();
+    const names = new Set([...authors, agents.review_agent ?? settings.review_agent, policy.review_agent].flat());
     const checks = [...names].flatMap((name) =>
       name ? checkAgent(name, authors.includes(name) ? 'code' : 'review') : [],
     );

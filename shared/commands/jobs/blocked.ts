@@ -7,7 +7,7 @@ import type { Settings } from '../../settings/settings.ts';
 type Block = Pick<Extract<JobResult, { outcome: 'blocked' }>, 'cause' | 'reason' | 'resets_at'>;
 
 /** With no reset time, the wait doubles from one poll up to these. What a person can put right is tried more often. */
-const LONGEST_WAIT_MS = { limit: 30 * MINUTE, outage: 15 * MINUTE, machine: 5 * MINUTE };
+const LONGEST_WAIT_MS = { limit: 30 * MINUTE, outage: 15 * MINUTE, machine: 5 * MINUTE, cap: 0 };
 /** No plan's window is longer, so a later time is a tool's mistake. */
 const LATEST_RESET_MS = 8 * DAY;
 

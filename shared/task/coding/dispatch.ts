@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { failedWith } from '../../base/errors.ts';
 import { SECOND, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
-import { authorOf } from '../../settings/policy.ts';
+import { authorOf, authorsOf } from '../../settings/policy.ts';
 import { whyTaskNeverFits } from '../../settings/session-limits.ts';
 import type { Doc } from '../../store/doc.ts';
 import { getLarge } from '../../store/large.ts';
@@ -104,7 +104,7 @@ async function createSession(services: Services, doc: Doc<Task>, branch: string)
     requirePlanApproval: waitsForApproval(task),
     automationMode: policy.automation_mode,
   };
-  const call = callsTo(services, authorOf(policy)).createSession(session);
+  const call = callsTo(services, authorsOf(policy)).createSession(session);
   return callAgentOnce(services, subjectOf(task), doc, cause, call);
 }
 

@@ -10,7 +10,7 @@ import type { Doc } from '../../store/doc.ts';
 import { timePaused } from '../../worker/pauses.ts';
 import { takeSlot } from '../../worker/slots.ts';
 import { linkThread, pullFrom, readPull } from '../pull/pull.ts';
-import { authorAgent, authorLabel, authorTraits } from '../record/author.ts';
+import { authorAgent, authorLabel, authorName, authorTraits } from '../record/author.ts';
 import { isOnlyWatched, isWorkingForUs } from '../record/imported.ts';
 import { isTenureOver } from '../record/need.ts';
 import { lastActivityAt } from '../record/parts/coding.ts';
@@ -111,6 +111,7 @@ export async function readSession(
   const known = {
     ...conversation,
     state,
+    agent: session.agent,
     change: session.change,
     baseCommit,
     // A job that was stopped will never answer, and no time limit would end the wait for it.
@@ -154,6 +155,6 @@ async function recordMissingSession(services: Services, doc: Doc<Task>, known: K
 async function recordAnswers(services: Services, task: Task, { replies }: KnownSession): Promise<void> {
   if (!task.fixing || !task.pull || !replies || replies === task.session?.replies) return;
   const thread = await readThread(services, task.repo, task.pull.number);
-  const agent = task.policy.agent === JULES ? undefined : task.policy.agent;
+  const agent = authorName(task) === JULES ? undefined : authorName(task);
   await thread.update((value) => ({ ...value, answers: addAnswers(value.answers, maskSecrets(replies), agent) }));
 }

@@ -6,6 +6,7 @@ import { getLarge } from '../../store/large.ts';
 import { startingWith } from '../../store/table.ts';
 import type { Subject } from '../../worker/steps.ts';
 import { CallsPart, SessionPart } from './parts/coding.ts';
+import { CostPart } from './parts/cost.ts';
 import { AfterMergePart, LandingPart, MergingPart, QueuePart, RestartPart } from './parts/merging.ts';
 import { PullPart, type Revision } from './parts/pull.ts';
 import { ReviewingPart, RoundsPart } from './parts/reviewing.ts';
@@ -25,6 +26,7 @@ export const Task = z.object({
   ...StatusPart.shape,
   ...SessionPart.shape,
   ...CallsPart.shape,
+  ...CostPart.shape,
   ...PullPart.shape,
   ...ReviewingPart.shape,
   ...RoundsPart.shape,

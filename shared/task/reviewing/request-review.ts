@@ -19,6 +19,7 @@ import { wake } from '../../worker/workers.ts';
 import { startFixRound } from '../coding/fix-round.ts';
 import { findRepair, fixRequestFor, readPullFacts, repairBeforeReview } from '../coding/repair.ts';
 import { refreshPull } from '../pull/pull.ts';
+import { writersOf } from '../record/author.ts';
 import { leftToPerson, saveTask, type TaskOperation } from '../record/save.ts';
 import { briefOf, fullId, hasPassed, sameRevision, subjectOf, type Task } from '../record/task.ts';
 import { holdIfRepeated } from './repeats.ts';
@@ -78,7 +79,7 @@ export async function reviewRequestFor(
   const lastWords = fixReason ? answers?.general : session?.replies?.slice(-DESCRIPTION_CHARS);
   return {
     target: pullTarget(task.repo, pull, task.pull?.mergeBase ?? ''),
-    policy: withChoice(task.policy, choice),
+    policy: withChoice(task.policy, choice, writersOf(task)),
     owner: task.owner,
     goal: (await briefOf(services, task)).prompt,
     task: fullId(task),

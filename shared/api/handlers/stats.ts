@@ -1,0 +1,1 @@
+export const STATS_HANDLERS = { 'GET /v1/stats': async () => ({}) };
