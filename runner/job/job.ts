@@ -34,6 +34,12 @@ interface Job extends Workshop {
   watch(): Watch;
 }
 
+/** The result of a job that ended before its agent started. It cost nothing, and another agent would have fared no better. */
+function beforeAgent(result: JobResult): JobResult {
+  if (result.outcome === 'interrupted') return result;
+  return { ...result, worked: false, ...(result.outcome === 'blocked' && { of_job: true }) };
+}
+
 /** It never throws: whatever goes wrong is the result. */
 export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Watch, 'minutes'>): Promise<JobResult> {
   const { machine, mirrors, sessions, token } = workshop;
@@ -62,7 +68,7 @@ export async function runJob(workshop: Workshop, order: JobOrder, watch: Omit<Wa
       ? " Check git, and that the GitHub credential may read the repository's contents."
       : '';
     const reason = `The runner could not fetch ${order.repo}.${cure} ${error.message}`;
-    return { outcome: 'blocked', cause: error.needsPerson ? 'machine' : 'outage', reason };
+    return beforeAgent({ outcome: 'blocked', cause: error.needsPerson ? 'machine' : 'outage', reason });
   }
 }
 
@@ -99,8 +105,8 @@ async function review({ machine, order, fetched, session, watch }: Job, agent: A
     readBaseFiles(fetched),
     checkOut(session, start, { order, base, parents: [start] }),
   ]);
-  const { kind, prompt, brief } = order;
-  const job = { agent, kind, prompt, brief, instructions: instructionsIn(baseFiles), hosts: [] };
+  const { kind, prompt, brief, max_cost_usd: maxCostUsd } = order;
+  const job = { agent, kind, prompt, brief, maxCostUsd, instructions: instructionsIn(baseFiles), hosts: [] };
   return (await runAgent(machine, session.place, job, watch())).result;
 }
 
@@ -118,17 +124,19 @@ async function author(job: Job, agent: AgentSpec): Promise<JobResult> {
   ]);
   if (!plans && order.prompt === '' && work.conflicts.length === 0) {
     session.save({ work: { ...work, number } });
-    return { outcome: 'done', words: '', ...(await packWork(session.git, work, secrets)) };
+    return beforeAgent({ outcome: 'done', words: '', ...(await packWork(session.git, work, secrets)) });
   }
 
   const view = { order, base: fetched.base, parents: work.parents };
   const [setup, command] = [commandIn(baseFiles, 'setup'), commandIn(baseFiles, 'check')];
   const ready = await prepareClone({ machine, session, setup, tree: work.tree, view, watch });
-  if ('ended' in ready) return ready.ended;
+  if ('ended' in ready) return beforeAgent(ready.ended);
   const { prepared, setupFailure } = ready;
   session.save({ prepared, uncollected: plans ? 'plan' : 'code', ...(!plans && { work: { ...work, number } }) });
 
+  const takesOver = (session.state.agent ?? agent.name) !== agent.name;
   const notes = [
+    takesOver && prompt('job-taken-over'),
     command && prompt('job-check', { command: quoted(command, 4000) }),
     work.conflicts.length > 0 && prompt('job-conflicts', { files: listPaths([...new Set(work.conflicts)], 100) }),
     setupFailure && prompt('job-setup-failed', { failure: quoted(setupFailure, 4000) }),
@@ -136,10 +144,13 @@ async function author(job: Job, agent: AgentSpec): Promise<JobResult> {
   const withNotes = (text: string) => [text, ...notes].filter(Boolean).join('\n\n');
   const { hosts } = prepared;
   const told = { prompt: withNotes(order.prompt), brief: withNotes(order.brief) };
-  const earlier = session.state.conversation;
-  const asked = { agent, kind, ...told, conversation: earlier, instructions: instructionsIn(baseFiles), hosts };
+  const earlier = takesOver ? undefined : session.state.conversation;
+  const instructions = instructionsIn(baseFiles);
+  const asked = { agent, kind, ...told, conversation: earlier, instructions, hosts, maxCostUsd: order.max_cost_usd };
   const { result, conversation = earlier } = await runAgent(machine, session.place, asked, watch());
-  session.save({ conversation: conversation && { ...conversation } });
+  // One that was turned away at once has left the other's conversation up to date.
+  if (!takesOver || result.outcome !== 'blocked' || result.worked)
+    session.save({ agent: agent.name, conversation: conversation && { ...conversation } });
   // After a plan or a job that did not finish, the next job collects what is in the clone.
   if (plans || result.outcome !== 'done') return result;
 

@@ -32,6 +32,8 @@ const Prepared = z.object({
 export type Prepared = z.infer<typeof Prepared>;
 
 const State = z.object({
+  /** The agent that last worked here. The conversation is its own. */
+  agent: z.string().optional(),
   conversation: z.looseObject({ id: z.string(), costUsd: z.number() }).optional(),
   /** The session's work so far, with the number of the job that made it. */
   work: Work.extend({ number: z.int() }).optional(),

@@ -1,5 +1,7 @@
 /** The one interface through which tasks and lanes reach every agent. */
 
+import type { Wait } from '../waits/wait.ts';
+
 export const SESSION_STATES = [
   'QUEUED',
   'PLANNING',
@@ -30,6 +32,8 @@ export interface Session {
   url?: string;
   /** Of a list of agents, the one that ran its latest job. */
   agent?: string;
+  /** Why that job went to it, if not to the first choice. */
+  passedOver?: string;
   title: string;
   prompt: string;
   state: (typeof SESSION_STATES)[number];
@@ -46,7 +50,7 @@ export interface Session {
   /** The job whose change the service has yet to push. The session counts as busy until then. */
   change?: string;
   /** Why a busy session is not getting on. */
-  delay?: { reason: string; needsPerson: boolean };
+  delay?: Wait;
   /** It failed by running out of time. */
   timedOut?: boolean;
   /** Its failure is no breakdown, so it is not started again: it has met a limit of ours, or its model has refused. */

@@ -1,20 +1,24 @@
 /** A session's jobs, as the state and the activities that every agent has. */
 
 import { iso, SECOND, since } from '../base/time.ts';
+import type { Wait } from '../waits/wait.ts';
 import type { Activity, Session } from './agent.ts';
-import { awaitsPush, isArchived, isOpen, type Job, type JobEnd, type JobSession, jobId } from './jobs.ts';
+import { awaitsPush, isArchived, isOpen, type Job, type JobEnd, type JobSession, jobId, lastRun } from './jobs.ts';
 import { LEASE_SECONDS } from './protocol.ts';
+import { waitBehind } from './usage/blocks.ts';
 
 /** A job that nobody has claimed for this long has no runner. */
 const UNCLAIMED_MS = 2 * LEASE_SECONDS * SECOND;
 
-export function sessionView(stored: JobSession, all: Job[], prompt: string): Session {
+/** `noRoom` is why no agent can take the job that is next. */
+export function sessionView(stored: JobSession, all: Job[], prompt: string, noRoom?: Wait): Session {
   const { id, title, owner, base, createdAt } = stored;
   const last = all.at(-1);
   const open = all.find((job) => isOpen(stored, job));
   return {
     id,
-    agent: all.findLast(({ agent }) => agent)?.agent,
+    agent: lastRun(all)?.agent,
+    passedOver: lastRun(all)?.passedOver,
     title,
     prompt,
     state: open ? busyState(open) : idleState(last),
@@ -25,7 +29,7 @@ export function sessionView(stored: JobSession, all: Job[], prompt: string): Ses
     updateTime: iso(last?.end?.at ?? last?.at ?? createdAt),
     patches: [],
     change: open?.end && jobId(id, open.number),
-    delay: open && !open.end ? delayOf(open, all[open.number - 2]) : undefined,
+    delay: open && !open.end ? (noRoom ?? delayOf(open, all[open.number - 2])) : undefined,
     timedOut: last?.end?.timedOut,
     failedForGood: last?.end && isForGood(last.end),
   };
@@ -53,11 +57,11 @@ function idleState(last: Job | undefined): Session['state'] {
 const onlyFollowsBranch = ({ number, message, approves, end }: Job) =>
   number > 1 && !message && !approves && !end?.words;
 
-function delayOf({ lease, blocked, at }: Job, before: Job | undefined): Session['delay'] {
+function delayOf({ lease, block, at }: Job, before: Job | undefined): Session['delay'] {
   if (lease && lease.until > Date.now()) return;
-  const dueAt = lease?.until ?? blocked?.until ?? Math.max(at, before?.end?.at ?? 0);
-  if (blocked && !lease) return { reason: blocked.reason, needsPerson: blocked.needsPerson };
-  if (since(dueAt) > UNCLAIMED_MS) return { reason: 'Waiting for a runner to take the job.', needsPerson: false };
+  const dueAt = lease?.until ?? Math.max(at, before?.end?.at ?? 0);
+  if (block && !lease) return waitBehind([block]);
+  if (since(dueAt) > UNCLAIMED_MS) return { kind: 'agent_limited', detail: 'Waiting for a runner to take the job.' };
 }
 
 /** `order` sorts the activities of one millisecond, in the last of the nine decimals. */

@@ -7,6 +7,8 @@ import { deletePartition, getLarge } from '../store/large.ts';
 import { startingWith } from '../store/table.ts';
 import { CheckRun } from './check-run.ts';
 import { JOB_KINDS } from './protocol.ts';
+import { Block } from './usage/record.ts';
+import type { Ask } from './usage/room.ts';
 
 const text = z.string();
 const maybeText = text.optional();
@@ -71,11 +73,14 @@ const Job = z.object({
   lease: z.object({ id: text, runner: text, process: text, until: z.number() }).optional(),
   /** How often its runner died. */
   deaths: z.int().default(0),
-  /** Why it could not run, `times` in a row. It is tried again at `until`. */
-  blocked: z.object({ reason: text, needsPerson: z.boolean(), until: z.number(), times: z.int() }).optional(),
-  /** The agent of its latest run. */
+  /** Why it could not run, whoever its agent. */
+  block: Block.optional(),
+  /** How often it has been leased, to which agent last, and what blocked those that come before that one. */
+  runs: z.int().default(0),
   agent: maybeText,
-  costUsd: z.number().optional(),
+  passedOver: maybeText,
+  /** Set once a share of the budget has proved too small for it. */
+  leastUsd: z.number().optional(),
   loggedLines: z.int().default(0),
   end: JobEnd.optional(),
   /** How far its change has been written to GitHub: the tree that so many batches make, and then the commit. */
@@ -92,6 +97,8 @@ type NewJob = Pick<Job, 'kind' | 'message' | 'approves' | 'mergesBase' | 'carrie
 export const sessionPartition = (session: string) => `session#${session}`;
 export const jobId = (session: string, number: number) => `${session}.${number}`;
 export const sessionOfJob = (id: string) => id.slice(0, id.lastIndexOf('.'));
+
+export const runId = (job: string, number: number) => `${job}#${number}`;
 
 export const jobSessions = collection(JobSession, (id: string) => ({ pk: sessionPartition(id), sk: 'session' }));
 export const jobs = collection(Job, (id: string) => ({
@@ -115,17 +122,20 @@ export async function readCheckRuns(store: Store, session: string): Promise<Chec
 const QUEUE = 'jobs';
 
 /** Says that a session may have work. It is written before the job, so a crash can leave one too many, but never one too few. */
-const QueueEntry = z.object({ session: text, job: z.int(), at: z.number() });
+const QueueEntry = z.object({ session: text, job: z.int(), at: z.number(), isNew: z.boolean().default(false) });
 const queue = collection(QueueEntry, (session: string) => ({ pk: QUEUE, sk: session }));
 
-/** Oldest first. */
+/** Work that has begun comes first, and then the older. */
 export const listQueue = async (store: Store) =>
-  (await queue.list(store, startingWith(QUEUE, ''))).sort((a, b) => a.value.at - b.value.at);
+  (await queue.list(store, startingWith(QUEUE, ''))).sort(
+    ({ value: a }, { value: b }) => Number(a.isNew) - Number(b.isNew) || a.at - b.at,
+  );
 
 /** Stores the job that follows `earlier`, unless somebody else has. Gives the one that is stored. */
 export async function addJob(store: Store, session: string, after: number, job: NewJob): Promise<Job> {
   const number = after + 1;
-  const entry = { session, job: number, at: Date.now() };
+  const isNew = number === 1 && !job.message && (job.kind === 'code' || job.kind === 'plan');
+  const entry = { session, job: number, at: Date.now(), isNew };
   await retryOnConflict(store, async () => {
     const doc = await queue.readOr(store, session, entry);
     await doc.save({ ...entry, job: Math.max(number, doc.value.job) });
@@ -156,3 +166,10 @@ export const awaitsPush = ({ end, settled }: Job) => Boolean(end?.change ?? end?
 
 /** The job that is to run, is running, or has a change to push. Those behind it wait. */
 export const isOpen = (session: JobSession, job: Job) => !wasStopped(session, job) && (!job.end || awaitsPush(job));
+
+export const lastRun = (all: Job[]) => all.findLast(({ agent }) => agent);
+
+/** A session stays with the agent that has its conversation for as long as that one has room. */
+export function askOf({ agent, nextAgents }: JobSession, { leastUsd }: Job, all: Job[]): Ask {
+  return { agents: [...new Set([lastRun(all)?.agent ?? agent, agent, ...nextAgents])], leastUsd };
+}

@@ -4,17 +4,22 @@ import pMap from 'p-map';
 import { ServiceError } from '../base/errors.ts';
 import { padTime } from '../base/time.ts';
 import type { GitHub } from '../github/github.ts';
+import type { Settings } from '../settings/settings.ts';
 import type { Store } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
+import type { Wait } from '../waits/wait.ts';
 import type { Agent, NewSession } from './agent.ts';
 import { activitiesOf, sessionView } from './job-views.ts';
 import type { Job, JobSession } from './jobs.ts';
-import { addJob, jobId, jobSessions, listJobs, readText, sessionPartition, stopJobs } from './jobs.ts';
+import { addJob, askOf, isOpen, jobId, jobSessions, listJobs, readText, sessionPartition, stopJobs } from './jobs.ts';
 import type { JobKind } from './protocol.ts';
+import { readUsage } from './usage/record.ts';
+import { findWait } from './usage/room.ts';
 
 interface RunnerAgentOptions {
   names: string[];
   store: Store;
+  settings: Settings;
   github: GitHub;
   requireReady: Agent['requireReady'];
   wakeRunner(news: 'job' | 'stop'): void;
@@ -36,7 +41,7 @@ function kindOfNext({ lane, check, plansFirst }: JobSession, earlier: Job[]): Jo
   return plansFirst && !earlier.some(({ approves }) => approves) ? 'plan' : 'code';
 }
 
-export function runnerAgent({ names, store, github, requireReady, wakeRunner }: RunnerAgentOptions): Agent {
+export function runnerAgent({ names, store, settings, github, requireReady, wakeRunner }: RunnerAgentOptions): Agent {
   const [name = '', ...nextAgents] = names;
   const readJobs = async (id: string) => (await listJobs(store, id)).map(({ value }) => value);
 
@@ -44,6 +49,12 @@ export function runnerAgent({ names, store, github, requireReady, wakeRunner }: 
     const doc = await jobSessions.read(store, id);
     if (!doc) throw new ServiceError('not_found', `${name} has no session ${id}.`);
     return doc.value;
+  }
+
+  async function whyNoRoom(session: JobSession, all: Job[]): Promise<Wait | undefined> {
+    const next = all.find((job) => isOpen(session, job));
+    if (!next || next.lease || next.end || next.block || session.check) return;
+    return findWait((await readUsage(store)).value, settings, askOf(session, next, all));
   }
 
   return {
@@ -75,7 +86,8 @@ export function runnerAgent({ names, store, github, requireReady, wakeRunner }: 
 
     async getSession(id) {
       const session = await requireSession(id);
-      return sessionView(session, await readJobs(id), await readText(store, id, session.prompt));
+      const all = await readJobs(id);
+      return sessionView(session, all, await readText(store, id, session.prompt), await whyNoRoom(session, all));
     },
 
     async listActivities(id, after) {

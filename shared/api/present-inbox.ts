@@ -34,7 +34,7 @@ async function readWait(services: Services, task: Task): Promise<WaitView> {
 
 /** Rows are labelled by title, and show `starts_at` in the reader's own time. The pauses stand once, above them. */
 function forRow(wait: Wait): Wait {
-  if (wait.kind === 'quota') return { ...wait, starts_at: undefined };
+  if ('starts_at' in wait) return { ...wait, starts_at: undefined };
   if (wait.kind !== 'dependencies') return wait;
   return { ...wait, tasks: wait.tasks.map((one) => (one.title ? { ...one, id: `"${one.title}"` } : one)) };
 }

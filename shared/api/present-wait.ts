@@ -39,7 +39,7 @@ export function waitView(task: Task, result?: ReviewResult | null): WaitView {
     wait: wait ? { ...wait, needs_person: needsPerson(wait), is_queued: placeOfWait(wait) === 'queued' } : null,
     wait_id: waitIdOf(task),
     reason: reasonOf(task),
-    starts_at: (wait?.kind === 'quota' && wait.starts_at) || null,
+    starts_at: (wait && 'starts_at' in wait && wait.starts_at) || null,
     next_command: next_actions[0]?.command ?? null,
     next_actions,
     offered: actionsOn(task).map(({ action }) => action),

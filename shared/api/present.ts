@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { ACTION_NAMES, ACTIONS, asCliCommand } from '../base/actions.ts';
-import { roundUsd } from '../base/money.ts';
 import { shortSha } from '../base/text.ts';
 import type { AdvanceResult } from '../commands/advance.ts';
 import { withAnswers } from '../review/findings/answers.ts';
@@ -55,7 +54,7 @@ export function taskView(task: Task, result?: ReviewResult | null): TaskView {
     title: task.title,
     status: task.status,
     agent: authorName(task),
-    cost_usd: roundUsd(costOf(task)),
+    cost_usd: costOf(task),
     cost_is_estimate: task.charges.some(({ isEstimate }) => isEstimate),
     depends_on: task.dependsOn,
     ...waitView(task, result),

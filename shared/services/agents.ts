@@ -63,6 +63,7 @@ export function agentNamed(services: Services, choice: AgentChoice): Agent {
   return runnerAgent({
     names,
     store: services,
+    settings: services.settings,
     github: services.github,
     wakeRunner: (news) => services.runner?.wake(news),
     requireReady: (_repo, work) => requireAnyReady(services, names, work),

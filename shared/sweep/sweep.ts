@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { HOUR } from '../base/time.ts';
 import { finishDeletions } from '../commands/delete.ts';
+import { endAbandonedRuns } from '../commands/jobs/abandoned.ts';
 import { reviews } from '../review/records.ts';
 import { wakeRequester } from '../review/request.ts';
 import { pruneStandalone } from '../review/standalone.ts';
@@ -33,6 +34,7 @@ const GAVE_UP = {
  */
 export async function sweep(services: Services, { restart }: { restart?: boolean }): Promise<void> {
   await freeLeakedSlots(services, isTenureOver);
+  await endAbandonedRuns(services);
   const isDue = ({ nextCheckAt }: Worker) => restart || nextCheckAt <= Date.now();
   const failures: unknown[] = [];
   async function checkWorker(doc: Doc<Worker>): Promise<void> {

@@ -18,6 +18,7 @@ const detail = text;
 const asItIs = (facts: { detail: string }) => facts.detail;
 const list = (items: string[]) => items.join(', ');
 const itSaid = (said?: string) => (said ? ` It said: ${cut(oneLine(said), 500)}` : '');
+const minuteOf = (time: string) => isoMinuteAfter(Date.parse(time));
 const usedUp = (capped: boolean) => (capped ? ' Its automatic answers are used up.' : '');
 const isBehind = (branch: string) => `The pull request is behind ${branch}`;
 const BY_HAND = 'Update its branch on GitHub, or merge it yourself.';
@@ -78,14 +79,25 @@ const STARTING = {
     { sessions: number, spare: flag, limit: text, starts_at: maybe },
     ({ sessions, spare, limit, starts_at }) => {
       const needs = `: it needs ${count(sessions, 'session')}${spare ? ' and room for fixes' : ''}, and ${limit}`;
-      const start = starts_at ? ` It should start at about ${isoMinuteAfter(Date.parse(starts_at))}.` : '';
+      const start = starts_at ? ` It should start at about ${minuteOf(starts_at)}.` : '';
       return `Waiting for Jules's daily quota${sessions > 0 ? needs : ''}.${start}`;
     },
   ),
   counting_quota: queued({ limit: text, failure: maybe }, ({ limit, failure }) =>
     failure ? `Waiting to count the day's sessions, since ${limit}. ${failure}` : "Counting the day's sessions.",
   ),
-  agent_limited: queued({ detail }, asItIs),
+  agent_limited: queued({ detail, starts_at: maybe }, ({ detail, starts_at }) =>
+    starts_at ? `${detail} It goes on after the reset, at ${minuteOf(starts_at)}.` : detail,
+  ),
+  agent_busy: queued(
+    { agents: names },
+    ({ agents }) => `Waiting for ${agents.join(' or ')}, which runs as many jobs as its own max_sessions allows.`,
+  ),
+  budget: queued({ usd: number, is_reserved: flag, starts_at: maybe }, ({ usd, is_reserved, starts_at }) => {
+    const why = is_reserved ? 'the jobs that are running have reserved what is left' : 'too little of it is left';
+    const start = starts_at ? ` It should go on at about ${minuteOf(starts_at)}.` : '';
+    return `Waiting for the budget: daily_budget_usd is ${usd}, and ${why}.${start}`;
+  }),
   unconfirmed: working(
     { agent, call: z.enum(['the session', 'our last message']) },
     ({ agent, call }) => `${agentLabel(agent)} has not confirmed ${call}. Looking for it.`,

@@ -4,6 +4,7 @@ import { maxSessions } from '../settings/session-limits.ts';
 import { collection } from '../store/doc.ts';
 import type { Wait } from '../waits/wait.ts';
 import { covers, listPauses, type Pause } from './pauses.ts';
+import { readStalls, type Stalls } from './stalls.ts';
 import { nameTenures } from './upgrade.ts';
 import { SubjectShape, wake } from './workers.ts';
 
@@ -17,6 +18,9 @@ const Holder = z.object({
   tenure: z.int(),
   /** Each pool has its own slots. */
   pool: z.enum(['jules', 'runner']),
+  /** The agents that its jobs can go to, and for a task those that will review it. */
+  agents: z.array(z.string()).optional(),
+  reviewers: z.array(z.string()).optional(),
   priority: z.int().optional(),
   /** When the task was made. */
   since: z.number().optional(),
@@ -55,9 +59,9 @@ function withoutPaused({ holders, queue }: Slots, pauses: Pause[]): Slots {
 export async function waitForSlot(services: Services, holder: Holder): Promise<Wait> {
   const { pool } = holder;
   const { holders } = (await readSlots(services, pool)).value;
-  return holders.some(({ refused }) => refused)
-    ? { kind: 'behind_refused_work' }
-    : { kind: 'slot', pool, max_sessions: maxSessions(services.settings, pool) };
+  if (holders.some(({ refused }) => refused)) return { kind: 'behind_refused_work' };
+  const stall = (await readStalls(services, pool)).waitBehind(holders, holder);
+  return stall ?? { kind: 'slot', pool, max_sessions: maxSessions(services.settings, pool) };
 }
 
 /** Notes whether Jules's quota refuses a holder, and wakes the queue, whose reason that is too. */
@@ -79,14 +83,15 @@ const inQueueOrder = (a: Queued, b: Queued) =>
   Number(!b.isNew) - Number(!a.isNew) || priorityOf(b) - priorityOf(a) || madeAt(a) - madeAt(b);
 const asQueue = (waiting: Queued[]) => waiting.toSorted(inQueueOrder).slice(0, MOST_QUEUED);
 const asNew = (holder: Holder): Queued => ({ ...holder, isNew: true });
-const countWorking = ({ holders }: Slots) => holders.filter(({ refused }) => !refused).length;
+const working = (holders: Slots['holders']) => holders.filter(({ refused }) => !refused);
 
 /** How many slots are out of the holder's reach. */
-function countTaken(stored: Slots, holder: Holder, work: 'new' | 'begun'): number {
+function countTaken({ holders, queue }: Slots, holder: Holder, work: 'new' | 'begun', stalls: Stalls): number {
   // A message makes no session, so it need not wait behind work that the daily quota has refused.
-  if (work === 'begun') return holder.lane ? stored.holders.length : countWorking(stored);
-  const ahead = stored.queue.filter((other) => other.isNew && inQueueOrder(other, asNew(holder)) < 0);
-  return stored.holders.length + ahead.length;
+  if (work === 'begun') return stalls.count(holder.lane ? holders : working(holders));
+  const taken = stalls.count(holders, holder);
+  const ahead = queue.filter((other) => other.isNew && inQueueOrder(other, asNew(holder)) < 0);
+  return taken + ahead.filter((other) => stalls.count(holders, other) <= taken).length;
 }
 
 /**
@@ -100,12 +105,16 @@ export async function takeSlot(
   isTenureOver: IsTenureOver,
 ): Promise<boolean> {
   const most = maxSessions(services.settings, asker.pool);
-  const [doc, pauses] = await Promise.all([readSlots(services, asker.pool), listPauses(services)]);
+  const [doc, pauses, stalls] = await Promise.all([
+    readSlots(services, asker.pool),
+    listPauses(services),
+    readStalls(services, asker.pool),
+  ]);
   const holder = work !== 'running' && isPaused(pauses, asker) ? { ...asker, exempt: true } : asker;
   await doc.update((stored) => {
     const { holders, queue } = stored;
     if (includes(holders, holder)) return;
-    if (work === 'running' || countTaken(withoutPaused(stored, pauses), holder, work) < most) {
+    if (work === 'running' || countTaken(withoutPaused(stored, pauses), holder, work, stalls) < most) {
       return { holders: [...holders, holder], queue: without(queue, [holder]) };
     }
     if (includes(queue, holder)) return;
@@ -115,7 +124,7 @@ export async function takeSlot(
   const counted = withoutPaused(doc.value, pauses);
   const held = doc.value.holders.find((other) => idOf(other) === idOf(holder));
   // A message may be using the slot of a holder that was refused.
-  if (held) return !held.refused || work === 'running' || countWorking(counted) < most;
+  if (held) return !held.refused || work === 'running' || working(counted.holders).length < most;
   const isFirstInQueue = includes(counted.queue.slice(0, 1), holder);
   if (isFirstInQueue) await releaseLeaked(services, doc.value.holders, isTenureOver);
   return false;
@@ -153,8 +162,13 @@ async function wakeThoseThatFit(services: Services, stored: Slots): Promise<void
   const [first] = stored.queue;
   if (!first) return;
   const { holders, queue } = withoutPaused(stored, await listPauses(services));
-  const free = Math.max(0, maxSessions(services.settings, first.pool) - holders.length);
-  await Promise.all(queue.slice(0, free).map(({ subject }) => wake(services, subject)));
+  const stalls = await readStalls(services, first.pool);
+  const fitting: Queued[] = [];
+  for (const next of queue) {
+    const taken = stalls.count([...holders, ...fitting], next.isNew ? next : undefined);
+    if (taken < maxSessions(services.settings, first.pool)) fitting.push(next);
+  }
+  await Promise.all(fitting.map(({ subject }) => wake(services, subject)));
 }
 
 export async function freeLeakedSlots(services: Services, isTenureOver: IsTenureOver): Promise<void> {

@@ -1,7 +1,5 @@
 /** A runner takes its next job. */
 
-import { randomUUID } from 'node:crypto';
-import { promptsOf } from '../../agents/job-prompts.ts';
 import {
   isOpen,
   type Job,
@@ -10,44 +8,42 @@ import {
   jobSessions,
   listJobs,
   listQueue,
+  runId,
   sessionOfJob,
   stopJobs,
 } from '../../agents/jobs.ts';
-import { type JobOrder, LEASE_SECONDS } from '../../agents/protocol.ts';
-import { ServiceError } from '../../base/errors.ts';
+import { endRun } from '../../agents/usage/runs.ts';
 import { SECOND, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
 import { maxSessions } from '../../settings/session-limits.ts';
 import type { Doc } from '../../store/doc.ts';
-import { tasks } from '../../task/record/stored.ts';
+import { chargeTask } from '../../task/record/charge.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
 import { isJobPaused } from '../../worker/pauses.ts';
-import { blockedBy } from './blocked.ts';
+import { endAbandonedRuns } from './abandoned.ts';
+import { type Claim, type Claimant, leaseJob } from './order.ts';
 import { isFollowed, wakeOwners } from './owners.ts';
 
-interface Claimant {
-  runner: string;
-  process: string;
-  holding: string[];
-}
-
-type Claim = { job: JobOrder } | { dueAt: number } | undefined;
 type QueueEntry = Awaited<ReturnType<typeof listQueue>>[number];
 
 const DIED_TWICE = 'Its runner died twice while it ran this job. The log of the host may say why.';
 
 export async function claimJob(services: Services, claimant: Claimant) {
   if (claimant.holding.length >= maxSessions(services.settings, 'runner')) return { job: null };
+  await endAbandonedRuns(services, claimant.holding);
   const busy = new Set(claimant.holding.map(sessionOfJob));
   const due: number[] = [];
+  let isMoneyOwed = false;
   for (const entry of await listQueue(services)) {
-    if (busy.has(entry.value.session)) continue;
-    let claim = undefined as Claim;
+    // New work must not take, a little at a time, the money that begun work is waiting for.
+    if (busy.has(entry.value.session) || (isMoneyOwed && entry.value.isNew)) continue;
+    let claim = {} as Claim;
     await entry.decide(async () => {
       claim = await claimFrom(services, entry, claimant);
     });
-    if (claim && 'job' in claim) return claim;
-    if (claim) due.push(claim.dueAt);
+    if ('job' in claim) return claim;
+    if (claim.dueAt) due.push(claim.dueAt);
+    if (claim.lacksMoney && !entry.value.isNew) isMoneyOwed = true;
   }
   return { job: null, retry_seconds: due.length > 0 ? Math.max(0, Math.min(...due) - Date.now()) / SECOND : undefined };
 }
@@ -61,73 +57,35 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
     const isStillBeingWritten = (!session || all.length < entry.value.job) && since(entry.value.at) < INTENT_TIMEOUT_MS;
     // This loses its race, as it should, if the entry has been written again for a newer job.
     if (!isStillBeingWritten) await entry.remove();
-    return;
+    return {};
   }
   if (!(await isFollowed(services, session))) {
     await stopJobs(stored, all.length);
     return claimFrom(services, entry, claimant);
   }
-  const { end, lease, blocked, at } = doc.value;
-  if (end || (await isJobPaused(services, session.owner, at))) return;
-  const dueAt = lease ? lease.runner !== claimant.runner && lease.until : blocked?.until;
+  const { end, lease, block, at } = doc.value;
+  const dueAt = lease ? lease.runner !== claimant.runner && lease.until : block?.until;
   if (dueAt && dueAt > Date.now()) return { dueAt };
-  const earlier = all.slice(0, doc.value.number - 1).map(({ value }) => value);
-  const claim = await leaseJob(services, session, doc, earlier, claimant);
+  // A lease of this very process stands: it never got our answer, and gets the same again.
+  if (lease && (lease.runner !== claimant.runner || lease.process !== claimant.process)) {
+    await noteDeath(services, session, doc);
+    return claimFrom(services, entry, claimant);
+  }
+  if (end || (await isJobPaused(services, session.owner, at))) return {};
+  return leaseJob(
+    services,
+    session,
+    doc,
+    all.slice(0, doc.value.number).map(({ value }) => value),
+    claimant,
+  );
+}
+
+/** The job runs again, once. What the dead run spent is not known, so it is charged as one that reports nothing. */
+async function noteDeath(services: Services, session: JobSession, doc: Doc<Job>): Promise<void> {
+  const deaths = doc.value.deaths + 1;
+  const end = deaths > 1 ? { at: Date.now(), failure: DIED_TWICE, forGood: true } : undefined;
+  await doc.save({ ...doc.value, deaths, lease: undefined, end });
+  await endRun(services, runId(jobId(session.id, doc.value.number), doc.value.runs), { worked: true }, chargeTask);
   await wakeOwners(services, session);
-  return claim;
-}
-
-/**
- * A person may have aimed the pull request at another base. If it is to merge by itself, it must first be aimed back,
- * and would then bring along whatever it had taken from that other base.
- */
-async function findBase(services: Services, { lane, owner, base: first }: JobSession) {
-  const task = lane ? undefined : (await tasks.read(services, owner))?.value;
-  const base = task?.pull?.baseBranch ?? first;
-  return { base, may_merge_base: base === first || !task?.policy.auto_merge };
-}
-
-async function leaseJob(
-  services: Services,
-  session: JobSession,
-  doc: Doc<Job>,
-  earlier: Job[],
-  { runner, process }: Claimant,
-): Promise<Claim> {
-  const job = doc.value;
-  // The same process never got our answer, so it gets the same lease again.
-  const ownLease = job.lease?.runner === runner && job.lease.process === process ? job.lease : undefined;
-  const deaths = job.deaths + (job.lease && !ownLease ? 1 : 0);
-  if (deaths > 1) {
-    const end = { at: Date.now(), failure: DIED_TWICE, forGood: true };
-    await doc.save({ ...job, deaths, lease: undefined, end });
-    return { dueAt: Date.now() };
-  }
-  let readToken: string | undefined;
-  try {
-    readToken = await services.github(session.owner.repo).readOnlyToken();
-  } catch (error) {
-    if (!(error instanceof ServiceError)) throw error;
-    const cause = error.needsPerson ? 'machine' : 'outage';
-    const blocked = blockedBy({ cause, reason: error.message }, job, services.settings);
-    await doc.save({ ...job, deaths, lease: undefined, blocked });
-    return { dueAt: blocked.until };
-  }
-  const [prompts, base] = await Promise.all([promptsOf(services, session, job, earlier), findBase(services, session)]);
-  const lease = { id: ownLease?.id ?? randomUUID(), runner, process, until: Date.now() + LEASE_SECONDS * SECOND };
-  await doc.save({ ...job, deaths, lease });
-
-  const { job_minutes, lane_minutes } = services.settings;
-  const { id, agent, owner, cloneUrl, branch, commit, pull, check } = session;
-  return {
-    job: {
-      ...{ id: jobId(id, job.number), lease: lease.id, session: id, number: job.number, agent, kind: job.kind },
-      ...{ repo: owner.repo, clone_url: cloneUrl, read_token: readToken, branch, commit, pull, check },
-      ...prompts,
-      ...base,
-      merges_base: job.mergesBase ?? false,
-      pushed: earlier.findLast(({ onBranch }) => onBranch)?.number ?? 0,
-      minutes: job.kind === 'review' ? Math.min(job_minutes, lane_minutes) : job_minutes,
-    },
-  };
 }

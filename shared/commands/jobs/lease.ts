@@ -6,11 +6,15 @@ import {
   type JobSession,
   jobSessions,
   jobs,
+  runId,
   sessionOfJob,
   sessionPartition,
   wasStopped,
 } from '../../agents/jobs.ts';
 import { type JobResult, LEASE_SECONDS } from '../../agents/protocol.ts';
+import { nextBlock } from '../../agents/usage/blocks.ts';
+import { jobCostOf } from '../../agents/usage/budget.ts';
+import { endRun, type RunEnd } from '../../agents/usage/runs.ts';
 import { UserError } from '../../base/errors.ts';
 import { type Keys, redact } from '../../base/keys.ts';
 import { LIMITS } from '../../base/limits.ts';
@@ -22,7 +26,8 @@ import type { Services } from '../../services/services.ts';
 import { retryOnConflict } from '../../store/doc.ts';
 import { putLarge } from '../../store/large.ts';
 import { findRefusal } from '../../task/coding/push/refusal.ts';
-import { blockedBy } from './blocked.ts';
+import { chargeTask } from '../../task/record/charge.ts';
+import { wakeSlotQueue } from '../../worker/slots.ts';
 import { addToLog } from './log.ts';
 import { wakeOwners } from './owners.ts';
 
@@ -44,12 +49,16 @@ export async function renewLease(services: Services, id: string, lease: string, 
     const until = Date.now() + LEASE_SECONDS * SECOND;
     const loggedLines = job.loggedLines + lines.length;
     await found.doc.save({ ...job, lease: { ...found.doc.value.lease, until }, loggedLines });
-    return { session: found.session, room: LIMITS.logLinesPerJob - job.loggedLines };
+    return {
+      session: found.session,
+      agent: job.agent ?? found.session.agent,
+      room: LIMITS.logLinesPerJob - job.loggedLines,
+    };
   });
   if (renewed && renewed.room > 0) {
     const isFull = lines.length >= renewed.room;
     const kept = isFull ? [...lines.slice(0, renewed.room), '(The rest is left out.)'] : lines;
-    await addToLog(services, renewed.session, kept);
+    await addToLog(services, { ...renewed.session, agent: renewed.agent }, kept);
   }
   return renewed !== undefined;
 }
@@ -62,13 +71,31 @@ export async function acceptResult(services: Services, id: string, lease: string
     if (!found?.isLeased)
       throw new UserError('conflict', `That lease on job ${id} is over, so its result is not taken.`);
     const { session, doc } = found;
-    const cost = result.outcome === 'interrupted' ? undefined : result.cost_usd;
-    const costUsd = cost === undefined ? doc.value.costUsd : (doc.value.costUsd ?? 0) + cost;
     const changes = await changesFrom(services, session, doc.value, result, lease);
-    await doc.save({ ...doc.value, lease: undefined, blocked: undefined, costUsd, ...changes });
+    // The run ends first. Once its lease is gone, it would be taken for one that reported nothing.
+    await endRun(services, runId(id, doc.value.runs), runEndOf(result, await services.keys.read()), chargeTask);
+    await doc.save({ ...doc.value, lease: undefined, block: undefined, ...changes });
     return session;
   });
   await wakeOwners(services, session);
+  if (result.outcome === 'blocked') await wakeSlotQueue(services);
+}
+
+function runEndOf(result: JobResult, keys: Keys): RunEnd {
+  if (result.outcome === 'interrupted') return { worked: true };
+  const { cost_usd: usd, worked = result.outcome !== 'blocked' } = result;
+  if (result.outcome !== 'blocked') return { usd, worked, isServed: worked };
+  const { cause, reason, resets_at, of_job } = result;
+  if (cause === 'cap' || of_job) return { usd, worked };
+  return { usd, worked, refusal: { cause, reason: maskCredentials(reason, keys), resets_at } };
+}
+
+/** An author goes on from where its share ran out. A reviewer starts again, so it needs a larger one. */
+function afterCap({ settings }: Services, { kind, leastUsd = 0 }: Job, spent: number, lease: string): Partial<Job> {
+  if (kind !== 'review') return {};
+  if (leastUsd < settings.daily_budget_usd) return { leastUsd: 2 * Math.max(spent, leastUsd) };
+  const failure = `This review alone costs more than daily_budget_usd, which is ${settings.daily_budget_usd}. Raise that.`;
+  return { end: { at: Date.now(), lease, failure, forGood: true } };
 }
 
 async function changesFrom(
@@ -82,10 +109,13 @@ async function changesFrom(
   switch (result.outcome) {
     case 'interrupted':
       return {};
-    case 'blocked':
-      return {
-        blocked: blockedBy({ ...result, reason: maskCredentials(result.reason, keys) }, job, services.settings),
-      };
+    case 'blocked': {
+      const { cause, reason, resets_at, of_job, cost_usd } = result;
+      if (cause === 'cap')
+        return afterCap(services, job, cost_usd || jobCostOf(services.settings, job.agent ?? ''), lease);
+      const refusal = { cause, reason: maskCredentials(reason, keys), resets_at };
+      return of_job || session.check ? { block: nextBlock(refusal, job.block, services.settings) } : {};
+    }
     case 'failed': {
       const { reason, timed_out: timedOut, for_good: forGood } = result;
       const words = await storeWords(services, session, result, keys);

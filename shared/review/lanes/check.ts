@@ -1,7 +1,6 @@
 import { isBusy } from '../../agents/agent.ts';
 import { readCheckRuns } from '../../agents/jobs.ts';
 import { ignoreFailures } from '../../base/errors.ts';
-import { waitAfter } from '../../waits/wait.ts';
 import { judgeRuns, maskCommand, unfinishedCheck } from '../check/judge-runs.ts';
 import { endIfOutdated } from '../end.ts';
 import { readPinnedChange } from '../records.ts';
@@ -16,10 +15,7 @@ export const pollCheck: LaneOperation = async (services, review, doc) => {
   const session = await runner.getSession(id).catch(ignoreFailures('not_found'));
   if (session && isBusy(session.state)) {
     await endIfOutdated(services, review, { exact: false });
-    return noteProgress(
-      doc,
-      session.delay ? waitAfter(session.delay, 'agent_limited') : { kind: 'checking', command: maskCommand(command) },
-    );
+    return noteProgress(doc, session.delay ?? { kind: 'checking', command: maskCommand(command) });
   }
 
   const runs = await readCheckRuns(services, id);

@@ -139,6 +139,7 @@ export const laneHolder = (review: Review, lane: Lane): Holder => ({
   lane: lane.key,
   tenure: lane.attempt,
   pool: laneTraits(review).pool,
+  agents: lane.name === CHECK ? undefined : [review.agent],
 });
 
 export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {

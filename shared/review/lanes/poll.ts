@@ -4,7 +4,6 @@ import { MINUTE } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
 import { CHECK } from '../../settings/lane-kinds.ts';
 import type { Doc } from '../../store/doc.ts';
-import { waitAfter } from '../../waits/wait.ts';
 import { callAgentOnce, callsTo } from '../../worker/agent-calls.ts';
 import { listPausedSpans, type Span, timeCovered } from '../../worker/pauses.ts';
 import { endIfOutdated } from '../end.ts';
@@ -51,7 +50,7 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
     return endLane(services, review, doc, { outcome: 'FAILED', reason: `${label} no longer has session ${id}.` });
   if (isBusy(session.state) && !session.archived && overrun <= 0) {
     await endIfOutdated(services, review, { exact: false });
-    return noteProgress(doc, session.delay ? waitAfter(session.delay, 'agent_limited') : reading(review));
+    return noteProgress(doc, session.delay ?? reading(review));
   }
 
   const activities = await agent.listActivities(id);

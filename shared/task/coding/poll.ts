@@ -14,7 +14,7 @@ import { authorAgent, authorLabel, authorName, authorTraits } from '../record/au
 import { isOnlyWatched, isWorkingForUs } from '../record/imported.ts';
 import { isTenureOver } from '../record/need.ts';
 import { lastActivityAt } from '../record/parts/coding.ts';
-import { failedBecause, holderOf, leftToPerson, type Pace, saveTask } from '../record/save.ts';
+import { failedBecause, holderOf, leftToPerson, type Note, type Pace, saveTask } from '../record/save.ts';
 import { isWorking } from '../record/status.ts';
 import type { KnownSession, Task } from '../record/task.ts';
 import { findBreakdown, recordBreakdown } from './breakdown.ts';
@@ -73,12 +73,16 @@ export async function poll(services: Services, doc: Doc<Task>, { glance = false 
   )
     return archiveSilentSession(services, doc, next);
 
-  await saveTask(services, doc, next);
+  await saveTask(services, doc, next, noteHandover(task, session));
   if (!isWorking(status)) return undefined;
   // Somebody woke the session in Jules itself.
   if (!isWorking(task.status)) await takeSlot(services, holderOf(doc.value), 'running', isTenureOver);
   const slowdown = Math.min(MOST_SLOWDOWN, 1 + Math.floor(quiet / SLOWDOWN_MS));
   return { seconds: services.settings.poll_seconds * slowdown };
+}
+
+function noteHandover(task: Task, { agent, passedOver }: Session): Note | undefined {
+  if (agent && agent !== authorName(task)) return { text: `${agent} takes the work on. ${passedOver ?? ''}`.trim() };
 }
 
 /** Ours is the Push step's to record, unless its job was stopped while the call was under way. */

@@ -2,7 +2,6 @@ import { isBusy, type Session } from '../../agents/agent.ts';
 import { traitsOf } from '../../agents/traits.ts';
 import { awaitsAnswer } from '../../base/questions.ts';
 import { shortSha } from '../../base/text.ts';
-import { waitAfter } from '../../waits/wait.ts';
 import { authorLabel, authorTraits } from '../record/author.ts';
 import { isOnlyWatched } from '../record/imported.ts';
 import type { Conversation } from '../record/parts/coding.ts';
@@ -37,8 +36,7 @@ export function statusFromSession(task: Task, session: Session, conversation: Co
     if (session.archived && status === 'paused') return unchanged;
     // The Push step has said why this change waits.
     if (session.change && session.change === task.session?.change && !isWorking(status)) return unchanged;
-    const wait = session.delay && waitAfter(session.delay, 'agent_limited');
-    return { wait, status: task.fixing ? 'needs_fix' : task.pull ? 'in_progress' : WORKING[state] };
+    return { wait: session.delay, status: task.fixing ? 'needs_fix' : task.pull ? 'in_progress' : WORKING[state] };
   }
   // Jules can show its old state long after our message arrived, so ignore the state until it has acted on the message.
   if (conversation.awaited) return { status };

@@ -25,7 +25,9 @@ export function behindBase(task: Task, { pull, baseHead }: MergeFacts): Obstacle
 /** Whether the task's own record rules it out of a line. A conflict seldom ends in a merge of this pull request. */
 export const givesUpItsPlace = (task: Task) =>
   hasEnded(task.status) ||
-  Boolean(task.pause || task.conflictAsked || task.quotaRefusedAt || task.wait?.kind === 'agent_limited') ||
+  Boolean(task.pause || task.conflictAsked || task.quotaRefusedAt) ||
+  task.wait?.kind === 'agent_limited' ||
+  task.wait?.kind === 'budget' ||
   // Between two rounds of `advance --auto-merge`, nothing holds the merge but that nobody has asked for it.
   (waitsForPerson(task) && currentWait(task)?.kind !== 'your_merge');
 

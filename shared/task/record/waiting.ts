@@ -3,12 +3,11 @@
 import type { ActionName, NextAction } from '../../base/actions.ts';
 import { digest } from '../../base/ids.ts';
 import type { ReviewResult } from '../../review/findings/result.ts';
-import { authorOf } from '../../settings/policy.ts';
 import { describeOtherPulls } from '../../waits/table.ts';
 import { actionsFor, describeWait, foremost, needsPerson, type Wait } from '../../waits/wait.ts';
 import { describePause } from '../../worker/pauses.ts';
 import { actionsOn, standingOf } from './actions.ts';
-import { authorTraits } from './author.ts';
+import { authorName, authorTraits } from './author.ts';
 import { importedWait } from './imported.ts';
 import { wantsPullRequest } from './parts/run.ts';
 import { shownPause } from './parts/status.ts';
@@ -18,7 +17,7 @@ import type { Task } from './task.ts';
 
 function waitOfStatus(task: Task): Wait | undefined {
   const { policy, session } = task;
-  const [agent, head, capped] = [authorOf(policy), task.pull?.head ?? '', openQuestion(task)?.capped ?? false];
+  const [agent, head, capped] = [authorName(task), task.pull?.head ?? '', openQuestion(task)?.capped ?? false];
   switch (task.status) {
     case 'awaiting_plan_approval':
       return { kind: 'plan', capped };
