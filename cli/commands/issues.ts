@@ -6,6 +6,7 @@ import { brief } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { report } from '../terminal.ts';
+import { noteBudget } from './quota.ts';
 
 /** `run --issue` and `run --label`. Each page is printed as it comes, so an interrupted command has said what it started. */
 export async function runIssues(ctx: Context, request?: string): Promise<void> {
@@ -16,6 +17,7 @@ export async function runIssues(ctx: Context, request?: string): Promise<void> {
   const base = flags.base ?? checkedOutBranch(ctx.repo);
   const input = { issues, label, priority, dry_run, base, policy: policyIn(ctx.values) };
   await ctx.call('GET /v1/repos/{owner}/{name}', {}, { base, agent: ctx.values.agent?.toString() });
+  await noteBudget(ctx);
 
   const pages = await allPages(async (cursor) => {
     const page = await ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/issues`, {}, { ...input, cursor });

@@ -1,17 +1,44 @@
-import type { QuotaView } from '../../shared/api/quota-view.ts';
+import type { AgentView, QuotaView } from '../../shared/api/quota-view.ts';
+import { inDollars } from '../../shared/base/money.ts';
 import { count } from '../../shared/base/text.ts';
 import { isoMinuteAfter } from '../../shared/base/time.ts';
-import type { ServiceContext } from '../context.ts';
+import { JULES } from '../../shared/settings/agents.ts';
+import type { Context, ServiceContext } from '../context.ts';
+import { describeLimit, describeRunning, describeSpend } from '../describe/spending.ts';
+import { brief } from '../describe/work.ts';
 import { report } from '../terminal.ts';
 
-/** The quota is the Jules account's, so this needs no repository. */
+/** Budget, limits and quota are the whole service's, so this needs no repository. */
 export async function quota(ctx: ServiceContext): Promise<void> {
   const view = await ctx.call('GET /v1/quota', {}, { recount: 'true' });
   if (view.warning) ctx.ui.note(`warning: ${view.warning}`);
-  report(ctx, view, view.uses_jules ? quotaText(view) : 'No daily quota applies to the agents in use.');
+  const showsBudget = view.agents.length > 0 || !view.uses_jules;
+  const parts = [showsBudget && budgetText(view), view.uses_jules && quotaText(view)];
+  report(ctx, view, parts.filter(Boolean).join('\n\n'));
+}
+
+/** Before a backlog starts. Jules is not paid for by the job. */
+export async function noteBudget(ctx: Context): Promise<void> {
+  if ([ctx.values.agent, ctx.values.review_agent].flat().every((name = JULES) => name === JULES)) return;
+  const { daily_budget_usd, left_usd } = (await ctx.call('GET /v1/quota', {}, {})).budget;
+  const budget = `${inDollars(daily_budget_usd)} in any 24 hours (daily_budget_usd)`;
+  ctx.ui.note(`The agents may spend ${budget}, and ${inDollars(left_usd)} is left now. Work that does not fit waits.`);
 }
 
 const minuteOf = (time: string) => isoMinuteAfter(Date.parse(time));
+
+function budgetText({ budget, agents }: QuotaView): string {
+  const spent = `${describeSpend(budget)} of ${inDollars(budget.daily_budget_usd)} spent in the last 24 hours`;
+  const totals = `${spent}, ${inDollars(budget.reserved_usd)} reserved, ${inDollars(budget.left_usd)} left.`;
+  return [totals, ...agents.flatMap(agentLines)].join('\n');
+}
+
+function agentLines(agent: AgentView): string[] {
+  const { name, jobs, limit } = agent;
+  const line = `  ${name}: ${describeSpend(agent)} for ${count(jobs, 'job')}, ${describeRunning(agent)} running.`;
+  if (!limit) return [line];
+  return [`${line} ${describeLimit(limit)} at ${minuteOf(limit.tried_again_at)}.`, `    ${brief(limit.reason, 300)}`];
+}
 
 function quotaText({ limit, used, reserved, left, next_free_at, tasks }: QuotaView): string {
   const totals =

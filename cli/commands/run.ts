@@ -16,6 +16,7 @@ import { planText } from '../plans/write.ts';
 import { NotUtf8, readTextStart } from '../read-text.ts';
 import { print, printJson } from '../terminal.ts';
 import { reportDispatch } from './dispatch.ts';
+import { noteBudget } from './quota.ts';
 
 /** Nothing is stored before the last call, so leaving a prompt leaves nothing behind. */
 export async function run(ctx: Context, argument?: string): Promise<void> {
@@ -34,6 +35,7 @@ export async function run(ctx: Context, argument?: string): Promise<void> {
 
   const plan = written ?? (await makePlan(ctx, request, mayAsk));
   if (flags.dry_run) return printPlan(ctx, request, plan);
+  if (plan === 'model' || (plan && plan.tasks.length > 1)) await noteBudget(ctx);
   const policy = policyIn(ctx.values);
   const input = { idempotency_key: randomUUID(), request, base, plan, priority: flags.priority, policy };
   const created = await ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/runs`, {}, input).catch((error: unknown) => {

@@ -74,6 +74,9 @@ export function inboxText(inbox: InboxView): string {
   return [
     ...inbox.pauses.map((pause) => pauseLines(pause).join('\n')),
     ...sections,
+    ...quota.agents.flatMap(({ name, limit }) =>
+      limit?.cause === 'machine' ? `${name} takes no work: ${brief(limit.reason, 300)}` : [],
+    ),
     ...(quota.uses_jules ? [`Quota: ${describeQuota(quota)}.${comesBack}`] : []),
   ].join('\n\n');
 }

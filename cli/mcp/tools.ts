@@ -206,7 +206,7 @@ export function registerTools(server: McpServer, work: Work): void {
     'get_quota',
     {
       description:
-        "Read what is used and left of Jules's daily sessions. A task takes one, and each review lane one. No quota applies when uses_jules is false.",
+        "Read what is spent and left of the daily budget, and each agent's limit and reset. If uses_jules, also its daily sessions: a task takes one, and each review lane one.",
       input: {},
       output: QuotaView.omit({ session_times: true }),
       annotations: READS,

@@ -1,11 +1,46 @@
 import { z } from 'zod';
+import { Block } from '../agents/usage/record.ts';
+import type { UsageSummary } from '../agents/usage/summary.ts';
 import { iso } from '../base/time.ts';
 import type { Quota } from '../commands/quota.ts';
 
 const maybeTime = z.string().nullable();
 
+const money = {
+  spent_usd: z.number().describe('In the last 24 hours'),
+  estimated_usd: z.number().describe('The part of that which is `job_cost_usd`, for jobs that reported no cost'),
+  reserved_usd: z.number().describe('The shares of the jobs that are running'),
+};
+
+const BudgetView = z.object({
+  daily_budget_usd: z.number(),
+  ...money,
+  left_usd: z.number(),
+  next_free_at: maybeTime.describe('When the oldest charge stops counting'),
+});
+
+const AgentView = z.object({
+  name: z.string(),
+  ...money,
+  jobs: z.int().describe('Those that were charged'),
+  running: z.int(),
+  max_sessions: z.int().nullable().describe('Its own, if it has one'),
+  limit: z
+    .object({
+      cause: Block.shape.cause.describe('`machine` needs a person, as an expired login does'),
+      reason: z.string(),
+      resets_at: maybeTime.describe('If its tool said so'),
+      tried_again_at: z.string(),
+    })
+    .nullable()
+    .describe('Why it takes no job now'),
+});
+export type AgentView = z.infer<typeof AgentView>;
+
 export const QuotaView = z.object({
-  uses_jules: z.boolean().describe('False when neither the settings nor recent work name Jules, whose quota this is'),
+  budget: BudgetView,
+  agents: z.array(AgentView).describe('All but Jules'),
+  uses_jules: z.boolean().describe("Whether the settings or recent work name Jules. The rest is about Jules's quota"),
   limit: z.int().nullable().describe('`daily_sessions`, if it is set'),
   used: z.int().describe("The account's sessions in the last 24 hours, whoever made them"),
   reserved: z.int().describe('Set aside for work that has begun'),
@@ -28,7 +63,43 @@ export type QuotaView = z.infer<typeof QuotaView>;
 
 const timeView = (time: number | undefined) => (time === undefined ? null : iso(time));
 
-export const quotaView = (quota: Quota): QuotaView => ({
+const moneyView = (sums: Pick<UsageSummary, 'spentUsd' | 'estimatedUsd' | 'reservedUsd'>) => ({
+  spent_usd: sums.spentUsd,
+  estimated_usd: sums.estimatedUsd,
+  reserved_usd: sums.reservedUsd,
+});
+
+const agentView = ({
+  name,
+  jobs,
+  running,
+  maxSessions,
+  block,
+  ...sums
+}: UsageSummary['agents'][number]): AgentView => ({
+  name,
+  ...moneyView(sums),
+  jobs,
+  running,
+  max_sessions: maxSessions ?? null,
+  limit: block
+    ? {
+        cause: block.cause,
+        reason: block.reason,
+        resets_at: block.isReset ? iso(block.until) : null,
+        tried_again_at: iso(block.until),
+      }
+    : null,
+});
+
+export const quotaView = ({ usage, ...quota }: Quota): QuotaView => ({
+  budget: {
+    daily_budget_usd: usage.budgetUsd,
+    ...moneyView(usage),
+    left_usd: usage.leftUsd,
+    next_free_at: timeView(usage.nextFreeAt),
+  },
+  agents: usage.agents.map(agentView),
   uses_jules: quota.usesJules,
   limit: quota.limit ?? null,
   used: quota.times.length,

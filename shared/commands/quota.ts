@@ -1,3 +1,5 @@
+import { readUsage } from '../agents/usage/record.ts';
+import { summariseUsage } from '../agents/usage/summary.ts';
 import { DAY, MINUTE } from '../base/time.ts';
 import { defaultsToJules } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
@@ -9,7 +11,7 @@ import { isInLastDay, reservedBy } from '../worker/ledger/rule.ts';
 /** A page that is left open asks again and again, and must not have Jules's whole list read each time. */
 const SHOWN_FOR_MS = 10 * MINUTE;
 
-/** `quota`: the last 24 hours' sessions, and who has the next. With `recount`, Jules's list is read however fresh the count is. */
+/** `quota`: the budget, Jules's sessions of the last 24 hours, and who has the next. With `recount`, Jules's list is read however fresh the count is. */
 export async function readQuota(services: Services, { recount = false } = {}) {
   const known = (await readLedger(services)).value;
   const isOurs = ({ payer, at }: Entry) => payer !== undefined && isInLastDay(at, Date.now());
@@ -36,6 +38,7 @@ export async function readQuota(services: Services, { recount = false } = {}) {
     };
   });
   return {
+    usage: summariseUsage((await readUsage(services)).value, services.settings),
     usesJules,
     limit,
     reserved,
