@@ -32,7 +32,9 @@ test('without Jules, no command calls it or names it, and no other tool is start
   const task = taskIn(await say('run', '--no-confirm', 'Add a note'));
   expect(await settled(task)).toMatchObject({ status: 'review_passed', agent: 'mine' });
   expect(await say('show', task)).toContain('\nAgent: mine\n');
-  expect(await say('quota')).toContain('No daily quota');
+  expect(await say('quota')).toMatch(
+    /^\$1.00 \(estimated\) of \$50.00 spent.*\n {2}mine: .* for 2 jobs, 0 running.\n$/,
+  );
   expect(await say('inbox')).not.toContain('Quota');
   expect(await settled(taskIn(await say('run', '--label', 'backlog', '--agent', 'OTHER')))).toMatchObject({
     agent: 'other',
@@ -136,4 +138,31 @@ test('`show` says whose answer it prints, in every round', async () => {
   expect(shown).toContain('Agent: mine, reviewed by other');
   expect(shown).toMatch(/Round 1.*mine answered: It is a sentinel.*mine answered: The tests pass.*Round 2/s);
   expect(shown).not.toContain('Jules');
+});
+
+test('a list of agents is read as people write it, and `quota` and a backlog say where the money and the limits stand', async () => {
+  const { user, settled, agent } = await userWithoutJules({ agent: ['Mine', ' other'], daily_budget_usd: 20 });
+  user.repo.label(user.repo.openIssue({ title: 'Add a note' }).number, 'backlog');
+  let isLimited = true;
+  agent.script = (job) => {
+    if (job.repo !== user.repo || !isLimited) return defaultJobScript(job);
+    isLimited = false;
+    job.progress('Out of \x1b[31mcredit');
+    job.exit(75);
+  };
+
+  const { stdout, stderr } = await user.cli('run', '--label', 'backlog');
+  expect(stderr).toContain('may spend $20.00 in any 24 hours (daily_budget_usd), and $20.00 is left now');
+  expect(await settled(taskIn(stdout))).toMatchObject({
+    ...{ status: 'review_passed', agent: 'other', attempts: 0 },
+    ...{ cost_usd: 1, cost_is_estimate: true },
+  });
+  expect((await user.json('quota')).budget).toMatchObject({ spent_usd: 1, estimated_usd: 1, left_usd: 19 });
+  expect(await user.cli('run', '--no-confirm', '--agent', 'mine,jules', 'A note')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('a list without jules'),
+  });
+  expect(await user.cli('run', '--no-confirm', '--agent', 'mine, model', 'A note')).toMatchObject(
+    failure('model only reviews'),
+  );
 });

@@ -338,9 +338,10 @@ test('a new request keeps its text through a refusal, stays text, and runs to it
   expect(await page.locator('main img, main b').count()).toBe(0);
 });
 
-test('the quota screen says that none applies without Jules, and with it charts every session of the last day', async () => {
+test('the quota screen shows the budget and each agent, and with Jules it charts every session of the last day', async () => {
   await go('#/quota');
-  await sees('No daily quota applies');
+  await page.getByRole('heading', { name: /^\$[\d.]+ of \$[\d.]+ left$/ }).waitFor();
+  await page.getByRole('row', { name: /^simulated \$[\d.]+ \(estimated\)/ }).waitFor();
   await expectAccessible();
 
   const session_times = [23.5, 5.2, 5.1, 0.1].map((hours) => new Date(Date.now() - hours * HOUR).toISOString());
