@@ -1,6 +1,6 @@
 /** The `check` job: it runs the repository's command on the head, and then on the trees that say what that result is worth. */
 
-import { chmod, readdir, rm } from 'node:fs/promises';
+import { chmod, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { CheckRun } from '../../shared/agents/check-run.ts';
 import type { JobResult } from '../../shared/agents/protocol.ts';
@@ -8,15 +8,14 @@ import { LIMITS } from '../../shared/base/limits.ts';
 import { printable } from '../../shared/base/text.ts';
 import { SECOND } from '../../shared/base/time.ts';
 import { excerptLog } from '../../shared/review/check/log.ts';
-import { partOf } from '../../shared/review/corners/parts.ts';
 import { runCheck } from '../agent.ts';
 import { isFolder, makeReadable, remove } from '../folders.ts';
-import { fromBytes, type Git, splitAtNul } from '../git/git.ts';
-import { ABSENT, commitOf, compareTrees, type Difference, pathsOf, treeOf, withFiles } from '../git/trees.ts';
-import { listUntracked } from './built.ts';
-import { namesDependencies, type Preparation, prepareClone } from './prepare.ts';
+import { commitOf, treeOf } from '../git/trees.ts';
+import { listMixedTrials, type Trial } from './mixed-trees.ts';
+import { type Preparation, prepareClone } from './prepare.ts';
 import type { Session } from './session.ts';
-import { pathIn } from './snapshot.ts';
+import { listUntracked, removeUntracked } from './snapshot.ts';
+import { listUnreached } from './unreached.ts';
 
 export interface Checking extends Pick<Preparation, 'machine' | 'session' | 'setup' | 'watch'> {
   command: string;
@@ -26,44 +25,8 @@ export interface Checking extends Pick<Preparation, 'machine' | 'session' | 'set
   mergeBase: string;
 }
 
-type Trial = Pick<CheckRun, 'kind' | 'code' | 'tests'> & { tree: string };
-
-/** What a program prints when it has no network and does not use the sandbox's proxy. The first form names the host. */
-const HOST_NOT_FOUND =
-  /(?<=getaddrinfo (?:EAI_AGAIN|ENOTFOUND) |UnknownHostException: |could not resolve host: )[\w.-]{1,253}/gi;
-const NO_NETWORK = /\bconnect ENETUNREACH\b|failure in name resolution|network is unreachable|no such host/i;
-
-function listUnreached(refused: string[], log: string): string[] {
-  const named = log.match(HOST_NOT_FOUND) ?? (NO_NETWORK.test(log) ? ['the network'] : []);
-  return [...new Set([...refused, ...named])].slice(0, 200);
-}
-
 /** A test of a fixed endless loop hangs on the base's code, and must not use up the job's time. */
 const minutesOfMixedRun = ({ seconds }: CheckRun) => 1 + (5 * seconds) / 60;
-
-const partOfFile = ({ path }: Difference) => (namesDependencies(path) ? 'manifest' : partOf(fromBytes(path)));
-
-/** Git gives a binary file's lines as `-`, which counts as some. */
-async function addsLines(git: Git, from: string, to: string, files: Difference[]): Promise<boolean> {
-  const paths = new Set(pathsOf(files));
-  const counts = splitAtNul(await git(['diff-tree', '-r', '-z', '--numstat', '--diff-filter=d', from, to]));
-  return counts.some((line) => !line.startsWith('0\t') && paths.has(line.replace(/^\S+\t\S+\t/, '')));
-}
-
-/** The two mixed trees, where the change calls for them. Both keep the head's manifests, so that `setup` need not run again. */
-async function listMixedTrials(git: Git, { head, mergeBase }: Checking): Promise<Trial[]> {
-  // Each entry is the file as the merge base has it.
-  const changed = await compareTrees(git, head, mergeBase);
-  const inParts = (...parts: string[]) => changed.filter((file) => parts.includes(partOfFile(file)));
-  const [code, tests] = [inParts('code'), inParts('test', 'test-settings')];
-  const trials: Trial[] = [];
-  if (code.length > 0 && (await addsLines(git, mergeBase, head, inParts('test'))))
-    trials.push({ kind: 'new_tests', code: mergeBase, tests: head, tree: await withFiles(git, head, code) });
-  const altersOldTests = tests.some((file) => file.mode !== ABSENT || partOfFile(file) === 'test-settings');
-  if (altersOldTests && inParts('code', 'manifest').length > 0)
-    trials.push({ kind: 'old_tests', code: head, tests: mergeBase, tree: await withFiles(git, head, tests) });
-  return trials;
-}
 
 /** What one tree has built must not be tested as the next one's. Gives a function that removes what is made from now on. */
 async function markFolders(session: Session): Promise<() => Promise<void>> {
@@ -73,8 +36,7 @@ async function markFolders(session: Session): Promise<() => Promise<void>> {
     // A run that fills the disk loses its folders.
     if (![place.clone, place.home, place.tmp].every(isFolder)) return session.startAfresh();
     await Promise.all([makeReadable(place.clone), chmod(place.home, 0o700), chmod(place.tmp, 0o700)]);
-    for (const path of await listUntracked(git))
-      if (!inClone.has(path)) await rm(pathIn(session, path), { recursive: true, force: true });
+    await removeUntracked(session, (path) => !inClone.has(path));
     for (const name of await readdir(place.tmp)) if (!inTmp.has(name)) await remove(join(place.tmp, name));
   };
 }
@@ -132,7 +94,9 @@ export async function checkChange(checking: Checking): Promise<JobResult> {
   const { session, head, mergeBase } = checking;
   const run = openTrials(checking);
   const whole = async (kind: 'head' | 'base', commit: string): Promise<Trial> => ({
-    ...{ kind, code: commit, tests: commit },
+    kind,
+    code: commit,
+    tests: commit,
     tree: await treeOf(session.git, commit),
   });
 
@@ -141,7 +105,7 @@ export async function checkChange(checking: Checking): Promise<JobResult> {
   const runs = [first];
   const trials =
     first.ending === 'passed'
-      ? await listMixedTrials(session.git, checking)
+      ? await listMixedTrials(session.git, head, mergeBase)
       : first.ending === 'failed'
         ? [await whole('base', mergeBase)]
         : [];

@@ -1,5 +1,6 @@
 /** Takes the files in a clone into the runner's own index. Git never looks at a `.git` that is in the clone. */
 import { lstatSync, rmSync, type Stats } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { MODES } from '../../shared/base/code-source.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { SANDBOX_PLACEHOLDERS } from '../agent.ts';
@@ -27,6 +28,16 @@ const forget = async (git: Git, paths: string[]) =>
 /** The files that are neither tracked nor ignored. A repository is listed as its folder, with a slash at the end. */
 export const listNew = async (git: Git, ...flags: string[]): Promise<string[]> =>
   splitAtNul(await git(['ls-files', '-z', '--others', '--exclude-standard', ...flags]));
+
+/** Ignored files too. A folder that holds no tracked file is listed whole, with a slash. */
+export const listUntracked = async (git: Git) => splitAtNul(await git(['ls-files', '-z', '--others', '--directory']));
+
+/** Gives the paths that it removed. */
+export async function removeUntracked(session: Session, isUnwanted: (path: string) => boolean): Promise<string[]> {
+  const unwanted = (await listUntracked(session.git)).filter(isUnwanted);
+  for (const path of unwanted) await rm(pathIn(session, path), { recursive: true, force: true });
+  return unwanted;
+}
 
 /** A clone starts with an empty folder for each submodule. */
 async function findChangedSubmodules(session: Session): Promise<{ all: string[]; changed: string[] }> {
