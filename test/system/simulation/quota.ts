@@ -43,6 +43,6 @@ export function simulatedQuota(sim, watch) {
 
 /** What the ledger still holds for work that has come to rest, if anything. */
 export function leftInLedger(table) {
-  const [booking] = table.values('ledger').flatMap(({ bookings }) => bookings);
+  const [booking] = table.values('ledger').flatMap(({ bookings = [] }) => bookings);
   return booking && `the ledger still holds ${JSON.stringify(booking)}`;
 }
