@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { DAY, HOUR, iso, MINUTE } from '../shared/base/time.ts';
 import type { formatResult } from '../shared/review/format/index.ts';
 import { AgentsInText } from '../shared/settings/agents.ts';
-import { AutomationMode, LaneName, MergeMethod } from '../shared/settings/policy.ts';
+import { AutomationMode, LANE_NAMES, type LaneName, LanesInText, MergeMethod } from '../shared/settings/policy.ts';
 import { RepoName } from '../shared/settings/settings.ts';
 import { BACKENDS, type BackendName, GENERAL_BACKENDS } from './backends/names.ts';
 import type { Values } from './config/schema.ts';
@@ -193,7 +193,7 @@ export const WAIT_FLAGS = [
 
 export const FIX_FLAG = flag(
   '--fix <tool>',
-  'have this backend or agent fix the blockers, until the review passes',
+  'have this backend or agent fix the blockers, until the review passes. A list has commas',
 ).conflicts(['commit', 'whole']);
 
 export const UNDO_FLAG = flag('--undo <id>', 'put back the files that a run of --local --fix changed').conflicts([
@@ -205,11 +205,9 @@ export const UNDO_FLAG = flag('--undo <id>', 'put back the files that a run of -
   'format',
 ]);
 
-const LANES = LaneName.options.join(', ');
-export const LANES_FLAG = flag('--lanes <names>', `comma-separated, from ${LANES}`).argParser((value) => {
-  const names = new Set(value.split(',').map((name) => name.trim().toLowerCase()));
-  return LaneName.array().safeParse([...names]).data ?? refuse(`names from ${LANES}`);
-});
+export const LANES_FLAG = flag('--lanes <names>', `comma-separated, from ${LANE_NAMES}`).argParser(
+  (value) => LanesInText.safeParse(value).data ?? refuse(`up to 9 names from ${LANE_NAMES}`),
+);
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY };
 const Moment = z.union([z.iso.date(), z.iso.datetime({ offset: true, local: true })]);

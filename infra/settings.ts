@@ -1,7 +1,7 @@
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { z } from 'zod';
-import { JULES, listNamedAgents } from '../shared/settings/agents.ts';
-import { RUNNER_SETTINGS, Settings } from '../shared/settings/settings.ts';
+import { AgentTable, JULES, listNamedAgents, MODEL, whyOnlyReviews } from '../shared/settings/agents.ts';
+import { NO_MODEL, RUNNER_SETTINGS, Settings } from '../shared/settings/settings.ts';
 
 /** Lambda allows 4 KB for a function's whole environment, and the names and ARNs beside the settings need 1 KB. */
 const SETTINGS_BYTES = 3000;
@@ -10,6 +10,8 @@ const RETENTION_DAYS = Object.values(RetentionDays).filter(
 );
 
 const ConstructSettings = Settings.omit(RUNNER_SETTINGS).extend({
+  /** Every other agent's table is a runner's. */
+  agents: z.strictObject({ [MODEL]: AgentTable.pick({ max_sessions: true, job_cost_usd: true }) }).optional(),
   dashboard: z.boolean().default(false),
   alarm_email: z.email().optional(),
   log_retention_days: z.literal(RETENTION_DAYS).default(RetentionDays.ONE_MONTH),
@@ -43,6 +45,14 @@ const jsonOf = (given: object, wanted: (key: string) => boolean) =>
 /** The functions' settings, without the defaults: they know those, and their environment has little room. */
 const serviceJson = (given: object) => jsonOf(given, isForService);
 
+function whyNotDeployed(key: string, agent: string, model?: string): string | undefined {
+  if (agent === JULES) return;
+  if (agent !== MODEL)
+    return `${agent} needs a runner, and a deployment has none. Use the embedded host for it, or deploy without this setting.`;
+  if (/(^|\.)agent$/.test(key)) return whyOnlyReviews({ agents: {} }, agent);
+  return model ? undefined : NO_MODEL;
+}
+
 function validateSettings<T extends Omit<Settings, keyof typeof RUNNER_SETTINGS>>(
   schema: z.ZodType<T>,
   given: object,
@@ -54,10 +64,8 @@ function validateSettings<T extends Omit<Settings, keyof typeof RUNNER_SETTINGS>
     ...(error?.issues ?? []).map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message)),
   ];
   for (const [key, agent] of data ? listNamedAgents(data) : []) {
-    if (agent === JULES) continue;
-    problems.push(
-      `${key}: ${agent} needs a runner, and a deployment has none. Use the embedded host for it, or deploy without this setting.`,
-    );
+    const problem = whyNotDeployed(key, agent, data?.model);
+    if (problem) problems.push(`${key}: ${problem}`);
   }
   const bytes = Buffer.byteLength(serviceJson(given));
   if (bytes > SETTINGS_BYTES) {

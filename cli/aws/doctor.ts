@@ -2,6 +2,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import type { Checkup } from '../../shared/api/views.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
+import { agentOfLane } from '../../shared/settings/lane-kinds.ts';
 import { hasDefaultBackend } from '../advisors.ts';
 import { isInstalled } from '../backends/index.ts';
 import { DEFAULT_BACKEND } from '../backends/names.ts';
@@ -81,7 +82,12 @@ async function checkService(config: Config, asked: Asked): Promise<Checkup[]> {
       { name: 'Versions', ok: true, detail: versions },
     );
     name = "The service's own checks";
-    const { checks } = await client.call('GET /v1/service/checks', {}, { ...asked, agent: asked.agent?.toString() });
+    const review_lanes = config.values.review_lanes?.filter(agentOfLane).join() || undefined;
+    const { checks } = await client.call(
+      'GET /v1/service/checks',
+      {},
+      { ...asked, agent: asked.agent?.toString(), review_lanes },
+    );
     return [...passed, ...checks, ...(await checkListener(config))];
   } catch (error) {
     return [...passed, failure(name, error)];

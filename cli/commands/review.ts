@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { ReviewView } from '../../shared/api/views.ts';
-import { count, oneLine } from '../../shared/base/text.ts';
+import { oneLine } from '../../shared/base/text.ts';
 import type { Estimate } from '../../shared/review/estimate.ts';
 import { VERDICT_EXIT_CODES } from '../../shared/review/findings/result.ts';
+import { countSessionsOf } from '../../shared/settings/describe-lanes.ts';
 import type { Context } from '../context.ts';
-import { agentOf, reviewSummary } from '../describe/work.ts';
+import { reviewSummary } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { checkedOutBranch } from '../git.ts';
 import { printResult } from '../print-result.ts';
@@ -81,7 +82,7 @@ async function sayCost({ ui }: Context, estimating: Promise<Estimate>): Promise<
   const estimate = await estimating.catch(() => undefined);
   if (!estimate) return;
   const { sessions, saving = '', obstacles } = estimate;
-  const noun = sessions > 0 || saving ? `${agentOf(estimate)} session` : 'session';
-  ui.note(`This review starts ${count(sessions, noun)}. ${saving}`.trim());
+  const agents = sessions > 0 || saving ? estimate.agents : [];
+  ui.note(`This review starts ${countSessionsOf(sessions, agents)}. ${saving}`.trim());
   for (const obstacle of obstacles) ui.note(`warning: It cannot pass as it is. ${oneLine(obstacle)}`);
 }

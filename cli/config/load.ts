@@ -103,9 +103,13 @@ function withFullPaths(table: Table, file: string, home: string): Table {
 }
 
 /** `fileOf` names the file that set a top-level key. */
-function requireKnownAgents(settings: Settings, fileOf: (key: string) => string | undefined): void {
+function requireKnownAgents(
+  settings: Settings,
+  { review_lanes }: Values,
+  fileOf: (key: string) => string | undefined,
+): void {
   const known = knownAgents(settings);
-  for (const [key, name] of listNamedAgents(settings)) {
+  for (const [key, name] of listNamedAgents({ ...settings, review_lanes })) {
     if (known.includes(name)) continue;
     const meant = nearest(name, known);
     throw new UserError(
@@ -143,7 +147,7 @@ export function loadConfig({ cwd, env, file }: { cwd: string; env: Env; file?: s
     Object.fromEntries(Object.entries(table).filter(([name]) => name in names));
   const values = only(Values.parse(merged, PARSE_ONCE), merged);
   const settings = Settings.parse(only(merged, Settings.shape), PARSE_ONCE);
-  requireKnownAgents(settings, (key) => files[tables.findLastIndex((table) => key in table)]?.path);
+  requireKnownAgents(settings, values, (key) => files[tables.findLastIndex((table) => key in table)]?.path);
   // The root of the file system cannot be hidden.
   const checkout = findCheckout(resolve(cwd));
   return {

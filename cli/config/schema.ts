@@ -4,7 +4,8 @@ import { UserError } from '../../shared/base/errors.ts';
 import { KEY_VARIABLES, type KeyName } from '../../shared/base/keys.ts';
 import { cut, oneLine } from '../../shared/base/text.ts';
 import { AgentTable } from '../../shared/settings/agents.ts';
-import { AutomationMode, LaneName, MergeMethod, Policy } from '../../shared/settings/policy.ts';
+import { tidyLane } from '../../shared/settings/lane-kinds.ts';
+import { AutomationMode, MergeMethod, Policy } from '../../shared/settings/policy.ts';
 import { JULES_PLANS, RepoName, Settings } from '../../shared/settings/settings.ts';
 import { BACKENDS, GENERAL_BACKENDS } from '../backends/names.ts';
 import { nearest } from './nearest.ts';
@@ -59,10 +60,11 @@ const TABLES = new Map([
   ['agents.NAME', Object.keys(AgentTable.shape)],
 ]);
 
-const CHOICES = [...AutomationMode.options, ...MergeMethod.options, ...LaneName.options, ...JULES_PLANS, ...BACKENDS];
-const TAKES_A_CHOICE = /(^|_)tool$|^(automation_mode|jules_plan|merge_method|review_lanes|required_lanes)$/;
+const CHOICES = [...AutomationMode.options, ...MergeMethod.options, ...JULES_PLANS, ...BACKENDS];
+const TAKES_A_CHOICE = /(^|_)tool$|^(automation_mode|jules_plan|merge_method)$/;
 
 const NAMES_AN_AGENT = /^(review_)?agent$/;
+const LISTS_LANES = /^(review|required)_lanes$/;
 
 const asAgentName = (text: string) => text.trim().toLowerCase();
 
@@ -72,7 +74,6 @@ function asAgentChoice(value: unknown): unknown {
 }
 
 function inProperCase(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(inProperCase);
   if (typeof value !== 'string') return value;
   return CHOICES.find((choice) => choice.toLowerCase() === value.trim().toLowerCase()) ?? value;
 }
@@ -93,6 +94,8 @@ export function normaliseSettings(table: object, warn: Warn, at: string[] = []):
       tidied[key] = normaliseSettings(value, warn, [...at, key]);
     else if (name === 'agents' && Table.safeParse(value).success) tidied[key] = normaliseAgents(value, warn);
     else if (NAMES_AN_AGENT.test(key) && value) tidied[key] = asAgentChoice(value);
+    else if (LISTS_LANES.test(key) && Array.isArray(value))
+      tidied[key] = value.map((lane) => (typeof lane === 'string' ? tidyLane(lane) : lane));
     else if (value !== '') tidied[key] = TAKES_A_CHOICE.test(key) ? inProperCase(value) : value;
   }
   return tidied;

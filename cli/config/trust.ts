@@ -6,9 +6,13 @@ import { GIT_GUARDS, withoutGitRedirects } from '../git-guards.ts';
 const HARMLESS = /^(repo|automation_mode|auto|setup|check|tool|\w+_tool|merge_\w+|review_(?!agent$)\w+)$/;
 const ONLY_OFF = /^(auto_\w+|skip_review)$/;
 
-/** What a file that came with a repository may set: nothing that redirects a key, names a program or lifts a guard. */
+/** Nothing starts an agent unasked, and a lane such as `security:codex` would. */
+const namesAgent = (key: string, value: unknown) =>
+  key === 'review_lanes' && [value].flat().some((lane) => typeof lane === 'string' && lane.includes(':'));
+
+/** What a file that came with a repository may set: nothing that redirects a key, names a program or an agent, or lifts a guard. */
 export const anyoneMaySet = (key: string, value: unknown): boolean =>
-  HARMLESS.test(key) || (ONLY_OFF.test(key) && value === false);
+  (HARMLESS.test(key) && !namesAgent(key, value)) || (ONLY_OFF.test(key) && value === false);
 
 /** Whether the user put a project file there, as opposed to a clone or a download. Any doubt means no. */
 export function isUsersOwn(file: string, userHome: string, env: NodeJS.ProcessEnv): boolean {

@@ -6,9 +6,14 @@ import { cut, oneLine, placeOf, printable, shortSha } from '../../shared/base/te
 import { isoMinute } from '../../shared/base/time.ts';
 import type { Finding, ReviewResult } from '../../shared/review/findings/result.ts';
 import { type Check, checkOf, listRuns, shortLog } from '../../shared/review/format/check.ts';
-import { type Answered, describeAnswer, describeEarlierAnswer } from '../../shared/review/format/wording.ts';
+import {
+  type Answered,
+  describeAnswer,
+  describeEarlierAnswer,
+  withReader,
+} from '../../shared/review/format/wording.ts';
 import { agentLabel } from '../../shared/settings/agents.ts';
-import { authorOf, type Policy, reviewerOf } from '../../shared/settings/policy.ts';
+import { allReviewersOf, authorOf, type Policy } from '../../shared/settings/policy.ts';
 import type { TaskStatus } from '../../shared/task/record/status.ts';
 
 export const refOf = (task: Pick<TaskView, 'run_id' | 'id'>): string => `${task.run_id}:${task.id}`;
@@ -59,9 +64,11 @@ export const activityLine = ({ time, kind, text }: ActivityView): string =>
   oneLine(`${time.slice(0, 19)}Z ${kind}: ${text}`);
 
 export const laneLines = ({ lanes, result }: ReviewView): string[] =>
-  lanes.map(({ name, outcome, progress }) => {
+  lanes.map(({ name, outcome, progress, by }) => {
     const earlier = result?.lanes.find((lane) => lane.name === name)?.carried_from;
-    return oneLine(`${name}: ${outcome ?? progress}${earlier ? ` (read ${shortSha(earlier)})` : ''}`);
+    return oneLine(
+      `${withReader({ name, by })}: ${outcome ?? progress}${earlier ? ` (read ${shortSha(earlier)})` : ''}`,
+    );
   });
 
 export const reviewLine = (review: ReviewView): string =>
@@ -118,7 +125,7 @@ export function taskDetail(task: TaskDetail): string {
   const section = (name: string, text?: string) => (text ? ['', `${name}:`, indent(text)] : []);
   const { passed_head_sha, passed_by } = task.review ?? {};
   const { next_actions, overrides } = task;
-  const reviewer = agentLabel(reviewerOf(task.policy));
+  const reviewer = allReviewersOf(task.policy).map(agentLabel).join(' or ') || agentOf(task);
   const choices = next_actions.filter(({ action }) => action !== 'show');
   return [
     taskSummary(next_actions.length > 1 ? { ...task, next_command: null } : task),

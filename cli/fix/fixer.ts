@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import type { Place } from '../../runner/agent.ts';
 import { ServiceError } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
@@ -17,15 +18,20 @@ export interface Fixer {
   edit(place: Place, prompt: string): Promise<string>;
 }
 
-/** `--fix` names an agent under `[agents]`, or else a backend. It throws if that cannot fix here. */
-export async function chooseFixer(asked: Asked, checkout: Checkout): Promise<Fixer> {
+/** Those that `--fix` lists, in order. It throws if one of them cannot fix here. */
+export async function chooseFixers(asked: Asked, checkout: Checkout): Promise<Fixer[]> {
+  const names = [...new Set(asked.flags.fix?.split(',').map((name) => name.trim().toLowerCase()))];
+  return pMap(names, (name) => chooseFixer(asked, checkout, name, name === names[0]), { concurrency: 1 });
+}
+
+/** `name` is an agent under `[agents]`, or else a backend. */
+async function chooseFixer(asked: Asked, checkout: Checkout, name: string, isFirst: boolean): Promise<Fixer> {
   const { settings } = asked.config;
-  const name = asked.flags.fix?.trim().toLowerCase() ?? '';
   const backendName = BACKENDS.find((known) => known === name);
   const backend = backendName && backendOptions(asked, 'review', backendName);
-  // `tool_bin` is the reviewer's program, if that is another tool.
+  // `tool_bin` is the reviewer's program, if that is another tool, and otherwise the first fixer's.
   const choice = chooseLanes(asked);
-  if (backend && usesTool(choice) && choice.review_tool !== name) backend.bin = undefined;
+  if (backend && (usesTool(choice) ? choice.review_tool !== name : !isFirst)) backend.bin = undefined;
 
   const agent = Object.hasOwn(settings.agents, name) && !backend?.bin && findAgentSpec(settings, name);
   if (agent) {

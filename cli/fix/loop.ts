@@ -1,7 +1,8 @@
 import { excerpt } from '../../runner/program/output.ts';
 import { secretsIn, withoutSecrets } from '../../runner/secrets.ts';
+import { ServiceError } from '../../shared/base/errors.ts';
 import { redact } from '../../shared/base/keys.ts';
-import { oneLine, printable } from '../../shared/base/text.ts';
+import { firstLine, oneLine, printable } from '../../shared/base/text.ts';
 import { openBlockers } from '../../shared/review/findings/open.ts';
 import { type Finding, type ReviewResult, STRAY_SECRET } from '../../shared/review/findings/result.ts';
 import { maskSecrets } from '../../shared/review/scanner/secrets.ts';
@@ -11,7 +12,7 @@ import type { Config } from '../config/load.ts';
 import type { Checkout } from '../local/checkout.ts';
 import type { Asked } from '../local/local-agent.ts';
 import { attemptFix, type Change } from './attempt.ts';
-import { chooseFixer } from './fixer.ts';
+import { chooseFixers, type Fixer } from './fixer.ts';
 
 /** Code that can be reviewed and fixed: the work tree, or a branch on GitHub. */
 export interface Fixable<Result extends ReviewResult> {
@@ -37,7 +38,7 @@ export async function fixUntilPass<Result extends ReviewResult>(
   code: Fixable<Result>,
 ) {
   const { values, ui } = asked;
-  const fixer = await chooseFixer(asked, checkout);
+  const fixers = await chooseFixers(asked, checkout);
   const most = Policy.shape.max_attempts.parse(values.max_attempts);
   const applied: AppliedFix[] = [];
   let undo: string | null = null;
@@ -52,8 +53,11 @@ export async function fixUntilPass<Result extends ReviewResult>(
       if (fixes + 1 === most)
         return end(`That is failure ${most}, and max_attempts is ${most}. Raise it to allow more fixes.`);
 
-      ui.note(`${result.reasons[0]}\nFixing with ${fixer.name}, fix ${fixes + 1} of at most ${most - 1}…`);
-      const attempt = await attemptFix(checkout, fixer, revision, toolFixMessage(blockers.filter(isForFixer)));
+      ui.note(result.reasons[0] ?? '');
+      const { fixer, attempt } = await withFirstAble(asked, fixers, (fixer) => {
+        ui.note(`Fixing with ${fixer.name}, fix ${fixes + 1} of at most ${most - 1}…`);
+        return attemptFix(checkout, fixer, revision, toolFixMessage(blockers.filter(isForFixer)));
+      });
       const words = cleanWords(attempt.words, asked.config.keys);
       if (words) ui.note(showWords(fixer.name, words));
       if ('refused' in attempt) return end(attempt.refused);
@@ -66,6 +70,21 @@ export async function fixUntilPass<Result extends ReviewResult>(
     if (undo && error instanceof Error) error.message += `\nWhat was fixed before stays. To undo that: ${undo}`;
     throw error;
   }
+}
+
+/** A backend does not tell a limit from another failure. Either way its copy is thrown away, and the next fixer gets a new one. */
+async function withFirstAble<T>({ ui, signal }: Asked, fixers: Fixer[], fix: (fixer: Fixer) => Promise<T>) {
+  let failure: unknown;
+  for (const fixer of fixers) {
+    try {
+      return { fixer, attempt: await fix(fixer) };
+    } catch (error) {
+      if (!(error instanceof ServiceError) || signal?.aborted) throw error;
+      if (fixer !== fixers.at(-1)) ui.note(`${fixer.name} made no fix. ${oneLine(firstLine(error.message))}`);
+      failure = error;
+    }
+  }
+  throw failure;
 }
 
 export interface AppliedFix {

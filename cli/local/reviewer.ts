@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import type { Activity, Session } from '../../shared/agents/agent.ts';
-import type { JobResult } from '../../shared/agents/protocol.ts';
 import { messageOf, UserError } from '../../shared/base/errors.ts';
 import type { LaneResult } from '../../shared/review/findings/result.ts';
-import { decideLane } from '../../shared/review/lanes/decide.ts';
-import { lanePrompt, withLastAnswer } from '../../shared/review/lanes/prompt.ts';
-import { hideSecretsInLane } from '../../shared/review/scanner/secrets.ts';
 import type { UnpushedChange } from '../../shared/review/unpushed.ts';
-import { agentLabel, agentsIn, findAgentSpec, JULES, knownAgents } from '../../shared/settings/agents.ts';
-import { AGENT_LANES, type AgentLane } from '../../shared/settings/lane-kinds.ts';
+import { agentLabel, agentsIn, JULES } from '../../shared/settings/agents.ts';
+import {
+  AGENT_LANES,
+  agentOfLane,
+  concernOf,
+  isAgentLane,
+  type SessionLane,
+} from '../../shared/settings/lane-kinds.ts';
 import { describeNoAgent } from '../../shared/settings/no-agent.ts';
 import type { LaneName } from '../../shared/settings/policy.ts';
 import { maxSessions } from '../../shared/settings/session-limits.ts';
@@ -17,11 +18,12 @@ import { backendOptions } from '../advisors.ts';
 import { followOwnReview } from '../commands/follow-review.ts';
 import { chooseLanes } from '../commands/lane-choice.ts';
 import { type Context, createContext } from '../context.ts';
+import { runAgentLane } from './agent-lane.ts';
 import type { Base } from './base.ts';
 import type { Checkout } from './checkout.ts';
-import { inCopy } from './copy.ts';
 import { failAll } from './hold-back.ts';
-import { type Asked, describeFailure, openLocalAgent, type RunJob } from './local-agent.ts';
+import type { Asked } from './local-agent.ts';
+import { openReaders, type Readers } from './readers.ts';
 import { runLocalToolLane } from './tool-lane.ts';
 
 /** What the lanes review. `head` is a tree, unless a commit was named. */
@@ -41,11 +43,23 @@ interface Reviewer {
 
 /** Who the lanes of a local review go to. The backend comes first, so that one that fails has cost no session. */
 export async function chooseReviewers(asked: Asked, checkout: Checkout, lanes: LaneName[]): Promise<Reviewer[]> {
-  const agentLanes = AGENT_LANES.filter((lane) => lanes.includes(lane));
+  const backends = lanes.includes('tool') ? [chooseBackend(asked, checkout)] : [];
+  const agentLanes = lanes.filter((lane) => isAgentLane(lane));
+  const ofJules = agentLanes.filter((lane) => agentsOf(asked, lane).includes(JULES));
+  const here = agentLanes.filter((lane) => !ofJules.includes(lane));
   return [
-    ...(lanes.includes('tool') ? [chooseBackend(asked, checkout)] : []),
-    ...(agentLanes.length > 0 ? [await chooseAgent(asked, checkout, agentLanes)] : []),
+    ...backends,
+    ...(here.length > 0 ? [await chooseAgents(asked, checkout, here)] : []),
+    ...(ofJules.length > 0 ? [chooseJules(asked, ofJules)] : []),
   ];
+}
+
+/** Those that may read the lane, in order. It throws if there is nobody. */
+function agentsOf({ config, flags, values }: Asked, lane: LaneName): string[] {
+  const jules = config.keys.jules_api_key || values.url ? JULES : undefined;
+  const agents = agentsIn(agentOfLane(lane) ?? flags.agent ?? values.review_agent ?? values.agent ?? jules);
+  if (agents.length === 0) throw new UserError('bad_request', `${describeNoAgent()} \`--lanes scanner\` needs none.`);
+  return agents;
 }
 
 function chooseBackend(asked: Asked, checkout: Checkout): Reviewer {
@@ -60,30 +74,31 @@ function chooseBackend(asked: Asked, checkout: Checkout): Reviewer {
   };
 }
 
-/** It throws if nobody can take the lanes. */
-async function chooseAgent(asked: Asked, checkout: Checkout, lanes: AgentLane[]): Promise<Reviewer> {
-  const { config, flags, values, ui } = asked;
-  const hasJules = config.keys.jules_api_key || values.url;
-  const [name] = agentsIn(flags.agent ?? values.review_agent ?? values.agent ?? (hasJules ? JULES : undefined));
-  if (!name) throw new UserError('bad_request', `${describeNoAgent()} \`--lanes scanner\` needs none.`);
-  if (name === JULES) {
-    const service = connectForJules(asked);
-    return { label: agentLabel(name), lanes, review: (pinned) => runJulesLanes(service, lanes, pinned) };
+/** It throws if nobody can take one of the lanes. */
+async function chooseAgents(asked: Asked, checkout: Checkout, lanes: (LaneName & SessionLane)[]): Promise<Reviewer> {
+  const opened = new Map<string, Readers>();
+  const work: { lane: SessionLane; readers: Readers }[] = [];
+  for (const lane of lanes) {
+    const names = agentsOf(asked, lane);
+    const readers = opened.get(names.join()) ?? (await openReaders(asked, checkout, names));
+    opened.set(names.join(), readers);
+    work.push({ lane, readers });
   }
-
-  const agent = findAgentSpec(config.settings, name);
-  const known = knownAgents(config.settings).join(', ');
-  if (!agent) throw new UserError('bad_request', `"${name}" is no agent. Choose from ${known}.`);
-  const runJob = await openLocalAgent(asked, checkout, agent);
+  const label = agentsIn(work.flatMap(({ readers }) => readers.map(({ name }) => name))).join(' or ');
   return {
-    label: name,
+    label,
     lanes,
     review(pinned) {
-      ui.note(`Reviewing with ${name}: ${lanes.join(', ')}…`);
-      const concurrency = maxSessions(config.settings, 'runner');
-      return pMap(lanes, (lane) => runAgentLane({ checkout, agent: name, runJob, ui }, lane, pinned), { concurrency });
+      asked.ui.note(`Reviewing with ${label}: ${lanes.join(', ')}…`);
+      const concurrency = maxSessions(asked.config.settings, 'runner');
+      return pMap(work, ({ lane, readers }) => runAgentLane(asked, readers, lane, pinned), { concurrency });
     },
   };
+}
+
+function chooseJules(asked: Asked, lanes: LaneName[]): Reviewer {
+  const service = connectForJules(asked);
+  return { label: agentLabel(JULES), lanes, review: (pinned) => runJulesLanes(service, lanes, pinned) };
 }
 
 function connectForJules({ config, flags, ui, signal }: Asked): Context {
@@ -96,7 +111,7 @@ function connectForJules({ config, flags, ui, signal }: Asked): Context {
 }
 
 /** Has the service run Jules's lanes on the diff, and returns their reports unverified. */
-async function runJulesLanes(ctx: Context, lanes: AgentLane[], { head, base, change }: Pinned) {
+async function runJulesLanes(ctx: Context, lanes: LaneName[], { head, base, change }: Pinned) {
   const earlier = change.earlier.map(({ secret: _digest, ...finding }) => finding);
   const input = {
     idempotency_key: randomUUID(),
@@ -104,61 +119,15 @@ async function runJulesLanes(ctx: Context, lanes: AgentLane[], { head, base, cha
     // A revision such as `HEAD~2` names no branch for Jules to start from.
     base: base.branch && !/[~^:{]/.test(base.branch) ? base.branch : undefined,
     merge_base: base.mergeBase,
-    lanes,
+    lanes: AGENT_LANES.filter((concern) => lanes.some((lane) => concernOf(lane) === concern)),
     full: ctx.flags.full,
     change: { ...change, earlier },
   };
   const starting = ctx.call('POST /v1/repos/{owner}/{name}/unpushed-reviews', {}, input);
   ctx.ui.note(`Reviewing with Jules: ${lanes.join(', ')}…`);
   const view = await followOwnReview(ctx, starting);
-  return view.reports ?? failAll(lanes, view.reason ?? `The review is ${view.status}.`);
-}
-
-const IDLE: Session = { id: '', title: '', prompt: '', state: 'COMPLETED', archived: false, patches: [] };
-
-function sessionAfter(result: JobResult): Session {
-  if (result.outcome === 'done') return IDLE;
-  // Here nothing waits for a usage limit or an outage to end.
-  if (result.outcome !== 'failed') return { ...IDLE, state: 'FAILED', failedForGood: true };
-  return { ...IDLE, state: 'FAILED', timedOut: result.timed_out, failedForGood: result.for_good };
-}
-
-/** One lane of a local review. The service's own rules judge its words, and say whether to ask or start it again. */
-async function runAgentLane(
-  reviewer: { checkout: Checkout; agent: string; runJob: RunJob; ui: Asked['ui'] },
-  lane: AgentLane,
-  pinned: Pinned,
-  isRestart = false,
-): Promise<LaneResult> {
-  const { checkout, agent, runJob, ui } = reviewer;
-  const { repo, head, base, change } = pinned;
-  const task = lanePrompt({ ...change, lane, repo, commit: head, checkout: 'commit', task: '', whole: false });
-  const activities: Activity[] = [];
-  const sent: { cause: string; marker: string }[] = [];
-  const record = (kind: 'agent_message' | 'user_message' | 'failed', text: string) =>
-    activities.push({ id: `${activities.length}`, time: '', kind, text, patches: [] });
-
-  for (let brief = task; ; ) {
-    const job = { kind: 'review' as const, brief, base: base.tip };
-    const result = await inCopy(checkout, head, (place) => runJob(place, job, lane));
-    const isDone = result.outcome === 'done';
-    const words = isDone ? result.words || '(nothing)' : describeFailure(result);
-    if (result.outcome === 'failed' && result.words) record('agent_message', result.words);
-    record(isDone ? 'agent_message' : 'failed', words);
-
-    const session = sessionAfter(result);
-    const decision = decideLane({ agent, session, activities, commit: head, startCommit: head, sent, isRestart });
-    if (decision.do === 'restart') {
-      ui.note(`The ${lane} lane broke down, and is started again.`);
-      return runAgentLane(reviewer, lane, pinned, true);
-    }
-    if (decision.do !== 'message') {
-      const { do: _next, ...ending } = decision;
-      return hideSecretsInLane({ name: lane, outcome: 'FAILED', fixed: [], ...ending, by: agent });
-    }
-    const marker = `[message ${sent.length}]`;
-    sent.push({ cause: decision.cause, marker });
-    record('user_message', marker);
-    brief = withLastAnswer(task, words, decision.text);
-  }
+  return lanes.flatMap((name) => {
+    const report = view.reports?.find((one) => one.name === concernOf(name));
+    return report ? { ...report, name } : failAll([name], view.reason ?? `The review is ${view.status}.`);
+  });
 }

@@ -5,19 +5,12 @@ import type { AdvanceResult } from '../commands/advance.ts';
 import { withAnswers } from '../review/findings/answers.ts';
 import type { ReviewResult } from '../review/findings/result.ts';
 import { withoutSecretDigests } from '../review/findings/secrets/secret-text.ts';
-import {
-  awaitsNewAttempt,
-  describeProgress,
-  lanesToRun,
-  laneTraits,
-  readLaneResults,
-  readLanes,
-  reviewFor,
-} from '../review/lanes/lane.ts';
+import { agentsOfReview, laneTraits } from '../review/lanes/agents.ts';
+import { awaitsNewAttempt, describeProgress, lanesToRun, readLaneResults, readLanes } from '../review/lanes/lane.ts';
 import { awaitsBackend } from '../review/lanes/tool.ts';
 import { type Review, readPinnedChange, readThread, reasonOf, resultOf } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
-import { CHECK, isAgentLane } from '../settings/lane-kinds.ts';
+import { CHECK } from '../settings/lane-kinds.ts';
 import { getLarge } from '../store/large.ts';
 import { waitsForApproval } from '../task/coding/session-status.ts';
 import { listOverrides } from '../task/merging/overrides.ts';
@@ -139,7 +132,7 @@ export async function reviewView(services: Services, review: Review): Promise<Re
     head_sha: head,
     base_branch: baseBranch,
     merge_base: mergeBase,
-    agent: review.lanes.some(isAgentLane) ? review.agent : null,
+    agent: agentsOfReview(review)[0] ?? null,
     lanes: [...new Set([...(review.check ? ([CHECK] as const) : []), ...review.lanes, ...lanesToRun(review)])].map(
       (name) => {
         const lane = lanes.find((one) => one.name === name && !awaitsNewAttempt(review, one));
@@ -152,8 +145,9 @@ export async function reviewView(services: Services, review: Review): Promise<Re
               ? `Read ${shortSha(report.carried_from ?? '')}.`
               : 'Not started.',
           outcome: lane?.end?.outcome ?? report?.outcome ?? null,
+          by: lane?.end?.by ?? report?.by ?? null,
           session_url: lane?.session
-            ? (laneTraits(reviewFor(review, name)).sessionUrl(lane.session) ?? null)
+            ? (laneTraits(review, lane).sessionUrl(lane.session) ?? null)
             : (report?.session_url ?? null),
         };
       },

@@ -90,12 +90,13 @@ export const ReviewView = z.object({
   head_sha: text,
   base_branch: text,
   merge_base: text,
-  agent: maybeText.describe("Whose sessions the agents' lanes are"),
+  agent: maybeText.describe("The first choice for the first agent's lane"),
   lanes: z.array(
     z.object({
       name: text,
       progress: text.describe('What the lane is doing now'),
       outcome: Outcome.nullable(),
+      by: maybeText.describe('Who read it, once it has ended'),
       session_url: maybeText,
     }),
   ),

@@ -2,15 +2,15 @@ import { isPermanent } from '../base/errors.ts';
 import { LIMITS } from '../base/limits.ts';
 import { count, shortSha } from '../base/text.ts';
 import type { Services } from '../services/services.ts';
-import { CHECK, FOLLOW_UP, isAgentLane, kindOfLane } from '../settings/lane-kinds.ts';
+import { CHECK, FOLLOW_UP, followUpOf, isAgentLane, isFollowUp, kindOfLane } from '../settings/lane-kinds.ts';
 import type { LaneName } from '../settings/policy.ts';
 import { describeDifferences } from './change/differences.ts';
 import { fingerprintOf, haveSameChange } from './change/fingerprint.ts';
-import { isTrusted, type LaneResult } from './findings/result.ts';
+import { fellShort, isTrusted, type LaneResult } from './findings/result.ts';
 import { isSevere } from './findings/rounds/rounds.ts';
 import { isExcused } from './findings/verdict.ts';
 import { readLane, readLaneResults, readLanes } from './lanes/lane.ts';
-import { type Carried, findReview, type PinnedChange, type Review, readPinnedChange } from './records.ts';
+import { agentInKeys, type Carried, findReview, type PinnedChange, type Review, readPinnedChange } from './records.ts';
 import { isAnyUntouched } from './stages/evidence.ts';
 
 /** What a review takes over from the one before it, in place of starting every lane. */
@@ -24,11 +24,11 @@ interface Basis {
 }
 
 /** The scanner runs for every head, and the gate may add it, so it makes no difference. */
-const questionOf = ({ lanes, tool, agent, ignore, required, target }: Review) =>
+const questionOf = ({ lanes, tool, agent, nextAgents, ignore, required, target }: Review) =>
   JSON.stringify([
     lanes.filter((name) => kindOfLane(name).isCarried).sort(),
     tool,
-    agent,
+    agentInKeys({ agent, nextAgents }),
     ignore,
     required,
     target.baseBranch,
@@ -101,14 +101,15 @@ export async function chooseBasis(
 
   // Their findings come as earlier ones, for the follow-up lane to raise again or clear.
   const followedUp = lanes
-    .filter(({ name }) => name !== FOLLOW_UP && isAgentLane(name))
+    .filter(({ name }) => !isFollowUp(name) && isAgentLane(name))
     .map((report) => ({ ...report, findings: [], fixed: [] }));
-  if (!review.followUpLines || !followedUp.some(isTrusted) || (await wasReviewedInFull(services, review))) return {};
+  const followUps = [...new Set(followedUp.filter(isTrusted).map(({ name }) => followUpOf(name)))];
+  if (!review.followUpLines || followUps.length === 0 || (await wasReviewedInFull(services, review))) return {};
   const differences = describeDifferences(lastFull, { diff: pinned.diff, blobs: pinned.blobs }, review.followUpLines);
   if (!differences || pinned.diff.length + differences.text.length + FOLLOW_UP_CHARS > LIMITS.agentDiffChars) return {};
   if (await needsOwnLanes(services, review, pinned)) return {};
   return {
-    basis: { kind: 'follow-up', review: previous.id, commit: lastFull.commit, lines: differences.lines },
+    basis: { kind: 'follow-up', review: previous.id, commit: lastFull.commit, lines: differences.lines, followUps },
     carried: { lanes: followedUp, lastFull, differences: differences.text },
   };
 }
@@ -131,8 +132,8 @@ async function readCompleteReports(
   const own = await readLaneResults(services, review);
   if (!own) return;
   const reports = [...(carried?.lanes ?? []), ...own.filter(({ name }) => name !== CHECK)];
-  const isRequired = ({ name }: LaneResult) => review.required?.some((lane) => lane === name);
-  return reports.every((one) => isTrusted(one) || (isExcused(one, reports) && !isRequired(one))) ? reports : undefined;
+  if (review.required?.some((name) => fellShort(name, reports))) return;
+  return reports.every((one) => isTrusted(one) || isExcused(one, reports)) ? reports : undefined;
 }
 
 /** A push can go back to a commit whose own lanes have all reported, and those cost nothing. */
@@ -143,8 +144,14 @@ async function wasReviewedInFull(services: Services, review: Review): Promise<bo
 }
 
 /** Says what was carried, and from which commit. */
-export function describeBasis({ kind, commit, lines = 0 }: NonNullable<Review['basis']>): string {
+export function describeBasis({
+  kind,
+  commit,
+  lines = 0,
+  followUps = [FOLLOW_UP],
+}: NonNullable<Review['basis']>): string {
+  const readers = followUps.length > 1 ? `${followUps.length} follow-up lanes read` : 'One follow-up lane reads';
   return kind === 'carried'
     ? `The reviewers' reports are carried from ${shortSha(commit)}, which holds the same change.`
-    : `One follow-up lane reads this commit in place of those that reviewed ${shortSha(commit)}: the patches differ in ${count(lines, 'line')}.`;
+    : `${readers} this commit in place of those that reviewed ${shortSha(commit)}: the patches differ in ${count(lines, 'line')}.`;
 }

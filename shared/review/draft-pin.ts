@@ -4,11 +4,13 @@ import { isPermanent } from '../base/errors.ts';
 import { digest } from '../base/ids.ts';
 import type { Repository } from '../github/github.ts';
 import type { Services } from '../services/services.ts';
+import { MODEL } from '../settings/agents.ts';
 import { chooseBasis, readBasisInUse, readPrevious } from './basis.ts';
 import { fingerprintOf, listChangedBlobs } from './change/fingerprint.ts';
 import { findStranger, notRunSince } from './check/strangers.ts';
 import { NO_COVERAGE } from './findings/result.ts';
 import { inheritFindings } from './inherit.ts';
+import { agentsOfReview } from './lanes/agents.ts';
 import type { PinnedChange, Review } from './records.ts';
 import { judgeCorners } from './stages/judge-corners.ts';
 import { readChange } from './stages/read-change.ts';
@@ -45,9 +47,17 @@ export async function draftPin(services: Services, asked: Review): Promise<{ rev
 async function readPushedChange(github: Repository, review: Review, past: Past): Promise<Read> {
   const { earlier } = past;
   const { target, lanes, ignore, sessionBase } = review;
+  const hasModel = agentsOfReview(review).includes(MODEL);
   try {
     const rulesAt = (await github.branchHead(target.baseBranch)) ?? target.mergeBase;
-    const { corners, check, ...read } = await readChange(github, { ...target, rulesAt, lanes, ignore, sessionBase });
+    const { corners, check, ...read } = await readChange(github, {
+      ...target,
+      rulesAt,
+      lanes,
+      hasModel,
+      ignore,
+      sessionBase,
+    });
     const { facts, notices, doubts } = await judgeCorners(github, corners, { ...past, isHeld: Boolean(review.task) });
     const stranger = check && (await findStranger(github, target));
     const blobs = target.whole ? undefined : await listChangedBlobs(github, target);

@@ -1,10 +1,10 @@
 import type { Services } from '../services/services.ts';
-import { CHECK, FOLLOW_UP, isAgentLane } from '../settings/lane-kinds.ts';
+import { CHECK, isAgentLane, isFollowUp } from '../settings/lane-kinds.ts';
 import type { Doc } from '../store/doc.ts';
 import { putLarge } from '../store/large.ts';
 import { describeBasis } from './basis.ts';
 import { failsCheck, LANES_NOT_STARTED, noticesOfCheck } from './check/judge-runs.ts';
-import { isSecurityRefusal, isTrusted, type LaneResult, type ReviewResult } from './findings/result.ts';
+import { fellShort, isSecurityRefusal, isTrusted, type LaneResult, type ReviewResult } from './findings/result.ts';
 import { liftStanding } from './findings/rounds/standing.ts';
 import { idsShown } from './lanes/earlier.ts';
 import { awaitsCheck, hasBegun, readCheckResult, readLaneResults, readLanes } from './lanes/lane.ts';
@@ -28,7 +28,7 @@ export async function gate(services: Services, doc: Doc<Review>): Promise<undefi
     return;
   }
   // With nothing to build on, it is pinned as a full review, which inherits what the follow-up lane found.
-  if (own.some((lane) => lane.name === FOLLOW_UP && !isTrusted(lane))) {
+  if (own.some((lane) => isFollowUp(lane.name) && !isTrusted(lane))) {
     await doc.save({ ...review, previous: undefined, stage: 'outdated' });
     return;
   }
@@ -86,6 +86,7 @@ export async function gate(services: Services, doc: Doc<Review>): Promise<undefi
     ...review,
     status: 'done',
     verdict: result.verdict,
+    readBy: review.nextAgents && listReaders(lanes),
     result: stored,
     wait: undefined,
     changedAt: Date.now(),
@@ -103,10 +104,13 @@ async function followCheck(services: Services, doc: Doc<Review>): Promise<undefi
   await doc.save({ ...review, check: { ...review.check, stopsAgents } });
 }
 
+const listReaders = (lanes: LaneResult[]): string[] =>
+  [...new Set(lanes.flatMap((lane) => (isAgentLane(lane.name) && isTrusted(lane) && lane.by) || []))].sort();
+
 /** Another lane can stand in for a security lane, and the requester can supply that one. So nothing stands in for a required lane. */
 const listUnmetLanes = ({ required = [], check }: Review, lanes: LaneResult[]): string[] =>
   required
-    .filter((name) => (name === CHECK && !check) || lanes.some((lane) => lane.name === name && !isTrusted(lane)))
+    .filter((name) => (name === CHECK && !check) || fellShort(name, lanes))
     .map((name) => `The ${name} lane is in the operator's required_lanes, so only a person's pass stands in for it.`);
 
 async function scoreFindings({ keys, settings }: Services, result: ReviewResult): Promise<ReviewResult> {

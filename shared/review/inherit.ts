@@ -3,7 +3,8 @@ import { withAnswer } from './findings/answers.ts';
 import { type Finding, isBlocking } from './findings/result.ts';
 import { carryAgain, carryOver, isSevere, markDismissed } from './findings/rounds/rounds.ts';
 import { liftStanding, markStanding } from './findings/rounds/standing.ts';
-import { laneTraits, readEndedLanes, readLanes, routeLane } from './lanes/lane.ts';
+import { agentsOfReview, laneTraits, sessionAgent } from './lanes/agents.ts';
+import { readEndedLanes, readLanes, routeLane } from './lanes/lane.ts';
 import { findReview, type Lane, type Review, readPinnedChange, readThread, type Target } from './records.ts';
 import { gatherAndJudge } from './stages/evidence.ts';
 import { followDismissed } from './stages/follow-dismissed.ts';
@@ -31,10 +32,15 @@ async function readHistory(services: Services, review: Review) {
 
 /** Whether a cancelled review is still ending its lanes. Their findings are stored only then, and this review inherits them. */
 export async function awaitsEarlierLanes(services: Services, review: Review): Promise<boolean> {
+  const agents = agentsOfReview(review);
   for (const other of (await readHistory(services, review)).unjudged) {
     if (other.settled || other.status === 'running') continue;
     // Work moves to another agent when the old one no longer answers, and then its lanes cannot be ended.
-    const isLost = (lane: Lane) => other.agent !== review.agent && laneTraits(other).mayBeGone && lane.wait;
+    const isLost = (lane: Lane) =>
+      agents.length > 0 &&
+      !agents.includes(sessionAgent(other, lane)) &&
+      laneTraits(other, lane).mayBeGone &&
+      lane.wait;
     const lanes = await readLanes(services, other);
     if (lanes.some(({ value }) => routeLane(other, value) !== 'done' && !isLost(value))) return true;
   }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { digest } from '../base/ids.ts';
-import { JULES } from '../settings/agents.ts';
-import { CHECK, FOLLOW_UP, isAgentLane } from '../settings/lane-kinds.ts';
+import { AgentName, JULES } from '../settings/agents.ts';
+import { agentOfLane, CHECK, FOLLOW_UP, isAgentLane, isFollowUp } from '../settings/lane-kinds.ts';
 import { LaneName } from '../settings/policy.ts';
 import { collection, type Store } from '../store/doc.ts';
 import { getLarge } from '../store/large.ts';
@@ -26,7 +26,7 @@ import { nameStage, typeLaneWait, typeReviewWait } from './upgrade/items.ts';
 const text = z.string();
 const maybeText = text.optional();
 
-export const AnyLaneName = z.enum([...LaneName.options, FOLLOW_UP]);
+export const AnyLaneName = z.union([LaneName, z.literal(FOLLOW_UP), z.templateLiteral([FOLLOW_UP, ':', AgentName])]);
 export type AnyLaneName = z.infer<typeof AnyLaneName>;
 
 /** The commit under review, and what it is compared with. */
@@ -68,8 +68,9 @@ const Request = z.object({
   /** The lanes that the operator required when the review was asked for. */
   required: z.array(LaneName).optional(),
   tool: maybeText,
-  /** Whose sessions the agents' lanes are. */
+  /** Who reads the agents' lanes that name nobody, and those that they go to, in this order, while it has no room. */
   agent: text,
+  nextAgents: z.array(text).optional(),
   ignore: z.array(text),
   followUpLines: z.int().optional(),
   /** The author's last words, apart from its answers to single findings. */
@@ -99,7 +100,14 @@ const Pin = z.object({
   previous: maybeText,
   /** Absent for a full review. `commit` is the one that is carried or, for a follow-up, that was last reviewed in full. */
   basis: z
-    .object({ kind: z.enum(['carried', 'follow-up']), review: text, commit: text, lines: z.int().optional() })
+    .object({
+      kind: z.enum(['carried', 'follow-up']),
+      review: text,
+      commit: text,
+      lines: z.int().optional(),
+      /** The lanes that follow up. Absent means the one `follow-up`. */
+      followUps: z.array(AnyLaneName).optional(),
+    })
     .optional(),
 });
 
@@ -115,6 +123,8 @@ const Progress = z.object({
   /** Why it ended with no verdict. */
   reason: maybeText,
   verdict: Verdict.optional(),
+  /** Where it had a list of agents: those whose reports the verdict rests on. */
+  readBy: z.array(text).optional(),
   /** A large value, `findings.json`. */
   result: maybeText,
   /** What `result` and `changedAt` were each time that it was taken up again after a verdict, oldest first. */
@@ -139,8 +149,8 @@ export const findReview = async (store: Store, repo: string, id: string | undefi
   id ? (await reviews.read(store, { repo, id }))?.value : undefined;
 
 export const reviewSubject = ({ target, id }: Review): Subject => ({ kind: 'review', repo: target.repo, id });
-export const passOf = ({ lanes, check, required }: Review) => ({
-  by: `the review (${[...(check ? [CHECK] : []), ...lanes].join(', ')})`,
+export const passOf = ({ lanes, check, required, readBy }: Review) => ({
+  by: `the review (${[...(check ? [CHECK] : []), ...lanes].join(', ')}${readBy ? `; read by ${readBy.join(', ')}` : ''})`,
   byPerson: false,
   ...(check && { wasChecked: true }),
   ...(required && { required }),
@@ -196,6 +206,14 @@ export const readPinnedChange = (store: Store, review: Review) =>
 export const resultOf = async (store: Store, review: Review) =>
   review.result ? large(store, review, review.result, ReviewResult) : undefined;
 
+/** An attempt that went to the service's model. */
+const ModelAttempt = z.object({
+  /** A large value: the `Exchange`s so far. */
+  exchanges: maybeText,
+  /** A question is under way, and is over by this time at the latest. */
+  askingUntil: z.number().optional(),
+});
+
 const Lane = z.object({
   key: text,
   name: AnyLaneName,
@@ -204,6 +222,9 @@ const Lane = z.object({
   attempt: z.int(),
   /** This attempt took the place of one that broke down. */
   isRestart: z.boolean().optional(),
+  /** The agents that have refused it, and passed it on. */
+  refusals: z.array(z.object({ agent: text, words: text })).optional(),
+  model: ModelAttempt.optional(),
   progress: text,
   /** What keeps it from getting on, such as a refused key, a spent quota or no free slot. */
   wait: Wait.optional(),
@@ -217,20 +238,27 @@ const Lane = z.object({
   pastSessions: z.array(text).optional(),
   startedAt: z.number().optional(),
   /** `result` is a large value: `LaneResult`. An abandoned attempt counts for nothing. */
-  end: z.object({ outcome: Outcome, result: text, abandoned: z.boolean(), at: z.number() }).optional(),
+  end: z.object({ outcome: Outcome, result: text, abandoned: z.boolean(), at: z.number(), by: maybeText }).optional(),
 });
 export type Lane = z.infer<typeof Lane>;
 
 export const lanePartition = (key: string) => `lane#${key}`;
 export const lanes = collection(Lane, (key: string) => ({ pk: lanePartition(key), sk: 'lane' }), typeLaneWait);
 
-/** Keys and ids must never change, and those of Jules's reviews hold no agent. */
-export const agentInKeys = (agent: string) => (agent === JULES ? undefined : agent);
+/**
+ * Keys and ids must never change, and those of Jules's reviews hold no agent.
+ * A list's order follows who wrote the change, which makes it no other question.
+ */
+export const agentInKeys = ({ agent, nextAgents = [] }: Pick<Review, 'agent' | 'nextAgents'>) =>
+  agent === JULES ? undefined : [agent, ...nextAgents].sort().join('+');
 
-export function laneKeyOf({ laneKey, tool, agent, required, basis, check }: Review, name: AnyLaneName): string {
+export function laneKeyOf(review: Review, name: AnyLaneName): string {
+  const { laneKey, tool, required, basis, check } = review;
   if (name === CHECK) return `${laneKey}-${name}-${digest(check?.command).slice(0, 16)}`;
-  if (isAgentLane(name))
-    return [laneKey, name, name === FOLLOW_UP && basis?.review, agentInKeys(agent)].filter(Boolean).join('-');
+  if (isAgentLane(name)) {
+    const parts = [laneKey, name, isFollowUp(name) && basis?.review, !agentOfLane(name) && agentInKeys(review)];
+    return parts.filter(Boolean).join('-');
+  }
   // A required `tool` lane must not adopt a report that somebody posted for another review.
   if (name === 'tool' && required?.includes(name)) return `${laneKey}-required-tool`;
   return `${laneKey}-${name}${name === 'tool' && tool ? `-${tool}` : ''}`;

@@ -1,8 +1,8 @@
 import { digest } from '../base/ids.ts';
 import type { Services } from '../services/services.ts';
 import { JULES } from '../settings/agents.ts';
-import { CHECK, isAgentLane } from '../settings/lane-kinds.ts';
-import { lanesOf, type ReviewPolicy, reviewerOf } from '../settings/policy.ts';
+import { agentOfLane, CHECK, isAgentLane } from '../settings/lane-kinds.ts';
+import { lanesOf, type ReviewPolicy, reviewersOf } from '../settings/policy.ts';
 import { withRequiredLanes } from '../settings/required-lanes.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { Doc } from '../store/doc.ts';
@@ -65,7 +65,9 @@ function draftReview(
   const { repo, pull, head, baseBranch, mergeBase, whole } = target;
   const lanes = lanesOf(policy).filter((name) => name !== CHECK);
   const tool = lanes.includes('tool') ? policy.review_tool : undefined;
-  const agent = lanes.some(isAgentLane) ? reviewerOf(policy) : JULES;
+  const needsReviewer = lanes.some((name) => isAgentLane(name) && !agentOfLane(name));
+  const [agent = JULES, ...nextAgents] = needsReviewer ? reviewersOf(policy) : [];
+  const reviewers = agentInKeys({ agent, nextAgents });
   const ignore = policy.review_ignore;
   const question = digest(
     repo,
@@ -79,7 +81,7 @@ function draftReview(
     ignore,
     asked.task,
     ...required,
-    ...(agentInKeys(agent) ? [{ agent }] : []),
+    ...(reviewers ? [{ agent: reviewers }] : []),
     ...(asked.full ? [renewKey] : []),
     ...(unpushed ? [unpushed.diff, unpushed.instructions] : []),
   );
@@ -91,6 +93,7 @@ function draftReview(
     ...(required.length > 0 && { required }),
     tool,
     agent,
+    ...(nextAgents.length > 0 && { nextAgents }),
     ignore,
     followUpLines: policy.follow_up_lines,
     // `requestReview` stores the text, and puts its digest here.

@@ -14,7 +14,6 @@ import {
   noteProgress,
   readLane,
   readLanes,
-  reviewFor,
   routeLane,
 } from './lanes/lane.ts';
 import { AnyLaneName, type Lane, needsPin, type Review, reviews } from './records.ts';
@@ -109,7 +108,7 @@ export const laneStep =
       const heldUpBy = doc.value.wait;
       let seconds: number | undefined;
       try {
-        const pace = worked && (await operation(services, reviewFor(review, doc.value.name), doc));
+        const pace = worked && (await operation(services, review, doc));
         if (pace) seconds = pace.seconds;
       } catch (error) {
         const backoff = decideBackoff(services, error);

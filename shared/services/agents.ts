@@ -10,12 +10,15 @@ import {
   firstAgent,
   JULES,
   knownAgents,
+  listNamedAgents,
+  MODEL,
   whyOnlyReviews,
 } from '../settings/agents.ts';
+import { agentOfLane, isAgentLane } from '../settings/lane-kinds.ts';
 import { describeNoAgent } from '../settings/no-agent.ts';
-import type { Policy, ReviewPolicy } from '../settings/policy.ts';
-import { hasAgentLanes } from '../settings/session-limits.ts';
-import type { Settings } from '../settings/settings.ts';
+import { lanesOf, type Policy, type ReviewPolicy } from '../settings/policy.ts';
+import { withRequiredLanes } from '../settings/required-lanes.ts';
+import { NO_MODEL, type Settings } from '../settings/settings.ts';
 import type { RunnerCheck } from './runtime.ts';
 import type { Services } from './services.ts';
 
@@ -25,27 +28,32 @@ const noRunner = (name: string) =>
 const unknownAgent = (settings: Settings, name: string) =>
   `There is no agent "${name}". Choose from ${knownAgents(settings).join(', ')}, or describe it under [agents.${name}] in your own settings.`;
 
-/** What an agent needs of the runner's machine: its program, its login and its confinement. */
+/** Why the agent could never do that work with these settings, whatever the state of the machine. */
+function findMistake({ settings, runner }: Services, name: string, work: 'code' | 'review'): RunnerCheck | undefined {
+  const mistake = (detail: string, name = 'Agent') => ({ name, ok: false, detail });
+  const onlyReviews = work === 'code' && whyOnlyReviews(settings, name);
+  if (onlyReviews) return mistake(onlyReviews);
+  if (name === MODEL) return settings.model ? undefined : mistake(NO_MODEL);
+  if (!runner) return mistake(noRunner(name), 'Runner');
+  if (!findAgentSpec(settings, name)) return mistake(unknownAgent(settings, name));
+}
+
+/** What an agent needs of the runner's machine: its program, its login and its confinement. The model needs none of them. */
 export async function checkRunnerAgent(
-  { settings, runner }: Services,
+  services: Services,
   name: string,
   work: 'code' | 'review',
 ): Promise<RunnerCheck[]> {
-  const onlyReviews = work === 'code' && whyOnlyReviews(settings, name);
-  if (onlyReviews) return [{ name: 'Agent', ok: false, detail: onlyReviews }];
-  if (!runner) return [{ name: 'Runner', ok: false, detail: noRunner(name) }];
-  if (!findAgentSpec(settings, name)) return [{ name: 'Agent', ok: false, detail: unknownAgent(settings, name) }];
-  return runner.check(name, work);
+  const mistake = findMistake(services, name, work);
+  if (mistake) return [mistake];
+  return (name !== MODEL && services.runner?.check(name, work)) || [];
 }
 
 /** One agent that is ready is enough, since work moves past the others. A name that can never do is a mistake wherever it stands. */
 async function requireAnyReady(services: Services, names: string[], work: 'code' | 'review'): Promise<void> {
-  const { settings } = services;
   for (const name of names) {
-    const mistake = knownAgents(settings).includes(name)
-      ? work === 'code' && whyOnlyReviews(settings, name)
-      : services.runner && unknownAgent(settings, name);
-    if (mistake) throw new ServiceError('rejected', mistake);
+    const mistake = findMistake(services, name, work);
+    if (mistake) throw new ServiceError('rejected', mistake.detail);
   }
   const reasons = new Set<string>();
   for (const name of names) {
@@ -56,18 +64,24 @@ async function requireAnyReady(services: Services, names: string[], work: 'code'
   throw new ServiceError('rejected', [...reasons].join(' '));
 }
 
-/** With a list, each job of a session goes to one of those agents that has room. */
+/** With a list, each job of a session goes to one of those agents that has room. The model has no sessions, so no job goes to it. */
 export function agentNamed(services: Services, choice: AgentChoice): Agent {
   if (firstAgent(choice) === JULES) return services.jules;
   const names = agentsIn(choice);
   return runnerAgent({
-    names,
+    names: names.filter((name) => name !== MODEL),
     store: services,
     settings: services.settings,
     github: services.github,
     wakeRunner: (news) => services.runner?.wake(news),
     requireReady: (_repo, work) => requireAnyReady(services, names, work),
   });
+}
+
+/** Throws, with the cure, unless somebody could read each lane. A lane is given by those that may read it. */
+export async function requireReviewersReady(services: Services, repo: string, lanes: string[][]): Promise<void> {
+  for (const agents of new Map(lanes.map((agents) => [agents.join(), agents])).values())
+    await agentNamed(services, agents).requireReady(repo, 'review');
 }
 
 /** The agent of work that names none. A deployment has only Jules, and its work waits until it has the key. */
@@ -87,9 +101,10 @@ export async function withAgents(services: Services, policy: Policy): Promise<Po
   return { ...policy, agent, review_agent: policy.review_agent ?? services.settings.review_agent };
 }
 
-/** The same for a review with no task. One that has no agent's lane needs no agent. */
+/** The same for a review with no task. It needs an agent only for an agent's lane that names none. */
 export async function withReviewer(services: Services, policy: ReviewPolicy): Promise<ReviewPolicy> {
-  if (!hasAgentLanes(policy, services.settings)) return policy;
+  const lanes = lanesOf(withRequiredLanes(policy, services.settings));
+  if (!lanes.some((lane) => isAgentLane(lane) && !agentOfLane(lane))) return policy;
   const review_agent = policy.review_agent ?? services.settings.review_agent ?? (await requireDefaultAgent(services));
   return { ...policy, review_agent };
 }
@@ -103,7 +118,6 @@ export const asWorkOfJules = ({ settings }: Services, policy: Policy): Policy =>
 
 /** Whether work that names no agent, or triggered work, would reach Jules. */
 export async function defaultsToJules(services: Services): Promise<boolean> {
-  const { review_agent, triggers } = services.settings;
-  const named = [await findDefaultAgent(services), review_agent, triggers.policy.agent, triggers.policy.review_agent];
-  return named.flat().includes(JULES);
+  const agent = await findDefaultAgent(services);
+  return listNamedAgents({ ...services.settings, agent }).some(([, name]) => name === JULES);
 }

@@ -14,14 +14,42 @@ const KINDS = {
 export const AGENT_LANES = ['correctness', 'quality', 'security'] as const;
 export type AgentLane = (typeof AGENT_LANES)[number];
 
-/** The one agent's lane that reads a small fix. Nobody can name it in `review_lanes`. */
+/** The lane that reads a small fix in place of the agents' lanes. Nobody can name it in `review_lanes`. */
 export const FOLLOW_UP = 'follow-up';
 
-/** A lane that is an agent's session. */
-export type SessionLane = AgentLane | typeof FOLLOW_UP;
+type Concern = AgentLane | typeof FOLLOW_UP;
 
-export const isAgentLane = (name: string): name is SessionLane =>
-  name === FOLLOW_UP || AGENT_LANES.some((lane) => lane === name);
+/** A lane that an agent reads. After a colon, it names that agent. */
+export type SessionLane = Concern | `${Concern}:${string}`;
+
+/** What the lane looks for: its name without its agent. */
+export const concernOf = (name: string): string => name.replace(/:.*/s, '');
+
+export const isAgentLane = (name: string): name is SessionLane => [...AGENT_LANES, FOLLOW_UP].includes(concernOf(name));
+
+/** The agent that the lane names. Any other agent's lane goes to the review's own. */
+export const agentOfLane = (name: string): string | undefined =>
+  isAgentLane(name) ? /:(.*)/s.exec(name)?.[1] : undefined;
+
+export const isSecurityLane = (name: string): boolean => concernOf(name) === 'security';
+export const isFollowUp = (name: string): boolean => concernOf(name) === FOLLOW_UP;
+
+/** A named lane is its agent's alone, so each such agent follows up its own. */
+export function followUpOf(name: string): SessionLane {
+  const agent = agentOfLane(name);
+  return agent ? `${FOLLOW_UP}:${agent}` : FOLLOW_UP;
+}
+
+/** `correctness:codex` meets a demand for `correctness`, but not the other way round. */
+export const meets = (name: string, required: string): boolean => name === required || concernOf(name) === required;
+
+/** A lane's name as people type it, in its proper form. */
+export const tidyLane = (text: string): string =>
+  text
+    .toLowerCase()
+    .split(':')
+    .map((part) => part.trim())
+    .join(':');
 
 /** The lane that runs the repository's `check`. Its session is a job on the runner, whichever agent reviews. */
 export const CHECK = 'check';

@@ -1,9 +1,23 @@
 import { z } from 'zod';
-import { AgentChoice, agentsIn, firstAgent, JULES } from './agents.ts';
-import { AGENT_LANES, CHECK } from './lane-kinds.ts';
+import { AgentChoice, AgentName, agentsIn, firstAgent, JULES } from './agents.ts';
+import { AGENT_LANES, agentOfLane, CHECK, isAgentLane, tidyLane } from './lane-kinds.ts';
 
-export const LaneName = z.enum([...AGENT_LANES, 'scanner', 'tool', CHECK]);
+const PlainLane = z.enum([...AGENT_LANES, 'scanner', 'tool', CHECK]);
+export const LANE_NAMES = `${PlainLane.options.join(', ')}. The first three may name their agent, as correctness:codex`;
+
+export const LaneName = z.union([PlainLane, z.templateLiteral([z.enum(AGENT_LANES), ':', AgentName])], {
+  error: `expected one of ${LANE_NAMES}`,
+});
 export type LaneName = z.infer<typeof LaneName>;
+
+/** Enough for two agents on each concern, beside the other three lanes. */
+const Lanes = z.array(LaneName).min(1).max(9);
+
+/** For a flag or a query, where a list has commas. */
+export const LanesInText = z
+  .string()
+  .transform((text): unknown => [...new Set(text.split(',').map(tidyLane))])
+  .pipe(Lanes);
 
 export const AutomationMode = z.enum(['AUTO_CREATE_PR', 'AUTOMATION_MODE_UNSPECIFIED']);
 export const MergeMethod = z.enum(['merge', 'squash', 'rebase']);
@@ -25,7 +39,7 @@ export const Policy = z.strictObject({
   merge_method: MergeMethod.default('merge'),
   /** Bring the pull request up to date with its base before an automatic merge, even where GitHub does not require it. */
   merge_fresh: z.boolean().optional(),
-  review_lanes: z.array(LaneName).min(1).max(6).optional(),
+  review_lanes: Lanes.optional(),
   review_tool: z.string().max(40).optional(),
   review_ignore: z.array(z.string().min(1).max(200)).max(100).default([]),
   /** A change whose patch differs from its last full review's in at most this many lines gets one follow-up lane. */
@@ -75,3 +89,11 @@ export type ReviewPolicy = z.infer<typeof ReviewPolicy>;
 export const lanesOf = ({ review_lanes, review_tool }: ReviewChoice): LaneName[] => [
   ...new Set<LaneName>(review_lanes ?? (review_tool ? ['tool', 'scanner'] : [...AGENT_LANES, 'scanner'])),
 ];
+
+/** For each agent's lane, those that may read it. `reviewers` take the lanes that name nobody. */
+export const reviewersByLane = (lanes: string[], reviewers: string[]): string[][] =>
+  lanes.filter(isAgentLane).map((name) => agentsIn(agentOfLane(name) ?? reviewers));
+
+/** Every agent that may read one of the policy's lanes. */
+export const allReviewersOf = (policy: ReviewChoice & Pick<Policy, 'agent'>): string[] =>
+  agentsIn(reviewersByLane(lanesOf(policy), reviewersOf(policy)).flat());

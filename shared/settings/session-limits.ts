@@ -1,7 +1,6 @@
 import { UserError } from '../base/errors.ts';
 import { JULES } from './agents.ts';
-import { AGENT_LANES } from './lane-kinds.ts';
-import { authorOf, type LaneName, lanesOf, type Policy, type ReviewPolicy, reviewerOf } from './policy.ts';
+import { authorOf, lanesOf, type Policy, type ReviewPolicy, reviewersByLane, reviewersOf } from './policy.ts';
 import { withRequiredLanes } from './required-lanes.ts';
 import type { Settings } from './settings.ts';
 
@@ -25,22 +24,25 @@ export const dailySessions = ({ daily_sessions, jules_plan }: Settings): number 
 export const describeDailyLimit = (settings: Settings) =>
   `daily_sessions is ${dailySessions(settings)}${settings.daily_sessions ? '' : ` (from jules_plan = "${settings.jules_plan}")`}`;
 
-export const sessionsOfLanes = (lanes: LaneName[]) => AGENT_LANES.filter((lane) => lanes.includes(lane)).length;
+/** Who may read each agent's lane of a full review. Each of those lanes is one session. */
+export const reviewersOfReview = (policy: ReviewPolicy, settings: Settings): string[][] =>
+  reviewersByLane(lanesOf(withRequiredLanes(policy, settings)), reviewersOf(policy));
 
-const sessionsOfReview = (policy: ReviewPolicy, settings: Settings) =>
-  sessionsOfLanes(lanesOf(withRequiredLanes(policy, settings)));
+/** The same for the first review of a task that gets one unasked. */
+export const reviewersOfFirstReview = (policy: Policy, settings: Settings) =>
+  policy.skip_review || policy.automation_mode !== 'AUTO_CREATE_PR' ? [] : reviewersOfReview(policy, settings);
 
-/** The first review of a task that gets one unasked. */
 export const sessionsOfFirstReview = (policy: Policy, settings: Settings) =>
-  policy.skip_review || policy.automation_mode !== 'AUTO_CREATE_PR' ? 0 : sessionsOfReview(policy, settings);
-
-export const hasAgentLanes = (policy: ReviewPolicy, settings: Settings) => sessionsOfReview(policy, settings) > 0;
+  reviewersOfFirstReview(policy, settings).length;
 
 /** How many of an agent's sessions count against the daily quota. */
 export const ofQuota = (agent: string, sessions: number) => (agent === JULES ? sessions : 0);
 
+/** The same for lanes, each given by those that may read it. */
+export const quotaOfLanes = (reviewers: string[][]) => reviewers.filter((agents) => agents.includes(JULES)).length;
+
 export const quotaOfFirstReview = (policy: Policy, settings: Settings) =>
-  ofQuota(reviewerOf(policy), sessionsOfFirstReview(policy, settings));
+  quotaOfLanes(reviewersOfFirstReview(policy, settings));
 
 /** Why work that needs this many sessions could not start even on an empty day. Undefined if it could. */
 export function whyNeverFits(settings: Settings, work: string, sessions: number): string | undefined {
@@ -61,6 +63,6 @@ export function requireTaskFits(settings: Settings, policy: Policy): void {
 }
 
 export function requireReviewFits(settings: Settings, policy: ReviewPolicy): void {
-  const why = whyNeverFits(settings, 'The review', ofQuota(reviewerOf(policy), sessionsOfReview(policy, settings)));
+  const why = whyNeverFits(settings, 'The review', quotaOfLanes(reviewersOfReview(policy, settings)));
   if (why) throw new UserError('bad_request', why);
 }

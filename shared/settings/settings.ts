@@ -68,6 +68,9 @@ export const Settings = z.strictObject({
 });
 export type Settings = z.infer<typeof Settings>;
 
+export const NO_MODEL =
+  'model is named as a reviewer, but no model is set. Set `model` to PROVIDER:ID, or name another agent.';
+
 /** The settings that only a runner's machine reads. */
 export const RUNNER_SETTINGS = {
   agents: true,

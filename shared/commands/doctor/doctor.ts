@@ -6,7 +6,7 @@ import type { KeyName } from '../../base/keys.ts';
 import { SECOND } from '../../base/time.ts';
 import { checkRunnerAgent, findDefaultAgent } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
-import { JULES } from '../../settings/agents.ts';
+import { JULES, listNamedAgents } from '../../settings/agents.ts';
 import { describeNoAgent } from '../../settings/no-agent.ts';
 import type { Policy } from '../../settings/policy.ts';
 import { allowsRepo, listsRepo } from '../../settings/settings.ts';
@@ -37,7 +37,7 @@ type Checkup = Diagnosis & { name: string };
 interface Options {
   repo?: string;
   /** The caller's choice, in place of the settings'. */
-  agents?: Pick<Policy, 'agent' | 'review_agent'>;
+  agents?: Pick<Policy, 'agent' | 'review_agent' | 'review_lanes'>;
   /** The path at which this service takes GitHub's deliveries. */
   webhookPath: string;
   seconds?: number;
@@ -110,10 +110,10 @@ export async function runCheckups(
     const author = agents.agent ?? (await findDefaultAgent(services).catch(() => JULES));
     if (!author) return [{ name: 'Agent', ...broken(describeNoAgent()) }];
     const authors = [author, policy.agent].flat();
-    const names = new Set([...authors, agents.review_agent ?? settings.review_agent, policy.review_agent].flat());
-    const checks = [...names].flatMap((name) =>
-      name ? checkAgent(name, authors.includes(name) ? 'code' : 'review') : [],
-    );
+    const { review_agent = settings.review_agent, review_lanes } = agents;
+    const named = listNamedAgents({ ...settings, agent: author, review_agent, review_lanes });
+    const names = new Set(named.map(([, name]) => name));
+    const checks = [...names].map((name) => checkAgent(name, authors.includes(name) ? 'code' : 'review'));
     return (await Promise.all(checks)).flat();
   }
 

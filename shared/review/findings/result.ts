@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { CheckRun } from '../../agents/check-run.ts';
-import { CHECK } from '../../settings/lane-kinds.ts';
+import { CHECK, isSecurityLane, meets } from '../../settings/lane-kinds.ts';
 import { SEVERITIES } from './severity.ts';
 
 export { isBlocking, SEVERITIES } from './severity.ts';
@@ -120,7 +120,7 @@ export const LaneSummary = z.object({
   /** The security lane was never started, because ownership of the code could not be stated. */
   not_started: z.boolean().optional(),
   session_url: z.string().optional(),
-  /** The backend tool, model or scanners that did the work. */
+  /** The agent, backend tool, model or scanners that did the work. */
   by: z.string().optional(),
   /** The lane did not run again: this is the commit that it read. */
   carried_from: z.string().optional(),
@@ -147,7 +147,16 @@ export const isTrusted = (lane: LaneSummary): boolean =>
   lane.outcome === 'COMPLETED' && lane.compliance !== 'violated' && !lane.not_started;
 
 export const isSecurityRefusal = ({ name, outcome }: LaneSummary): boolean =>
-  name === 'security' && outcome === 'REFUSED';
+  isSecurityLane(name) && outcome === 'REFUSED';
+
+export const readForSecurity = (lane: LaneSummary): boolean =>
+  isTrusted(lane) && (isSecurityLane(lane.name) || lane.asked_about_security === true);
+
+/** Whether lanes ran that would meet the required one, and none of them completed. */
+export function fellShort(required: string, lanes: LaneSummary[]): boolean {
+  const meeting = lanes.filter(({ name }) => meets(name, required));
+  return meeting.length > 0 && !meeting.some(isTrusted);
+}
 
 export const LaneResult = LaneSummary.extend({
   findings: z.array(Claim),

@@ -1,4 +1,5 @@
 import { count, cut, oneLine, placeOf } from '../../base/text.ts';
+import { isSecurityLane } from '../../settings/lane-kinds.ts';
 import {
   type Coverage,
   type Finding,
@@ -7,6 +8,7 @@ import {
   isTrusted,
   type LaneSummary,
   type ReviewResult,
+  readForSecurity,
 } from './result.ts';
 
 /** All that a verdict depends on. */
@@ -82,7 +84,7 @@ function listNotes({ lanes, findings }: Grounds): string[] {
       .filter((lane) => isExcused(lane, lanes))
       .map(
         (lane) =>
-          `${describeEnding(lane)} The ${isScanned(lanes) ? 'scanner' : 'tool lane'} covered the change instead.`,
+          `${describeEnding(lane)} The ${isScanned(lanes) ? 'scanner' : `${oneLine(lanes.find(readForSecurity)?.name ?? '')} lane`} covered the change instead.`,
       ),
     ...lanes
       .filter((lane) => lane.compliance === 'partial')
@@ -94,14 +96,13 @@ function listNotes({ lanes, findings }: Grounds): string[] {
 }
 
 const isDeclinedSecurity = (lane: LaneSummary) =>
-  lane.name === 'security' &&
+  isSecurityLane(lane.name) &&
   (lane.outcome === 'REFUSED' || lane.not_started === true) &&
   lane.compliance !== 'violated';
 
 const isScanned = (lanes: LaneSummary[]) => lanes.some((lane) => isTrusted(lane) && lane.uncovered?.length === 0);
 
-const isCovered = (lanes: LaneSummary[]) =>
-  isScanned(lanes) || lanes.some((lane) => isTrusted(lane) && lane.asked_about_security);
+const isCovered = (lanes: LaneSummary[]) => isScanned(lanes) || lanes.some(readForSecurity);
 
 /** The one lane that may end without an approval and still let the change pass. */
 export const isExcused = (lane: LaneSummary, lanes: LaneSummary[]) => isDeclinedSecurity(lane) && isCovered(lanes);

@@ -35,7 +35,7 @@ export function toSarif({ verdict, reasons, commit, findings, lanes }: ReviewRes
     properties: {
       verdict,
       commit,
-      lanes: lanes.map(({ name, outcome, confidence, clear }) => ({ name, outcome, confidence, clear })),
+      lanes: lanes.map(({ name, outcome, by, confidence, clear }) => ({ name, outcome, by, confidence, clear })),
     },
   };
   const log = { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] };

@@ -1,4 +1,5 @@
 import { count, placeOf, shortSha } from '../../base/text.ts';
+import { agentOfLane, isAgentLane } from '../../settings/lane-kinds.ts';
 import type { LesserFindings } from '../findings/lesser.ts';
 import { findingsInChange, isOutsideChange } from '../findings/open.ts';
 import type { Finding, LaneSummary, ReviewResult } from '../findings/result.ts';
@@ -68,6 +69,10 @@ export const outcomeOf = (lane: LaneSummary): string => (lane.not_started ? 'NOT
 /** For a list with no column headings, where "clean" would read as "found nothing". */
 export const describeOutcome = (lane: LaneSummary): string =>
   outcomeOf(lane) + (lane.compliance && lane.compliance !== 'clean' ? `, compliance ${lane.compliance}` : '');
+
+/** An agent's lane, with who read it where its name does not say. */
+export const withReader = ({ name, by }: { name: string; by?: string | null }): string =>
+  by && isAgentLane(name) && by !== agentOfLane(name) ? `${name} (${by})` : name;
 
 export function laneNote({ carried_from, by, reason, uncovered = [], confidence, clear }: LaneSummary): string {
   return [

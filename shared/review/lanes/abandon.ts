@@ -1,4 +1,3 @@
-import type { Activity } from '../../agents/agent.ts';
 import { failedWith, isPermanent, ServiceError } from '../../base/errors.ts';
 import { DAY, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
@@ -7,8 +6,11 @@ import { findSession } from '../../worker/agent-calls.ts';
 import { checkIntent } from '../../worker/intent.ts';
 import type { Lane, Review } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
+import { laneAgent } from './agents.ts';
 import { confirmOpenCalls } from './calls.ts';
-import { attemptCause, commitAskedAbout, endLane, laneAgent } from './lane.ts';
+import { activitiesOf } from './exchanges.ts';
+import { attemptCause, commitAskedAbout, endLane } from './lane.ts';
+import { readExchanges } from './model.ts';
 import { joinFindings, statementsIn } from './statements.ts';
 
 /**
@@ -17,10 +19,10 @@ import { joinFindings, statementsIn } from './statements.ts';
  */
 export async function stopAttempt(services: Services, review: Review, doc: Doc<Lane>, reason?: string): Promise<void> {
   const { attempt } = doc.value;
-  const agent = laneAgent(services, review);
+  const agent = laneAgent(services, review, doc.value);
   const created = await checkIntent(doc, attemptCause(doc.value, 'create'), findSession(agent));
   if (created.state === 'open') return;
-  let activities: Activity[] = [];
+  let activities = activitiesOf(await readExchanges(services, doc.value));
   if (created.state === 'done') {
     const unconfirmed = await confirmOpenCalls(agent, doc, created.result);
     await agent.archive(created.result);

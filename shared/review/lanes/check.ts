@@ -5,13 +5,14 @@ import { judgeRuns, maskCommand, unfinishedCheck } from '../check/judge-runs.ts'
 import { endIfOutdated } from '../end.ts';
 import { readPinnedChange } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
-import { endLane, laneAgent, noteProgress, restartLane } from './lane.ts';
+import { laneAgent } from './agents.ts';
+import { endLane, noteProgress, restartLane } from './lane.ts';
 
 /** The `check` lane's part of the `lane-poll` step. */
 export const pollCheck: LaneOperation = async (services, review, doc) => {
   const { session: id = '', isRestart } = doc.value;
   const command = review.check?.command ?? '';
-  const runner = laneAgent(services, review);
+  const runner = laneAgent(services, review, doc.value);
   const session = await runner.getSession(id).catch(ignoreFailures('not_found'));
   if (session && isBusy(session.state)) {
     await endIfOutdated(services, review, { exact: false });

@@ -1,9 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import { traitsOf } from '../../agents/traits.ts';
-import { agentNamed } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
 import { agentLabel } from '../../settings/agents.ts';
-import { CHECK, FOLLOW_UP, hasSession, isAgentLane, kindOfLane, type SessionLane } from '../../settings/lane-kinds.ts';
+import {
+  CHECK,
+  FOLLOW_UP,
+  followUpOf,
+  hasSession,
+  isAgentLane,
+  isFollowUp,
+  kindOfLane,
+  type SessionLane,
+} from '../../settings/lane-kinds.ts';
 import type { Doc } from '../../store/doc.ts';
 import { getLarge, putLarge } from '../../store/large.ts';
 import { describeWait, fitWait, type Wait } from '../../waits/wait.ts';
@@ -24,24 +31,19 @@ import {
   reviewSubject,
 } from '../records.ts';
 import { hideSecretsInLane, maskSecrets } from '../scanner/secrets.ts';
+import { laneAgents, laneTraits } from './agents.ts';
 import { lanePrompt } from './prompt.ts';
+import { withRefusals } from './refusals.ts';
 
 /** What every kind of lane shares: its attempts, its next step and its end. */
 
-/** The review as that lane's steps take it. The `check` lane's session is the runner's, whoever reviews. */
-export const reviewFor = (review: Review, lane: string): Review =>
-  lane === CHECK ? { ...review, agent: CHECK } : review;
-
-export const laneAgent = (services: Services, review: Review) => agentNamed(services, review.agent);
-export const laneTraits = (review: Review) => traitsOf(review.agent);
-export const laneLabel = (review: Review) => agentLabel(review.agent);
-export const reading = (review: Review) => `${laneLabel(review)} is reading the change.`;
+export const reading = (agent: string) => `${agentLabel(agent)} is reading the change.`;
 
 /** The reports of the others are carried. */
 function lanesNotCarried({ lanes, basis }: Review): AnyLaneName[] {
   if (!basis) return lanes;
   if (basis.kind === 'carried') return lanes.filter((name) => !kindOfLane(name).isCarried);
-  return [FOLLOW_UP, ...lanes.filter((name) => !kindOfLane(name).isFollowedUp)];
+  return [...(basis.followUps ?? ([FOLLOW_UP] as const)), ...lanes.filter((name) => !kindOfLane(name).isFollowedUp)];
 }
 
 /** The lanes that work on this commit. */
@@ -138,31 +140,35 @@ export const laneHolder = (review: Review, lane: Lane): Holder => ({
   subject: reviewSubject(review),
   lane: lane.key,
   tenure: lane.attempt,
-  pool: laneTraits(review).pool,
-  agents: lane.name === CHECK ? undefined : [review.agent],
+  pool: laneTraits(review, lane).pool,
+  agents: lane.name === CHECK ? undefined : laneAgents(review, lane),
 });
 
 export function routeLane(review: Review, lane: Lane): LaneStep | 'done' {
   if (review.status !== 'running')
     return lane.end || lane.review !== review.id || !hasSession(lane.name) ? 'done' : 'lane-poll';
   if (lane.end && !lane.end.abandoned) return 'done';
+  if (lane.model && !lane.end) return 'lane-tool';
   return lane.session && !lane.end ? 'lane-poll' : kindOfLane(lane.name).step;
 }
 
 export function buildLanePrompt(
   review: Review,
-  lane: SessionLane | 'tool',
+  name: SessionLane | 'tool',
   { diff, instructions, earlier, carried, notices = [] }: PinnedChange,
   task: string,
   check?: LaneResult,
+  isModel = false,
 ): string {
   const { target, authorSaid, background } = review;
   const { repo, head, branch, whole = false } = target;
+  const checkout = laneTraits(review, { name }).readsAnyCommit ? 'commit' : branch ? 'head' : 'base';
+  const isFollowedUp = (report: LaneResult) => isTrusted(report) && followUpOf(report.name) === name;
   return lanePrompt({
-    lane,
+    lane: name,
     repo,
     commit: head,
-    checkout: laneTraits(review).readsAnyCommit ? 'commit' : branch ? 'head' : 'base',
+    checkout: isModel ? 'none' : checkout,
     task,
     diff,
     whole,
@@ -172,9 +178,9 @@ export function buildLanePrompt(
     background,
     notices: [...noticesOfCheck(check ? [check] : []), ...notices],
     followUp:
-      lane === FOLLOW_UP && carried
+      isFollowUp(name) && carried
         ? {
-            concerns: carried.lanes.filter(isTrusted).map(({ name }) => name),
+            concerns: carried.lanes.filter(isFollowedUp).map((report) => report.name),
             commit: carried.lastFull.commit,
             differences: carried.differences ?? '',
           }
@@ -182,9 +188,9 @@ export function buildLanePrompt(
   });
 }
 
-export async function readLanePrompt(services: Services, review: Review, lane: SessionLane | 'tool') {
+export async function readLanePrompt(services: Services, review: Review, lane: SessionLane | 'tool', isModel = false) {
   const [pinned, goal] = [await readPinnedChange(services, review), await readGoal(services, review)];
-  return buildLanePrompt(review, lane, pinned, goal, await readCheckResult(services, review));
+  return buildLanePrompt(review, lane, pinned, goal, await readCheckResult(services, review), isModel);
 }
 
 /** Stores what the lane is doing, or else what it waits for. */
@@ -196,17 +202,30 @@ export async function noteProgress(doc: Doc<Lane>, now: string | Wait): Promise<
 
 export const describeProgress = ({ wait, progress }: Lane) => (wait ? describeWait(wait) : progress);
 
-/** Gives a lane whose session broke down its one new attempt. The `lane-start` step minds pauses, slots and quota. */
-export async function restartLane(services: Services, review: Review, doc: Doc<Lane>, reason = ''): Promise<void> {
+/** Ends an attempt that has nothing to report, and says `why`. The `lane-start` step minds pauses, slots and quota. */
+export async function startOver(
+  services: Services,
+  review: Review,
+  doc: Doc<Lane>,
+  changes: Pick<Lane, 'progress' | 'isRestart' | 'refusals'>,
+  why: string,
+): Promise<void> {
   const lane = doc.value;
   if (lane.end) return;
-  await doc.save({ ...newAttempt(lane, review), isRestart: true, progress: 'It broke down, and is started again.' });
-  services.log('info', `The ${lane.name} lane broke down, and is started again. ${maskSecrets(reason)}`, {
+  const { isRestart, refusals } = lane;
+  await doc.save({ ...newAttempt(lane, review), isRestart, refusals, ...changes });
+  services.log('info', `The ${lane.name} lane ${maskSecrets(why)}`, {
     repo: review.target.repo,
     review: review.id,
     task: review.task,
   });
   await releaseSlots(services, [laneHolder(review, lane)]);
+}
+
+/** Gives a lane whose session broke down its one new attempt. */
+export function restartLane(services: Services, review: Review, doc: Doc<Lane>, reason = ''): Promise<void> {
+  const changes = { isRestart: true, progress: 'It broke down, and is started again.' };
+  return startOver(services, review, doc, changes, `broke down, and is started again. ${reason}`);
 }
 
 export type Ending = Pick<LaneResult, 'outcome'> & Partial<LaneResult> & { abandoned?: boolean };
@@ -223,12 +242,13 @@ export async function endLane(
   const result = hideSecretsInLane({
     fixed: [],
     ...ending,
+    reason: withRefusals(lane.refusals, ending.reason),
     findings: ending.findings ?? [],
     name: lane.name,
-    session_url: lane.session && laneTraits(review).sessionUrl(lane.session),
+    session_url: lane.session && laneTraits(review, lane).sessionUrl(lane.session),
   });
   const stored = await putLarge(services, lanePartition(lane.key), result);
-  const end = { outcome: result.outcome, abandoned, result: stored, at: Date.now() };
+  const end = { outcome: result.outcome, abandoned, result: stored, at: Date.now(), by: result.by };
   await doc.save({ ...lane, end, progress: abandoned ? 'Abandoned.' : 'Ended.', wait: undefined });
   services.log('info', `The ${lane.name} lane ended ${abandoned ? 'abandoned' : result.outcome}`, {
     repo: review.target.repo,

@@ -1,7 +1,8 @@
-import { type Activity, isBusy, type Session } from '../../agents/agent.ts';
+import { type Activity, type Agent, isBusy, type Session } from '../../agents/agent.ts';
 import { failedWith, isPermanent } from '../../base/errors.ts';
 import { MINUTE } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
+import { agentLabel, MODEL } from '../../settings/agents.ts';
 import { CHECK } from '../../settings/lane-kinds.ts';
 import type { Doc } from '../../store/doc.ts';
 import { callAgentOnce, callsTo } from '../../worker/agent-calls.ts';
@@ -10,22 +11,23 @@ import { endIfOutdated } from '../end.ts';
 import { type Lane, type Review, reviewSubject } from '../records.ts';
 import type { LaneOperation } from '../step.ts';
 import { stopOrGiveUp } from './abandon.ts';
+import { laneAgent, laneAgents, laneLabel, laneTraits, sessionAgent } from './agents.ts';
 import { confirmOpenCalls, listCalls } from './calls.ts';
 import { pollCheck } from './check.ts';
 import { checkCompliance } from './compliance.ts';
 import { decideLane } from './decide.ts';
+import { endOrPassOn } from './finish.ts';
 import {
   attemptCause,
   commitAskedAbout,
   type Ending,
   endLane,
-  laneAgent,
-  laneLabel,
-  laneTraits,
   noteProgress,
   reading,
   restartLane,
+  startOver,
 } from './lane.ts';
+import { isModelsTurn } from './model.ts';
 
 const fromBase = (agent: string) =>
   `${agent} started from the base branch and was given the diff, because the commit is not the head of a branch here.`;
@@ -36,8 +38,8 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   if (doc.value.name === CHECK) return pollCheck(services, review, doc);
   const { session: id = '', startedAt = 0, startCommit = '', attempt, isRestart } = doc.value;
   const { lane_minutes } = services.settings;
-  const [agent, label] = [laneAgent(services, review), laneLabel(review)];
-  const { keepsOwnTime, repeatsSafely, wrapsReports } = laneTraits(review);
+  const [agent, label] = [laneAgent(services, review, doc.value), laneLabel(review, doc.value)];
+  const { keepsOwnTime, repeatsSafely, wrapsReports } = laneTraits(review, doc.value);
   // The clock is read before the session, so that a report that came in time is seen before the lane times out.
   const now = Date.now();
   const overrun = keepsOwnTime ? 0 : now - startedAt - lane_minutes * MINUTE;
@@ -48,9 +50,12 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   });
   if (!session)
     return endLane(services, review, doc, { outcome: 'FAILED', reason: `${label} no longer has session ${id}.` });
+  if (await leavesForModel(services, review, doc.value, agent, session))
+    return startOver(services, review, doc, { progress: 'It goes to the model.' }, 'goes to the model.');
+  const reader = session.agent ?? sessionAgent(review, doc.value);
   if (isBusy(session.state) && !session.archived && overrun <= 0) {
     await endIfOutdated(services, review, { exact: false });
-    return noteProgress(doc, session.delay ?? reading(review));
+    return noteProgress(doc, session.delay ?? reading(reader));
   }
 
   const activities = await agent.listActivities(id);
@@ -59,7 +64,7 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   const unconfirmed = repeatsSafely ? undefined : missing;
   const sent = listCalls(doc.value).filter(({ result }) => !repeatsSafely || result !== undefined);
   const { findings, ...decision } = decideLane({
-    agent: label,
+    agent: agentLabel(reader),
     wrapsReports,
     session,
     activities,
@@ -70,7 +75,7 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   });
   const finish = (ending: Finish) =>
     doc.value.attempt === attempt
-      ? finishLane(services, review, doc, { session, activities }, { ...ending, findings })
+      ? finishLane(services, review, doc, { session, activities, reader }, { ...ending, findings })
       : undefined;
   const waitsForUs = decision.do === 'approve' || decision.do === 'message';
   const times = [...sent.map(({ at }) => at), ...(waitsForUs ? [now] : [])];
@@ -88,7 +93,7 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
   }
   if (overdue) return finish(timeout);
   if (decision.do === 'wait' || doc.value.end || doc.value.attempt !== attempt) return;
-  const calls = callsTo(services, review.agent);
+  const calls = callsTo(services, laneAgents(review, doc.value));
   try {
     await callAgentOnce(
       services,
@@ -101,8 +106,21 @@ export const pollLane: LaneOperation = async (services, review, doc) => {
     if (!isPermanent(error)) throw error;
     return finish({ outcome: 'FAILED', reason: error.message });
   }
-  if (doc.value.attempt === attempt) await noteProgress(doc, reading(review));
+  if (doc.value.attempt === attempt) await noteProgress(doc, reading(reader));
 };
+
+/** Stops a session that waits for room while the model has some. One in which anything was said stays, so that nothing is lost. */
+async function leavesForModel(services: Services, review: Review, lane: Lane, agent: Agent, session: Session) {
+  if (!laneAgents(review, lane).includes(MODEL)) return false;
+  const isSilent = async () => (await agent.listActivities(session.id)).length === 0;
+  if (!session.archived) {
+    const isStuck = session.state === 'QUEUED' && session.delay && (await isModelsTurn(services, review, lane));
+    if (!isStuck || !(await isSilent())) return false;
+    await agent.archive(session.id);
+  }
+  // A job may have ended just before it was stopped.
+  return isSilent();
+}
 
 type Finish = Ending & { mayRestart?: boolean };
 
@@ -110,23 +128,23 @@ async function finishLane(
   services: Services,
   review: Review,
   doc: Doc<Lane>,
-  seen: { session: Session; activities: Activity[] },
+  { reader, ...seen }: { session: Session; activities: Activity[]; reader: string },
   { mayRestart, ...ending }: Finish,
 ): Promise<void> {
   if (await endIfOutdated(services, review, { exact: true })) return;
   const { id, state } = seen.session;
-  const { writesToGitHub, readsAnyCommit } = laneTraits(review);
+  const { writesToGitHub, readsAnyCommit } = laneTraits(review, doc.value);
   const trace = writesToGitHub ? await services.github(review.target.repo).traceOfSession(id) : undefined;
   const conduct = checkCompliance({ ...seen, trace });
   if (state !== 'COMPLETED' || !['COMPLETED', 'REFUSED'].includes(ending.outcome))
-    await laneAgent(services, review).archive(id);
+    await laneAgent(services, review, doc.value).archive(id);
   if (mayRestart && conduct.compliance !== 'violated') return restartLane(services, review, doc, ending.reason);
   const outcome = conduct.compliance === 'violated' ? 'NEEDS_HUMAN' : ending.outcome;
   const reason =
-    [ending.reason, conduct.reason, !review.target.branch && !readsAnyCommit && fromBase(laneLabel(review))]
+    [ending.reason, conduct.reason, !review.target.branch && !readsAnyCommit && fromBase(agentLabel(reader))]
       .filter(Boolean)
       .join(' ') || undefined;
-  await endLane(services, review, doc, { ...ending, outcome, reason, compliance: conduct.compliance });
+  await endOrPassOn(services, review, doc, reader, { ...ending, outcome, reason, compliance: conduct.compliance });
 }
 
 /**

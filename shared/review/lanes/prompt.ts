@@ -1,6 +1,6 @@
 import { asManyAsFit, quoted } from '../../base/quoting.ts';
 import { prompt } from '../../prompts/prompt.ts';
-import type { AgentLane } from '../../settings/lane-kinds.ts';
+import { concernOf, type SessionLane } from '../../settings/lane-kinds.ts';
 import type { Finding } from '../findings/result.ts';
 import type { Background } from '../records.ts';
 import { describeEarlierFindings } from './earlier.ts';
@@ -12,11 +12,11 @@ const SAID_CHARS = 4_000;
 const LEAST_TASK_CHARS = 6_000;
 
 interface PromptParts {
-  lane: AgentLane | 'follow-up' | 'tool';
+  lane: SessionLane | 'tool';
   repo: string;
   commit: string;
-  /** Where the session starts: at the commit itself, at its branch's head, or on the base when it is no branch's head. */
-  checkout: 'commit' | 'head' | 'base';
+  /** Where the session starts: at the commit itself, at its branch's head, or on the base when it is no branch's head. A model has `none`. */
+  checkout: 'commit' | 'head' | 'base' | 'none';
   task: string;
   diff: string;
   whole: boolean;
@@ -49,10 +49,10 @@ function listExtras({ authorSaid, background, notices = [] }: PromptParts): stri
 /** The security prompt says that the code is the requester's own, so start that lane only when this is true. */
 export function lanePrompt(parts: PromptParts): string {
   const { lane, repo, commit, checkout, task, diff, whole, instructions, earlier, followUp, background } = parts;
-  const concerns = followUp?.concerns.map((name) => prompt(`lane-${name}`, { repo })).join('\n\n') ?? '';
+  const concerns = followUp?.concerns.map((name) => prompt(`lane-${concernOf(name)}`, { repo })).join('\n\n') ?? '';
   const withTask = (taskChars: number, extras: string[]) =>
     [
-      prompt(`lane-${lane}`, { repo, concerns }),
+      prompt(`lane-${concernOf(lane)}`, { repo, concerns }),
       prompt('review-read-only'),
       prompt(whole ? 'review-scope-tree' : 'review-scope-change', { repo, commit }),
       prompt(`review-checkout-${lane === 'tool' ? 'none' : checkout}`),

@@ -2,7 +2,8 @@ import { isPermanent } from '../../base/errors.ts';
 import { MINUTE, since } from '../../base/time.ts';
 import type { Analysis, Repository } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
-import { isTrusted, type LaneResult } from '../findings/result.ts';
+import { isSecurityLane } from '../../settings/lane-kinds.ts';
+import { type LaneResult, readForSecurity } from '../findings/result.ts';
 import { type Review, readPinnedChange } from '../records.ts';
 import { canBeAnalysed, coversFile, isRunningAnalysis } from '../scanner/analyses.ts';
 import { readAnalysisScope } from '../scanner/analysis-scope.ts';
@@ -57,7 +58,7 @@ const isAnalysing = async (github: Repository, commit: string) => (await github.
 
 /** Whether the scanner is the only lane, or may have to stand in for the security lane. */
 async function mayNeedCover(services: Services, review: Review, carried: LaneResult[]): Promise<boolean> {
-  if (!review.lanes.includes('security')) return review.lanes.length === 1;
+  if (!review.lanes.some(isSecurityLane)) return review.lanes.length === 1;
   const ended = [...carried, ...(await readEndedLanes(services, review))];
-  return !ended.some((lane) => isTrusted(lane) && (lane.name === 'security' || lane.asked_about_security));
+  return !ended.some(readForSecurity);
 }

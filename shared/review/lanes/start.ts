@@ -2,8 +2,8 @@ import { failedWith, isPermanent } from '../../base/errors.ts';
 import { shortSha } from '../../base/text.ts';
 import type { Repository } from '../../github/github.ts';
 import type { Services } from '../../services/services.ts';
-import { CHECK, hasSession, isAgentLane, type SessionLane } from '../../settings/lane-kinds.ts';
-import { ofQuota, whyNeverFits } from '../../settings/session-limits.ts';
+import { CHECK, hasSession, isSecurityLane, type SessionLane } from '../../settings/lane-kinds.ts';
+import { quotaOfLanes, whyNeverFits } from '../../settings/session-limits.ts';
 import { listsRepo } from '../../settings/settings.ts';
 import type { Doc } from '../../store/doc.ts';
 import { admitSession, noteSession, type SessionRequest, type WorkReader } from '../../worker/admission.ts';
@@ -11,26 +11,25 @@ import { callAgentOnce, callsTo, findSession, reasonToGiveUp } from '../../worke
 import { checkIntent, type IntentOutcome } from '../../worker/intent.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
 import { requireNoPause } from '../../worker/pauses.ts';
-import { noteQuotaRefusal } from '../../worker/slots.ts';
+import { noteQuotaRefusal, releaseSlots } from '../../worker/slots.ts';
 import { unfinishedCheck } from '../check/judge-runs.ts';
 import { endIfOutdated } from '../end.ts';
 import { type Lane, type Review, reviewSubject } from '../records.ts';
 import type { PacedLaneOperation } from '../step.ts';
 import { matchesTarget } from '../target.ts';
+import { laneAgent, laneAgents, laneLabel, laneTraits, reviewersOfLanes, sessionAgent } from './agents.ts';
 import {
   attemptCause,
   commitAskedAbout,
   type Ending,
   endLane,
-  laneAgent,
   laneHolder,
-  laneLabel,
   lanesToRun,
-  laneTraits,
   noteProgress,
   reading,
   readLanePrompt,
 } from './lane.ts';
+import { isModelsTurn } from './model.ts';
 
 const ownershipUnknown = (agent: string) =>
   `Not started: the GitHub credential cannot write to this repository and \`owned_repositories\` does not list it, so we cannot tell ${agent} that the code is ours.`;
@@ -45,7 +44,7 @@ const requestOf = (review: Review, lane: Lane): SessionRequest => ({
   key: `${lane.key}#${attemptCause(lane, 'create')}`,
 });
 
-/** The `lane-start` step: creates a lane's session, once it has quota and a slot. */
+/** The `lane-start` step: creates a lane's session, once it has quota and a slot, or else gives the lane to the model. */
 export const startLane =
   (reader: WorkReader): PacedLaneOperation =>
   async (services, review, doc) => {
@@ -54,7 +53,10 @@ export const startLane =
     if (!isAsked) await requireNoPause(services, reviewSubject(review));
     const refusal = isAsked ? undefined : await refuseLane(services, review, doc.value);
     if (refusal) await endLane(services, review, doc, refusal);
-    else {
+    else if (!isAsked && (await isModelsTurn(services, review, doc.value))) {
+      await releaseSlots(services, [request.holder]);
+      await doc.save({ ...doc.value, model: {}, wait: undefined });
+    } else {
       const held = isAsked ? undefined : await admitSession(services, request, 'begun', reader);
       if (held) return noteProgress(doc, held.wait).then(() => held);
       await startSession(services, review, doc, request);
@@ -67,17 +69,18 @@ export const startLane =
 async function refuseLane(
   { settings, github, runner }: Services,
   review: Review,
-  { name }: Lane,
+  lane: Lane,
 ): Promise<Ending | undefined> {
+  const { name } = lane;
   if (name === CHECK) return runner ? undefined : unfinishedCheck(review.check?.command ?? '', NO_RUNNER);
   const { repo } = review.target;
-  const sessions = ofQuota(review.agent, lanesToRun(review).filter(isAgentLane).length);
-  const neverFits = whyNeverFits(settings, 'The review', sessions);
+  const sessions = quotaOfLanes(reviewersOfLanes(review, lanesToRun(review)));
+  const neverFits = laneTraits(review, lane).pool === 'jules' && whyNeverFits(settings, 'The review', sessions);
   if (neverFits) return { outcome: 'FAILED', reason: neverFits };
-  if (name !== 'security' || listsRepo(settings.owned_repositories, repo)) return;
+  if (!isSecurityLane(name) || listsRepo(settings.owned_repositories, repo)) return;
   try {
     if (!(await github(repo).describe()).canWrite)
-      return { outcome: 'REFUSED', not_started: true, reason: ownershipUnknown(laneLabel(review)) };
+      return { outcome: 'REFUSED', not_started: true, reason: ownershipUnknown(laneLabel(review, lane)) };
   } catch (error) {
     if (!isPermanent(error)) throw error;
     return { outcome: 'FAILED', reason: error.message };
@@ -91,8 +94,8 @@ async function startSession(services: Services, review: Review, doc: Doc<Lane>, 
   let created: IntentOutcome | undefined;
   try {
     created =
-      doc.value.intents[cause] && !laneTraits(review).repeatsSafely
-        ? await checkIntent(doc, cause, findSession(laneAgent(services, review)))
+      doc.value.intents[cause] && !laneTraits(review, doc.value).repeatsSafely
+        ? await checkIntent(doc, cause, findSession(laneAgent(services, review, doc.value)))
         : await createSession(services, review, doc, name);
   } catch (error) {
     if (doc.value.intents[cause] || doc.value.attempt !== attempt) throw error;
@@ -116,14 +119,14 @@ async function startSession(services: Services, review: Review, doc: Doc<Lane>, 
       ...lane,
       session: created.result,
       startedAt: Date.now(),
-      progress: name === CHECK ? 'Started.' : reading(review),
+      progress: name === CHECK ? 'Started.' : reading(sessionAgent(review, lane)),
       wait: undefined,
     });
   if (created.state === 'open')
-    return noteProgress(doc, { kind: 'unconfirmed', agent: review.agent, call: 'the session' });
+    return noteProgress(doc, { kind: 'unconfirmed', agent: sessionAgent(review, lane), call: 'the session' });
   return endLane(services, review, doc, {
     outcome: 'FAILED',
-    reason: `${laneLabel(review)} never answered the request for a session, and does not list one.`,
+    reason: `${laneLabel(review, lane)} never answered the request for a session, and does not list one.`,
   });
 }
 
@@ -132,7 +135,7 @@ async function createSession(services: Services, review: Review, doc: Doc<Lane>,
   const github = services.github(repo);
   if (await endIfOutdated(services, review, { exact: true })) return;
 
-  const start = await findStart(github, review);
+  const start = await findStart(github, review, doc.value);
   if (!start) return;
   const { branch, startCommit } = start;
   const head = commitAskedAbout(review, { ...doc.value, startCommit });
@@ -146,7 +149,7 @@ async function createSession(services: Services, review: Review, doc: Doc<Lane>,
     reviewSubject(review),
     doc,
     attemptCause(doc.value, 'create'),
-    callsTo(services, review.agent).createSession({
+    callsTo(services, laneAgents(review, doc.value)).createSession({
       ...{ owner: reviewSubject(review), task: review.task, lane: name, pinned: { commit: head, pull, check } },
       ...{ repo, branch, title, prompt, requirePlanApproval: true },
     }),
@@ -154,11 +157,11 @@ async function createSession(services: Services, review: Review, doc: Doc<Lane>,
 }
 
 /** Where the session starts. Undefined when the branch has only just moved: the next look ends the review. */
-async function findStart(github: Repository, review: Review) {
+async function findStart(github: Repository, review: Review, lane: Lane) {
   const { head, branch: own, baseBranch } = review.target;
   const findBase = async () =>
     (await github.branchHead(baseBranch)) ? baseBranch : (await github.describe()).defaultBranch;
-  if (laneTraits(review).readsAnyCommit) return { branch: await findBase(), startCommit: head };
+  if (laneTraits(review, lane).readsAnyCommit) return { branch: await findBase(), startCommit: head };
   // Any other agent starts from a branch's name. A commit that is no branch's head reaches it as a diff on the base.
   const branch = own ?? (await findBase());
   const startCommit = await github.branchHead(branch);

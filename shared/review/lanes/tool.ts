@@ -1,6 +1,8 @@
+import type { ChargeTask } from '../../agents/usage/runs.ts';
 import { failedWith, isPermanent, UserError } from '../../base/errors.ts';
 import { MINUTE, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
+import { isAgentLane } from '../../settings/lane-kinds.ts';
 import { retryOnConflict } from '../../store/doc.ts';
 import { requireNoPause, timePaused } from '../../worker/pauses.ts';
 import { wake } from '../../worker/workers.ts';
@@ -8,9 +10,10 @@ import { draftPin } from '../draft-pin.ts';
 import { readToolReport } from '../findings/reports/approval.ts';
 import { type Lane, needsPin, type Review, reviewSubject } from '../records.ts';
 import { previewRequest, type ReviewRequest } from '../request.ts';
-import type { LaneOperation } from '../step.ts';
+import type { LaneOperation, PacedLaneOperation } from '../step.ts';
 import { reviewChange, toolLaneResult } from './advisor-report.ts';
 import { buildLanePrompt, endLane, noteProgress, readLane, readLanePrompt } from './lane.ts';
+import { askForLane } from './model.ts';
 
 /** The service never starts a tool. Without a model, or with a tool named, the report must come from a CLI, unless the lane is required. */
 const needsBackend = ({ settings }: Services, review: Review) =>
@@ -33,8 +36,18 @@ export async function previewToolLane(services: Services, request: ReviewRequest
   return { prompt: buildLanePrompt(draft, 'tool', shown, request.goal), task: request.goal, head_sha, merge_base };
 }
 
-/** The `lane-tool` step: asks the service's model, or waits for a backend's report. */
-export const toolLane: LaneOperation = async (services, review, doc) => {
+/** The `lane-tool` step: the `tool` lane, or an agent's lane that has gone to the model. */
+export const askAdvisor =
+  (chargeTask: ChargeTask): PacedLaneOperation =>
+  async (services, review, doc) => {
+    const { name } = doc.value;
+    if (isAgentLane(name)) return askForLane(services, review, doc, name, chargeTask);
+    await toolLane(services, review, doc);
+    return {};
+  };
+
+/** Asks the service's model, or waits for a backend's report. */
+const toolLane: LaneOperation = async (services, review, doc) => {
   if (needsBackend(services, review)) return noteProgress(doc, { kind: 'tool_lane', tool: review.tool });
   await requireNoPause(services, reviewSubject(review));
   const { startedAt = Date.now() } = doc.value;

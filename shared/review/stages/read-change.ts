@@ -28,6 +28,8 @@ export interface ChangeToRead {
   rulesAt: string;
   /** The lanes decide how long the diff may be. */
   lanes: LaneName[];
+  /** The model may read one of the agents' lanes. */
+  hasModel?: boolean;
   /** The requester's globs. */
   ignore: string[];
   /** The commit that the author's session started from. With it, the change is checked for a stale push. */
@@ -58,10 +60,11 @@ export async function readChange(source: CodeSource, asked: ChangeToRead): Promi
   if (!rules.ok) throw new ServiceError('rejected', `The review rules on ${baseBranch} cannot be read. ${rules.why}`);
   const globs = { ignore: rules.ignore, requested: asked.ignore };
 
-  const hasTool = lanes.includes('tool');
+  // An agent reads a whole tree in its clone. The others have only their prompt.
+  const needsText = asked.hasModel || lanes.includes('tool');
   const budget = Math.min(...lanes.map((lane) => kindOfLane(lane).diffChars));
   if (whole) {
-    const tree = describeTree(await source.archive(head), { ...globs, budget: hasTool ? budget : undefined });
+    const tree = describeTree(await source.archive(head), { ...globs, budget: needsText ? budget : undefined });
     return { ...tree, instructions: rules.instructionsFor(tree.coverage.files), facts: [], corners: [] };
   }
 

@@ -1,9 +1,9 @@
+import { reviewersOfLanes } from '../../review/lanes/agents.ts';
 import { readLanes, routeLane } from '../../review/lanes/lane.ts';
 import { findReview, lanes, needsPin, type Review, reviewSubject, reviews } from '../../review/records.ts';
 import type { Services } from '../../services/services.ts';
-import { isAgentLane } from '../../settings/lane-kinds.ts';
 import { authorOf } from '../../settings/policy.ts';
-import { dailySessions, ofQuota, quotaOfFirstReview } from '../../settings/session-limits.ts';
+import { dailySessions, ofQuota, quotaOfFirstReview, quotaOfLanes } from '../../settings/session-limits.ts';
 import type { Settings } from '../../settings/settings.ts';
 import type { WorkReader } from '../../worker/admission.ts';
 import type { Need } from '../../worker/ledger/rule.ts';
@@ -67,8 +67,8 @@ async function lanesToStart(services: Services, review: Review): Promise<number 
   if (review.status === 'done') return 0;
   if (review.status !== 'running' || needsPin(review)) return;
   const lanes = await readLanes(services, review);
-  const unstarted = lanes.filter(({ value }) => isAgentLane(value.name) && routeLane(review, value) === 'lane-start');
-  return ofQuota(review.agent, unstarted.length);
+  const unstarted = lanes.flatMap(({ value }) => (routeLane(review, value) === 'lane-start' ? value.name : []));
+  return quotaOfLanes(reviewersOfLanes(review, unstarted));
 }
 
 const readPayingTask = async (services: Services, payer: Subject) =>

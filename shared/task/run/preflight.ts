@@ -1,13 +1,12 @@
 import { failedWith, ServiceError } from '../../base/errors.ts';
-import { agentNamed } from '../../services/agents.ts';
+import { agentNamed, requireReviewersReady } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
-import { authorsOf, type Policy, reviewersOf } from '../../settings/policy.ts';
-import { sessionsOfFirstReview } from '../../settings/session-limits.ts';
+import { authorsOf, type Policy } from '../../settings/policy.ts';
+import { reviewersOfFirstReview } from '../../settings/session-limits.ts';
 
 export async function requireAgentsReady(services: Services, repo: string, policy: Policy): Promise<void> {
   await agentNamed(services, authorsOf(policy)).requireReady(repo, 'code');
-  if (sessionsOfFirstReview(policy, services.settings) > 0)
-    await agentNamed(services, reviewersOf(policy)).requireReady(repo, 'review');
+  await requireReviewersReady(services, repo, reviewersOfFirstReview(policy, services.settings));
 }
 
 /** The base branch, once the agents and GitHub have all confirmed that a run could start. */

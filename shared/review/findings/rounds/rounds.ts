@@ -1,5 +1,5 @@
 import { cut } from '../../../base/text.ts';
-import { CHECK, FOLLOW_UP, isAgentLane } from '../../../settings/lane-kinds.ts';
+import { CHECK, followUpOf, isAgentLane } from '../../../settings/lane-kinds.ts';
 import { gistOf, nearlySame } from '../likeness.ts';
 import {
   type Account,
@@ -52,9 +52,9 @@ export const markDismissed = (finding: Finding, dismissed: Dismissal | undefined
 export const isUntouched = ({ file_digest }: Finding, digestNow: string): boolean =>
   (file_digest ?? digestNow) === digestNow;
 
-/** A follow-up stands for every agent's lane, and is not among those of a full review. */
+/** A follow-up stands for the agents' lanes that it follows, and is not among those of a full review. */
 const wasRaisedBy = ({ lanes }: Finding, lane: string) =>
-  lanes.includes(lane) || (lanes.includes(FOLLOW_UP) && isAgentLane(lane));
+  lanes.includes(lane) || (isAgentLane(lane) && lanes.includes(followUpOf(lane)));
 
 /** Reviewers miss on a second run what they found on the first, so their silence alone fixes nothing. */
 export function decideEarlierState(old: Finding, evidence: Evidence): Earlier['state'] {
