@@ -5,8 +5,8 @@ import { SECRETS } from './secrets.ts';
 
 /** What becomes of a job on a runner: the clone that it starts from, the agent's turn, and the result. */
 export function simulatedAgent(sim, world) {
-  const { git, code, watch, breakdowns, isStormy } = world;
-  const counts = { limits: 0, outages: 0, failedJobs: 0, plans: 0, noChange: 0, secrets: 0, followedBranch: 0 };
+  const { git, code, watch, breakdowns, vendors } = world;
+  const counts = { ownBlocks: 0, failedJobs: 0, plans: 0, noChange: 0, secrets: 0, followedBranch: 0 };
 
   /** Now and then, the agent gives a secret away. */
   const blurt = (text) => (sim.chance(0.1) ? `${text} I used ${sim.pick(SECRETS)}` : text);
@@ -96,6 +96,7 @@ export function simulatedAgent(sim, world) {
   }
 
   function fail({ session }) {
+    counts.failedJobs++;
     const message = session.lane && !session.isCheck && wordsBeforeBreakdown(sim, world, session);
     return {
       result: { outcome: 'failed', reason: blurt('It broke.'), timed_out: sim.chance(0.3), words: message?.text },
@@ -103,11 +104,43 @@ export function simulatedAgent(sim, world) {
     };
   }
 
-  function breakDown(run, cause) {
-    counts[{ failed: 'failedJobs', limit: 'limits' }[cause] ?? 'outages']++;
-    if (cause === 'failed') return fail(run);
+  const blocked = ({ cause, resets_at }, more) => ({
+    result: { outcome: 'blocked', cause, reason: blurt(`Held up by the ${cause}.`), resets_at, ...more },
+  });
+
+  function refuse(run, trouble) {
+    run.refusal = trouble;
+    return blocked(trouble, { worked: !run.wasIdle });
+  }
+
+  /** A fetch has failed, say, and no other agent would fare better. */
+  function blockJob(run, cause) {
+    counts.ownBlocks++;
+    run.wasIdle = true;
     const resets_at = cause === 'limit' && sim.chance(0.6) ? sim.now + sim.between(0, 6 * MINUTE) : undefined;
-    return { result: { outcome: 'blocked', cause, reason: blurt(`Held up by the ${cause}.`), resets_at } };
+    return blocked({ cause, resets_at }, { of_job: true });
+  }
+
+  function work(run, turn, start, clones) {
+    const { kind, agent } = run.order;
+    if (turn === 'failed') return fail(run);
+    if (turn !== 'done') return refuse(run, vendors.befall(agent, turn));
+    if (kind === 'code') return write(run, start, clones);
+    if (kind === 'review') return review(run);
+    if (kind === 'check') return check(run);
+    counts.plans++;
+    return done(blurt('1. Make the change.'), strayChange(run.order));
+  }
+
+  function end(run, start, clones) {
+    const turn =
+      code.isContested && run.order.merges_base
+        ? 'failed'
+        : sim.choose({ done: 20, failed: breakdowns.weight(0.8), ...vendors.risks() });
+    if (turn !== 'done' && turn !== 'failed' && (run.wasIdle || sim.chance(0.15))) return blockJob(run, turn);
+    const { isCapped, ...spending } = run.wasIdle ? { worked: false } : vendors.spend(run.order);
+    const ending = isCapped ? blocked({ cause: 'cap' }) : work(run, turn, start, clones);
+    return { ...ending, result: { ...ending.result, ...spending } };
   }
 
   return {
@@ -116,21 +149,13 @@ export function simulatedAgent(sim, world) {
 
     /** Fetches now, and gives the function that ends the job. `clones` is each session's work on that runner. */
     begin(run, clones) {
-      const { kind, session } = run.order;
+      const { kind, session, agent, prompt } = run.order;
       const start = kind === 'code' && findStart(run.order, clones.get(session));
-      return () => {
-        const blocks = isStormy() ? { limit: 1, outage: 0.5, machine: 0.3 } : {};
-        const turn =
-          code.isContested && run.order.merges_base
-            ? 'failed'
-            : sim.choose({ done: 20, failed: breakdowns.weight(0.8), ...blocks });
-        if (turn !== 'done') return breakDown(run, turn);
-        if (kind === 'code') return write(run, start, clones);
-        if (kind === 'review') return review(run);
-        if (kind === 'check') return check(run);
-        counts.plans++;
-        return done(blurt('1. Make the change.'), strayChange(run.order));
-      };
+      const needsAgent = kind !== 'check' && prompt !== '';
+      const trouble = needsAgent && vendors.turnsAway(agent);
+      // No model answers in such a run.
+      run.wasIdle = !needsAgent || Boolean(trouble);
+      return () => (trouble ? refuse(run, trouble) : end(run, start, clones));
     },
   };
 }

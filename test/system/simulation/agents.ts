@@ -1,9 +1,14 @@
+import { isScarce } from './vendors.ts';
+
 const ON_A_RUNNER = ['claude', 'codex'];
+const LISTS = [ON_A_RUNNER, ON_A_RUNNER.toReversed(), ON_A_RUNNER, ...ON_A_RUNNER];
 
 /** Which agents a schedule's work names, and that no other is ever called. */
 export function simulatedAgents(sim) {
   const cast = sim.choose({ runner: 5.5, jules: 2.5, mixed: 2 });
-  const choices = { runner: ON_A_RUNNER, jules: ['jules'], mixed: ['claude', 'jules'] }[cast];
+  const hasLists = isScarce(sim.setUp, cast);
+  const onARunner = hasLists ? LISTS : ON_A_RUNNER;
+  const choices = { runner: onARunner, jules: ['jules'], mixed: [onARunner[0], 'jules'] }[cast];
   /** Each user has one run, and a move takes the run's planned tasks along. */
   const named = new Set();
   const userOf = (title) => title.split(' of ')[1];
@@ -16,8 +21,9 @@ export function simulatedAgents(sim) {
 
   return {
     cast,
+    hasLists,
     /** Work that names none gets this one. With no setting, a deployment has Jules. */
-    setting: cast === 'jules' ? undefined : 'claude',
+    setting: cast === 'jules' ? undefined : onARunner[0],
     mayMove: cast !== 'jules',
     choose(user) {
       if (cast === 'mixed' || (cast === 'runner' && sim.chance(0.3))) return name(user, draw());
@@ -26,9 +32,11 @@ export function simulatedAgents(sim) {
     },
     chooseAnother: (title) => name(userOf(title), draw()),
 
-    created({ id, agent, task, reviewed }) {
-      const title = task ?? reviewed.task;
-      sim.require(named.has(`${userOf(title)} ${agent}`), `agents: ${agent} got session ${id} of ${title}`);
+    /** Reviewers may come in another order than the authors' list has. */
+    created({ id, agent, nextAgents = [], task, reviewed }) {
+      const [title, list] = [task ?? reviewed.task, [agent, ...nextAgents]];
+      const isNamed = [list, ...(task ? [] : [list.toReversed()])].some((one) => named.has(`${userOf(title)} ${one}`));
+      sim.require(isNamed, `agents: ${list} got session ${id} of ${title}`);
     },
 
     /** Jules's API, which must stay untouched until some work names it. */

@@ -79,7 +79,9 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
       resolve = settle;
     });
     const caller = { automatic: !event.routeKey?.endsWith('/merge'), startedAt: sim.now, subject: event.subject };
+    const follower = outside.follow?.(name, event);
     const end = (result) => {
+      if (!caller.endedAt) follower?.ends(result, caller.metFault);
       caller.endedAt ??= sim.now;
       resolve(result);
       return new Promise(() => {});
@@ -118,6 +120,7 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
           });
           throw new ServiceError('unclear', 'Injected.');
         }
+        if (method === 'put' || method === 'delete') follower?.writes(args[0]);
         const result = call(...args);
         if (fault === 'crash') return end();
         if (fault === 'lostReply') throw new Error('Injected.');

@@ -1,5 +1,5 @@
 /** Who may run a job and hand it in, going by what the runners were told and what really befell them. */
-export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes }, runnerCount) {
+export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes, charges, claims }, runnerCount) {
   const counts = { jobs: 0, reruns: 0, diedTwice: 0, takeovers: 0, staleHandIns: 0, interrupted: 0 };
   const processes = [];
   const runs = [];
@@ -39,7 +39,8 @@ export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes }, run
       sim.require(!pauses.holdsJob(madeAt.get(order.id), claimedAt), `pause: a claim got job ${order.id}`);
       sim.require(lost.length <= 1, `2: ${job} after ${lost.length} runs that were lost`);
       sim.require(!earlier.some((run) => run.order.lease === order.lease), `2: ${job} twice under one lease`);
-      sim.require(!(last?.wasAnswered && last.result.resets_at > sim.now), `limits: ${job} before the reset`);
+      const ownReset = last?.wasAnswered && !last.refusal && last.result.resets_at;
+      sim.require(!(ownReset > sim.now), `limits: ${job} before the reset`);
       sim.require(!(last?.wasAnswered && attemptsOf(session) > last.attempts), `limits: ${job} an attempt down`);
       sim.require(
         order.pushed <= (pushed?.order.number ?? 0),
@@ -58,19 +59,20 @@ export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes }, run
       counts[lost.length > 0 ? 'reruns' : 'jobs']++;
       const run = { order, session, isRepeat: lost.length > 0 };
       runs.push(run);
+      charges.started(run);
       return run;
     },
 
     async handingIn(run, send) {
       const { order, result } = run;
       run.isStale ??= run.isReplaced === true;
-      run.wasSent = true;
+      Object.assign(run, { wasSent: true, sentAt: run.sentAt ?? sim.now, lastSentAt: sim.now });
       const reply = await send();
       sim.require(!(reply.status < 500) || [200, 409].includes(reply.status), `3: a result got ${reply.status}`);
       if (run.isStale && reply.status === 409) counts.staleHandIns++;
       if (reply.status !== 200 || run.wasAnswered) return reply;
       sim.require(!run.isStale, `leases: job ${order.id} was handed in under a lease that was over`);
-      Object.assign(run, { wasAnswered: true, attempts: attemptsOf(run.session) });
+      Object.assign(run, { wasAnswered: true, answeredAt: sim.now, attempts: attemptsOf(run.session) });
       if (result.outcome === 'interrupted') counts.interrupted++;
       wakes.handedIn(run);
       return reply;
@@ -79,6 +81,8 @@ export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes }, run
     /** Each write of a job's item. */
     stored(session, job, before) {
       const id = `${session.id}.${job.number}`;
+      const grant = charges.jobStored(session, job, before);
+      if (grant) claims.granted(grant);
       if (job.lease && job.lease.id !== before.lease?.id) {
         pauses.require('a claim');
         madeAt.set(id, job.at);

@@ -67,7 +67,7 @@ export function simulatedRunner(sim, name, { post, agent, leases, wakes, session
     const { order } = run;
     process.running.add(run);
     const finish = agent.begin(run, clones);
-    const ms = order.prompt || order.check ? sim.between(SECOND, 90 * SECOND) : SECOND;
+    const ms = order.check || !run.wasIdle ? sim.between(SECOND, 90 * SECOND) : SECOND;
     onJob(run, ms);
     // Whatever killed a runner once is likely to again.
     if (isRough() && sim.chance(run.isRepeat ? 0.4 : 0.15))

@@ -1,15 +1,19 @@
 import { simulatedAgent } from './agent.ts';
+import { watchCharges } from './charges.ts';
+import { watchClaims } from './claims.ts';
 import { watchLeases } from './leases.ts';
 import { simulatedRunner } from './runner.ts';
 import { watchSessions } from './sessions.ts';
 import { watchWakes } from './wakes.ts';
 
 /** A schedule's runners, if it has any, and what people do while their jobs run. */
-export function simulatedRunners(sim, world, cloud, { count, pollMs, byWakesAlone, buttIn }) {
+export function simulatedRunners(sim, world, cloud, { settings, count, pollMs, byWakesAlone, buttIn }) {
   const { github, isStormy } = world;
   const counts = { pushesInJob: 0, rewindsInJob: 0, cancelsInJob: 0, deletesInJob: 0, movesInJob: 0 };
   const wakes = watchWakes(sim, byWakesAlone, cloud.table.values);
-  const leases = watchLeases(sim, { ...world, wakes }, count);
+  const charges = watchCharges(sim, world, settings);
+  const claims = watchClaims(sim, { charges }, settings, cloud.table);
+  const leases = watchLeases(sim, { ...world, wakes, charges, claims }, count);
   const sessions = watchSessions(sim, { ...world, leases }, cloud.table);
   const agent = simulatedAgent(sim, world);
 
@@ -56,12 +60,17 @@ export function simulatedRunners(sim, world, cloud, { count, pollMs, byWakesAlon
   );
 
   return {
-    counts: [counts, ...[wakes, leases, sessions, agent, ...runners].map((part) => part.counts)],
-    stored: sessions.stored,
+    counts: [counts, ...[wakes, charges, claims, leases, sessions, agent, ...runners].map((part) => part.counts)],
+    follow: claims.follow,
+    settle: charges.settle,
+    stored(row, before) {
+      if (row.pk === 'ledger' && row.sk === 'usage') charges.usageStored(JSON.parse(row.data), JSON.parse(before?.data ?? '{}'));
+      else sessions.stored(row, before);
+    },
     findUnrest: () =>
       runners.some(({ isBusy }) => isBusy())
         ? 'a runner is still busy'
-        : sessions.findUnrest(cloud.table.values('tasks#')),
+        : (sessions.findUnrest(cloud.table.values('tasks#')) ?? charges.findUnrest()),
     wake(news) {
       if (news === 'job') wakes.runnerWoken();
       for (const runner of sim.chance(0.5) ? runners : runners.toReversed()) runner.wake(news);

@@ -24,6 +24,7 @@ import { Scheduler, START } from './scheduler.ts';
 import { KEYS, watchSecrets } from './secrets.ts';
 import { drawRules, simulatedTeam } from './team.ts';
 import { simulatedUsers } from './users.ts';
+import { simulatedVendors } from './vendors.ts';
 
 const STORM_MS = 20 * MINUTE;
 const CALM_MS = 6 * HOUR;
@@ -41,15 +42,15 @@ export function runSchedule(seed, product, trace) {
   // A session's id orders the queue and names a branch, so it too must be the same in a replay.
   crypto.randomUUID = () => (Math.imul(++ids, 0x9e3779b1) >>> 0).toString(16).padStart(15, '0');
   syncBuiltinESMExports();
-  return play(sim, product, seed);
+  return play(sim, product);
 }
 
-async function play(sim, product, seed) {
+async function play(sim, product) {
   const isStormy = () => sim.now < START + STORM_MS;
   const agents = simulatedAgents(sim);
   const hasRunner = agents.cast !== 'jules';
   // In these more work is reviewed and sound, and more repositories have no CI, so that merges rest on the check.
-  const isChecked = hasCheck(seed, agents.cast);
+  const isChecked = hasCheck(sim.setUp, agents.cast);
   // Nothing breaks in these, and polls are rare, so a missing wake shows as a delay.
   const byWakesAlone = agents.cast === 'runner' && sim.chance(0.15);
   const severity = byWakesAlone ? 0 : sim.pick([0.001, 0.004, 0.012]);
@@ -86,7 +87,8 @@ async function play(sim, product, seed) {
   world.github = simulatedGitHub(sim, world);
   world.plans = simulatedPlans(sim, world);
   world.backlog = simulatedBacklog(sim, world);
-  const { github, plans, pushes, breakdowns, ci, greenBase, team, backlog, check, proof } = world;
+  world.vendors = simulatedVendors(sim, world);
+  const { github, vendors, plans, pushes, breakdowns, ci, greenBase, team, backlog, check, proof } = world;
   const jules = simulatedJules(sim, world);
   const quota = simulatedQuota(sim, watch);
   const secrets = watchSecrets(sim);
@@ -106,11 +108,9 @@ async function play(sim, product, seed) {
     messaged(session, text);
     breakdowns.messaged(session, text);
   };
-  const cloud = simulatedCloud(sim, {
-    ...product,
-    settings: Settings.parse({
+  const settings = Settings.parse({
       agent: agents.setting,
-      max_sessions: sim.between(1, 3),
+      max_sessions: sim.between(agents.hasLists ? 2 : 1, 3),
       daily_sessions: quota.limit,
       poll_seconds: pollSeconds,
       quiet_minutes: 10,
@@ -118,7 +118,11 @@ async function play(sim, product, seed) {
       lane_minutes: 10,
       ci_wait_minutes: CI_WAIT_MINUTES,
       triggers: backlog.triggers,
-    }),
+      ...vendors.settings,
+    });
+  const cloud = simulatedCloud(sim, {
+    ...product,
+    settings,
     faultRate: () => (isStormy() ? severity : 0),
     outside: {
       keys: KEYS,
@@ -165,6 +169,7 @@ async function play(sim, product, seed) {
         }
         return { ...raced, merge };
       },
+      follow: (name, event) => (hasRunner ? runners.follow(name, event) : undefined),
       onSend: secrets.sent,
       // Jules may be gone for good, so a move goes ahead without its answer, and warns that its session may go on.
       onJulesFault({ routeKey, body, pathParameters }) {
@@ -183,18 +188,21 @@ async function play(sim, product, seed) {
   const users = simulatedUsers(sim, world, cloud);
   world.buttIn = (turn, butting) => users.act('first', turn, butting);
   const runners = simulatedRunners(sim, world, cloud, {
+    settings,
     byWakesAlone,
     count: hasRunner ? sim.between(1, 2) : 0,
     pollMs: Math.max(pollSeconds * SECOND, 3 * MINUTE),
     buttIn: world.buttIn,
   });
 
+  vendors.store(cloud.table);
+
   const every = (pause, goOn, deed) =>
     sim.spawn(async () => {
       for (let turn = 0; await sim.sleep(pause()).then(goOn); turn++) await deed(turn);
     });
   // A task on a runner makes more calls, so those schedules have fewer.
-  const userCount = isBrisk ? 2 : sim.pick(agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
+  const userCount = isBrisk ? 2 : sim.pick(agents.hasLists ? [2] : agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
   for (const user of ['first', 'second', 'third'].slice(0, userCount)) {
     sim.spawn(() => users.startRun(user));
     every(
@@ -221,6 +229,7 @@ async function play(sim, product, seed) {
           unrest({ ...world, table: cloud.table, jules }) ??
           leftInLedger(cloud.table) ??
           runners.findUnrest();
+      if (!restless && calmChecks === 1 && hasRunner) runners.settle(await users.readTasks());
       calmChecks = restless ? 0 : calmChecks + 1;
       sim.require(sim.now < START + STORM_MS + CALM_MS, `3: no rest: ${restless}`);
     },
@@ -230,9 +239,9 @@ async function play(sim, product, seed) {
     return calmChecks === 2;
   });
   return [
-    { schedules: 1, [`${agents.cast}Schedules`]: 1, byWakesAlone: Number(byWakesAlone) },
+    { schedules: 1, [`${agents.cast}Schedules`]: 1, byWakesAlone: Number(byWakesAlone), listSchedules: Number(agents.hasLists) },
     { calls: sim.calls, tasks: watch.policies.size, julesSessions: jules.sessions.length },
-    ...[watch, quota, pauses, plans, pushes, breakdowns, users, ci, greenBase, team, backlog].map(
+    ...[watch, quota, pauses, plans, pushes, breakdowns, users, ci, greenBase, team, backlog, vendors].map(
       ({ counts }) => counts,
     ),
     ...(isChecked ? [{ checkSchedules: 1 }, check.counts, proof.counts] : []),

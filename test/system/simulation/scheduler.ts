@@ -2,6 +2,9 @@ import { setImmediate as turn } from 'node:timers/promises';
 
 export const START = Date.UTC(2026, 0, 5);
 
+/** Seeds that differ by a multiple of this have the same set-up, and take different courses. */
+export const VARIANT = 1_000_000;
+
 export class BrokenPromise extends Error {}
 
 /**
@@ -13,12 +16,15 @@ export class Scheduler {
   calls = 0;
   failure;
   #state;
+  #variant;
   #ready = [];
   #timers = [];
   #untimed = new Set();
 
   constructor(seed, trace) {
-    this.#state = Math.imul(seed + 1, 0x9e3779b1);
+    this.setUp = seed % VARIANT;
+    this.#variant = Math.floor(seed / VARIANT);
+    this.#state = Math.imul(this.setUp + 1, 0x9e3779b1);
     this.trace = (...words) => trace?.(`${((this.now - START) / 1000).toFixed(2)}s ${words.join(' ')}`);
   }
 
@@ -67,6 +73,7 @@ export class Scheduler {
   }
 
   async runUntil(finished) {
+    this.#state ^= Math.imul(this.#variant, 0x85ebca6b);
     await turn();
     while (!this.failure && !finished()) {
       if (this.#ready.length === 0) this.now = Math.max(this.now, Math.min(...this.#timers.map(({ at }) => at)));

@@ -22,9 +22,10 @@ export function watchSessions(sim, { git, watch, sessions, leases, github, backl
     sessions.push(session);
   }
 
-  function create({ id, agent, lane, branch, commit, pull, prompt: ref }) {
+  function create({ id, agent, nextAgents, lane, branch, commit, pull, prompt: ref }) {
     const prompt = textOf(id, ref);
-    const session = { id, agent, lane, branch, request: { prompt }, messages: [], archivedAfter: 0 };
+    const session = { id, agent, nextAgents, lane, branch, request: { prompt }, messages: [], archivedAfter: 0 };
+    session.isErased = () => isErased(id);
     session.number = ++counts.runnerSessions;
     if (lane) Object.assign(session, assignmentOf(github.pulls[pull - 1], prompt), { checkout: commit });
     else session.task = backlog.taskOf(prompt);

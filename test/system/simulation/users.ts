@@ -239,5 +239,11 @@ export function simulatedUsers(sim, world, cloud) {
     }
   }
 
-  return { counts, call, startRun, act, attend };
+  async function readTasks() {
+    const read = ({ runId, id }) => ask('first', 'GET repos /tasks/{task}', { task: `${runId}:${id}` });
+    const replies = await Promise.all(cloud.table.values('tasks#').map(read));
+    return replies.filter(({ status }) => status === 200).map(({ body }) => body);
+  }
+
+  return { counts, readTasks, call, startRun, act, attend };
 }

@@ -30,7 +30,7 @@ export function watchWakes(sim, isChecked, values) {
       soon(() => sim.require(wokenAt > at - PROMPT_MS, `waking: job ${id} waited for the runner's poll`));
     },
 
-    handedIn({ order, result }) {
+    handedIn({ order, result, session }) {
       soon(function look(isSecondLook) {
         const job = values(`session#${order.session}`)
           .filter(({ number }) => number >= order.number)
@@ -42,7 +42,7 @@ export function watchWakes(sim, isChecked, values) {
         if (waiter && !isSecondLook && result.outcome !== 'blocked') soon(() => look(true));
         else if (result.outcome !== 'blocked')
           sim.require(!waiter, `waking: the end of job ${order.id} waits for a poll`);
-        else if (waiter && result.resets_at > sim.now)
+        else if (waiter && result.resets_at > sim.now && (result.of_job || !session.nextAgents?.length))
           sim.require(
             /Held up by the limit|redacted/.test(waiter.wait?.detail),
             `waking: nothing says that job ${order.id} waits for a limit`,

@@ -17,3 +17,9 @@ export const GUARDS = {
   'issue-comments': [`${INTAKE}/request.ts`, /await remarksAmong\(github, comments\)/, '[]'],
   'closed-issue': ['shared/task/coding/issue-check.ts', /if \(ending\)/, 'if (false)'],
 };
+
+/** The same, for the weekend with limits. */
+export const LIMIT_GUARDS = {
+  'next-agent': ['shared/agents/jobs.ts', /, \.\.\.nextAgents\]/, ']'],
+  budget: ['shared/agents/usage/budget.ts', / - sumOf\(spentInLastDay\(usage\)\)/, ''],
+};

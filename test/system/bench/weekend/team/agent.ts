@@ -2,11 +2,12 @@ import { packChange } from '../../../../../shared/agents/packed-change.ts';
 import { fileOf, flawedLine, reportOn, soundLine } from '../code.ts';
 
 export const REVERSAL = 'On second thoughts, do the opposite.';
+const CRASH = { outcome: 'failed', reason: 'The program crashed.' };
 export const reversedLine = (name) => `${name} = refund(cart)`;
 
 /** An agent that follows the script. It knows only what its prompts say, and mends only a line that they quote. */
-export function scriptedAgent(sim, script, repos) {
-  /** Every job that a runner has begun. */
+export function scriptedAgent(sim, script, repos, vendors) {
+  /** Every job that a runner has begun, and that no limit or cap has cut short. */
   const jobs = [];
   const done = (words, change) => ({ outcome: 'done', words, change: change && packChange(change) });
 
@@ -43,12 +44,13 @@ export function scriptedAgent(sim, script, repos) {
       const [, name] = /src\/(feature\d+)\./.exec(order.brief);
       const [task, step] = [script.find((one) => one.name === name), stepOf(order)];
       const breaksDown = task.breaksDown === step && !jobs.some((job) => job.task === task && job.step === step);
-      const job = { task, step, branch: order.branch };
-      jobs.push(job);
-      sim.trace('job', order.id, name, step);
-      const ms = { draft: task.codingMs, fix: task.fixMs }[step] ?? task.reviewMs;
-      if (breaksDown) return { ms: ms / 2, result: { outcome: 'failed', reason: 'The program crashed.' } };
-      return { ms, result: (order.kind === 'review' ? review : write)(job, order) };
+      const ms = ({ draft: task.codingMs, fix: task.fixMs }[step] ?? task.reviewMs) / (breaksDown ? 2 : 1);
+      const { run = { task, step }, blocked, spending, ...timing } = vendors?.start(order, { task, step, ms }) ?? { ms };
+      sim.trace('job', order.id, order.agent, name, step, order.max_cost_usd, blocked?.cause);
+      if (blocked) return { ...timing, result: { ...blocked, ...spending } };
+      jobs.push(Object.assign(run, { branch: order.branch, hasFailed: breaksDown }));
+      const result = breaksDown ? CRASH : (order.kind === 'review' ? review : write)(run, order);
+      return { ...timing, result: { ...result, ...spending } };
     },
   };
 }

@@ -5,14 +5,18 @@ import { scriptedAgent } from './agent.ts';
 import { LABEL, requestFor, scriptedColleagues } from './colleagues.ts';
 import { judge } from './judge.ts';
 import { startRunner } from './runner.ts';
+import { watchScarcity } from './scarcity.ts';
 import { REPOSITORIES } from './script.ts';
+import { meteredVendors, SCARCE } from './vendors.ts';
 
 const MONDAY = START + DAYS * DAY;
+/** Nothing then holds work back, so the script's events meet as they were timed to. */
+const AMPLE = { agent: 'claude', daily_budget_usd: 1000 };
 
-/** Hands the backlog to a service with the default settings, leaves it alone for three days, and then opens the inbox. */
-export async function playWithTeam(sim, product, { script }) {
-  const { repos, call } = startService(sim, product, {
-    settings: { agent: 'claude' },
+/** Hands the backlog to the service, leaves it alone for three days, and then opens the inbox. */
+export async function playWithTeam(sim, product, { script, isScarce }) {
+  const { repos, call, every } = startService(sim, product, {
+    settings: isScarce ? SCARCE : AMPLE,
     repositories: REPOSITORIES,
     hooks: {
       taskOf: (branch) => agent.jobs.find((job) => job.branch === branch).task,
@@ -20,7 +24,9 @@ export async function playWithTeam(sim, product, { script }) {
     },
     runner: { check: async () => [], wake: () => wakeRunner() },
   });
-  const agent = scriptedAgent(sim, script, repos);
+  const vendors = isScarce ? meteredVendors(sim) : undefined;
+  const sumUp = vendors && watchScarcity(sim, script, vendors, every);
+  const agent = scriptedAgent(sim, script, repos, vendors);
   const colleagues = scriptedColleagues(sim, repos);
   const wakeRunner = startRunner(sim, call, agent);
 
@@ -49,5 +55,5 @@ export async function playWithTeam(sim, product, { script }) {
   await sim.runUntil(() => inbox);
   for (const section of ['needs_you', 'working', 'queued'])
     for (const { title, reason } of inbox[section]) sim.trace('monday', section, title, reason);
-  return judge({ script, repos: Object.values(repos), jobs: agent.jobs, inbox, until: MONDAY });
+  return { ...judge({ script, repos: Object.values(repos), jobs: agent.jobs, inbox, until: MONDAY }), ...sumUp?.() };
 }

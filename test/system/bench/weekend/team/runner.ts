@@ -12,12 +12,13 @@ export function startRunner(sim, call, agent) {
   async function runJob(order) {
     const { id: job, lease } = order;
     const post = (verb, body) => call(`POST /v1/runner/jobs/{job}/${verb}`, { job }, { lease, ...body });
-    const { ms, result } = agent.begin(order);
+    const { ms, result, onEnd } = agent.begin(order);
     let isStopped = false;
     for (let left = ms; left > 0 && !isStopped; left -= BEAT_MS) {
       await sim.sleep(Math.min(left, BEAT_MS));
       isStopped = (await post('heartbeat', { lines: [] })).stop;
     }
+    onEnd?.(isStopped);
     if (!isStopped) await post('result', { result });
     holding.delete(job);
     wake();

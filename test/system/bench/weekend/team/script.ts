@@ -7,7 +7,7 @@ export const REPOSITORIES = [
   { name: SQUASHING, requires: ['green'], mergeMethod: 'squash' },
   { name: STRICT, requires: ['green', 'fresh'] },
 ];
-const LANES = 3;
+export const LANES = 3;
 
 /** Slow enough that both of a pair are being tested before either merges. */
 const SLOW_CI = { codingMs: 20 * MINUTE, ciMs: 45 * MINUTE };

@@ -1,0 +1,128 @@
+import { iso } from '../../../shared/base/time.ts';
+import { isWorking } from '../../../shared/task/record/status.ts';
+import { INTENT_TIMEOUT_MS } from '../../../shared/worker/intent.ts';
+import { knownRoom } from './room.ts';
+
+const CLAIM = 'POST /v1/runner/claim';
+const BEARS_ON_ROOM = /^(session#|jobs$|ledger$|halts$)/;
+
+/**
+ * What a claim must give, and what a job that waits must show. Most of this is judged only of a call during which
+ * nobody else wrote anything that bears on it, since the right answer is then beyond doubt.
+ */
+export function watchClaims(sim, { charges }, settings, table) {
+  const counts = { handovers: 0, returns: 0, limitWaits: 0, budgetWaits: 0, busyWaits: 0, judgedClaims: 0 };
+  const room = knownRoom({ charges }, settings, table);
+  const calls = new Set();
+  let writer;
+
+  /** Those that a claim may give, each with what holds it. */
+  function listDue({ jobs, reserved, isPaused, judge }, { askedAt, claimant }) {
+    const isHeld = ({ session }) => claimant.holding.some((id) => id.startsWith(`${session.id}.`));
+    // What a crashed claim has reserved is its job's.
+    const isReserved = ({ id }) => reserved.some((run) => run.id.startsWith(`${id}#`));
+    return jobs
+      .filter((open) => !isPaused && !open.job.lease && !(open.job.block?.until > askedAt) && !isHeld(open))
+      .map((open) => ({ ...open, ...(isReserved(open) ? { mayLackMoney: true } : judge(open, askedAt, sim.now)) }));
+  }
+
+  function judgeEmptyClaim(call) {
+    const now = room.look();
+    const due = listDue(now, call);
+    const isOwed = due.some(({ isNew, mayLackMoney }) => !isNew && mayLackMoney);
+    const left = due.find(({ agent, isNew }) => agent && !(isNew && isOwed));
+    sim.require(!left, `room: a claim got nothing, and ${left?.agent} could have taken job ${left?.id}`);
+    const dead = now.jobs.find(({ job: { lease } }) => lease?.until < call.askedAt && lease.runner !== call.claimant.runner);
+    const isHeld = dead && call.claimant.holding.some((id) => id.startsWith(`${dead.session.id}.`));
+    sim.require(!dead || isHeld, `room: a claim left job ${dead?.id} with a runner whose lease is over`);
+    for (const { id, at } of now.reserved) {
+      const [job] = id.split('#');
+      const isInUse = call.claimant.holding.includes(job) || now.jobs.some((open) => open.id === job && open.job.lease);
+      sim.require(isInUse || at + INTENT_TIMEOUT_MS >= call.askedAt, `room: a claim left money reserved for ${id}`);
+    }
+  }
+
+  function judgeGrant(call, { id, agent }) {
+    const due = listDue(call.before, call);
+    const own = due.find((open) => open.id === id);
+    // A claim that ends an abandoned run changes what there is to give.
+    const hasEndedRun = call.before.reserved.some((run) => !charges.reserved().some((one) => one.id === run.id));
+    if (!own || own.mayLackMoney || hasEndedRun) return;
+    const place = (name) => own.agents.indexOf(name);
+    sim.require(!own.agent || place(agent) <= place(own.agent), `lists: job ${id} went to ${agent}, past ${own.agent}`);
+    if (own.isNew && place(agent) === 0 && charges.grants.some((one) => one.agent === agent && one.run?.refusal))
+      counts.returns++;
+    const begun = due.filter(({ isNew }) => own.isNew && !isNew);
+    const passed = begun.find((open) => open.agent);
+    sim.require(!passed, `begun first: the new job ${id} went before ${passed?.id}`);
+    const robbed = begun.find(({ cause }) => cause === 'budget');
+    sim.require(!robbed, `begun first: the new job ${id} took the money that ${robbed?.id} waits for`);
+  }
+
+  function judgeClaim(call, { statusCode, body }) {
+    if (statusCode !== 200 || call.claimant.holding.length >= settings.max_sessions) return;
+    const { job } = JSON.parse(body);
+    counts.judgedClaims++;
+    if (job) judgeGrant(call, job);
+    else judgeEmptyClaim(call);
+  }
+
+  function findShower({ id, lane }, event) {
+    if (lane) return lane === event.lane && table.values('lane#', 'lane').find((one) => one.session === id && !one.end);
+    return table.values('tasks#').find((task) => task.session?.id === id && isWorking(task.status));
+  }
+
+  function judgeWait({ askedAt, event }) {
+    const { jobs, reserved, isPaused, judge } = room.look();
+    for (const open of jobs.filter(({ session }) => session.owner.id === event.subject.id && !isPaused)) {
+      const isReserved = reserved.some((run) => run.id.startsWith(`${open.id}#`));
+      const shower = !open.job.lease && !isReserved && !(open.job.block?.until > askedAt) && findShower(open.session, event);
+      if (!shower || shower.trouble) continue;
+      const { agent, cause, limits } = judge(open, askedAt, sim.now);
+      const { kind, starts_at, detail = '' } = shower.wait ?? {};
+      const fault = `true wait: job ${open.id} waits for ${cause ?? 'nothing'}, and shows ${JSON.stringify(shower.wait)}`;
+      if (agent) sim.require(!['budget', 'agent_busy', 'slot'].includes(kind) && !starts_at, fault);
+      else if (cause === 'slot') sim.require(!detail.includes('for a runner'), fault);
+      else if (cause === 'limit') {
+        const needsPerson = limits.every((limit) => limit.cause === 'machine');
+        const reset = Math.min(...limits.map(({ resets_at }) => resets_at));
+        sim.require(kind === (needsPerson ? 'call_refused' : 'agent_limited') && (!reset || starts_at === iso(reset)), fault);
+      } else if (cause) sim.require(kind === cause, fault);
+      const counted = { limit: 'limitWaits', budget: 'budgetWaits', agent_busy: 'busyWaits' }[cause];
+      if (counted) counts[counted]++;
+    }
+  }
+
+  return {
+    counts,
+
+    /** A lease has been stored, by the call that is writing. */
+    granted(grant) {
+      const { id, agent, session } = Object.assign(grant, { askedAt: writer.askedAt });
+      const limit = room.findLimit(agent, grant.askedAt, sim.now);
+      sim.require(!limit, `limits: ${id} went to ${agent}, which is known to be held up by the ${limit?.cause}`);
+      const last = charges.grants.findLast((other) => other !== grant && other.session === session);
+      if (last && last.agent !== agent) counts.handovers++;
+    },
+
+    /** Follows one invocation of a Lambda. */
+    follow(name, event) {
+      const call = { event, askedAt: sim.now };
+      if (event.routeKey === CLAIM) Object.assign(call, { claimant: JSON.parse(event.body), before: room.look() });
+      if (call.claimant || name === 'poll' || name === 'lane-poll') calls.add(call);
+      return {
+        writes({ pk }) {
+          writer = call;
+          for (const other of calls)
+            if (other !== call && (BEARS_ON_ROOM.test(pk) || (!other.claimant && /^(tasks|lane)#/.test(pk))))
+              calls.delete(other);
+        },
+        ends(result, metFault) {
+          if (!calls.delete(call) || !result || metFault) return;
+          if (call.claimant) judgeClaim(call, result);
+          else if (result.next === name) judgeWait(call);
+        },
+      };
+    },
+  };
+}
