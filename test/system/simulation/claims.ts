@@ -6,6 +6,8 @@ import { knownRoom } from './room.ts';
 const CLAIM = 'POST /v1/runner/claim';
 const BEARS_ON_ROOM = /^(session#|jobs$|ledger$|halts$)/;
 
+const isHeld = ({ holding }, { session }) => holding.some((id) => id.startsWith(`${session.id}.`));
+
 /**
  * What a claim must give, and what a job that waits must show. Most of this is judged only of a call during which
  * nobody else wrote anything that bears on it, since the right answer is then beyond doubt.
@@ -18,11 +20,10 @@ export function watchClaims(sim, { charges }, settings, table) {
 
   /** Those that a claim may give, each with what holds it. */
   function listDue({ jobs, reserved, isPaused, judge }, { askedAt, claimant }) {
-    const isHeld = ({ session }) => claimant.holding.some((id) => id.startsWith(`${session.id}.`));
     // What a crashed claim has reserved is its job's.
     const isReserved = ({ id }) => reserved.some((run) => run.id.startsWith(`${id}#`));
     return jobs
-      .filter((open) => !isPaused && !open.job.lease && !(open.job.block?.until > askedAt) && !isHeld(open))
+      .filter((open) => !isPaused && !open.job.lease && !(open.job.block?.until > askedAt) && !isHeld(claimant, open))
       .map((open) => ({ ...open, ...(isReserved(open) ? { mayLackMoney: true } : judge(open, askedAt, sim.now)) }));
   }
 
@@ -32,9 +33,10 @@ export function watchClaims(sim, { charges }, settings, table) {
     const isOwed = due.some(({ isNew, mayLackMoney }) => !isNew && mayLackMoney);
     const left = due.find(({ agent, isNew }) => agent && !(isNew && isOwed));
     sim.require(!left, `room: a claim got nothing, and ${left?.agent} could have taken job ${left?.id}`);
-    const dead = now.jobs.find(({ job: { lease } }) => lease?.until < call.askedAt && lease.runner !== call.claimant.runner);
-    const isHeld = dead && call.claimant.holding.some((id) => id.startsWith(`${dead.session.id}.`));
-    sim.require(!dead || isHeld, `room: a claim left job ${dead?.id} with a runner whose lease is over`);
+    const { runner, process } = call.claimant;
+    const isLost = (lease) => (lease.runner === runner ? lease.process !== process : lease.until < call.askedAt);
+    const lost = now.jobs.find((open) => open.job.lease && isLost(open.job.lease) && !isHeld(call.claimant, open));
+    sim.require(!lost, `room: a claim left job ${lost?.id} under a lease that is over`);
     for (const { id, at } of now.reserved) {
       const [job] = id.split('#');
       const isInUse = call.claimant.holding.includes(job) || now.jobs.some((open) => open.id === job && open.job.lease);
@@ -113,6 +115,9 @@ export function watchClaims(sim, { charges }, settings, table) {
       return {
         writes({ pk }) {
           writer = call;
+          this.hasBooked ||= pk === 'ledger';
+          // A poll that makes a job has not read its wait yet.
+          if (!call.claimant && BEARS_ON_ROOM.test(pk)) calls.delete(call);
           for (const other of calls)
             if (other !== call && (BEARS_ON_ROOM.test(pk) || (!other.claimant && /^(tasks|lane)#/.test(pk))))
               calls.delete(other);

@@ -93,7 +93,7 @@ export function simulatedCloud(sim, { definitions, handlers, settings, outside, 
         const writes = WRITES.test(method);
         const fault =
           (method in lostReplies && faultRate() > 0 && sim.chance(0.08) && 'lostReply') ||
-          (sim.chance(faultRate() * (writes ? 3 : 1) * (isAws ? 1 : 4)) &&
+          (sim.chance(faultRate(follower) * (writes ? 3 : 1) * (isAws ? 1 : 4)) &&
             sim.choose({ crash: 2, error: 2, lostReply: writes ? 3 : 0, stall: 2 }));
         if (fault) faults[fault]++;
         caller.metFault ||= fault;

@@ -56,7 +56,7 @@ export function knownRoom({ charges }, settings, table) {
       if (!job || job.end || session.check) return [];
       const last = charges.grants.findLast((grant) => grant.session.id === id);
       const agents = [...new Set([last?.agent ?? session.agent, session.agent, ...session.nextAgents])];
-      const isNew = !session.lane && job.number === 1 && !job.message;
+      const isNew = !session.lane && jobs.length === 1 && !job.message;
       return { id: `${id}.${job.number}`, session, job, agents, isNew };
     });
   }

@@ -123,7 +123,11 @@ async function play(sim, product) {
   const cloud = simulatedCloud(sim, {
     ...product,
     settings,
-    faultRate: () => (isStormy() ? severity : 0),
+    faultRate(follower) {
+      // What a call does between its write of the usage and its write of the job is worth more faults than the rest.
+      if (follower?.hasBooked && severity > 0 && vendors.isTight()) return 0.025;
+      return isStormy() ? severity : 0;
+    },
     outside: {
       keys: KEYS,
       jules: agents.watchJules(pauses.watch(quota.watchJules(jules))),

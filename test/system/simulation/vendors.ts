@@ -31,6 +31,7 @@ export function simulatedVendors(sim, { isStormy, agents }) {
   const troubles = new Map();
   const prices = new Map();
 
+  const isTight = () => hasLists && sim.now < START + SCARCE_MS;
   const troubleOf = (agent) => (troubles.get(agent)?.until > sim.now ? troubles.get(agent) : undefined);
 
   function startTrouble(agent, cause) {
@@ -49,10 +50,11 @@ export function simulatedVendors(sim, { isStormy, agents }) {
   return {
     counts,
     earlier,
+    isTight,
     settings: { agents: tables, daily_budget_usd: BUDGET_USD },
     /** The weights of the troubles that may end a job, among turns whose weights add up to about 20. */
     risks() {
-      if (hasLists && sim.now < START + SCARCE_MS) return { limit: 6, outage: 1.2, machine: 1 };
+      if (isTight()) return { limit: 6, outage: 1.2, machine: 1 };
       return isStormy() ? { limit: 1, outage: 0.5, machine: 0.3 } : {};
     },
     befall: (agent, cause) => troubleOf(agent) ?? startTrouble(agent, cause),
