@@ -86,7 +86,9 @@ function runEndOf(result: JobResult, keys: Keys): RunEnd {
   const { cost_usd: usd, worked = result.outcome !== 'blocked' } = result;
   if (result.outcome !== 'blocked') return { usd, worked, isServed: worked };
   const { cause, reason, resets_at, of_job } = result;
-  if (cause === 'cap' || of_job) return { usd, worked };
+  // Only a model's answers can reach a cap, whatever else the runner knows of them.
+  if (cause === 'cap') return { usd, worked: true };
+  if (of_job) return { usd, worked };
   return { usd, worked, refusal: { cause, reason: maskCredentials(reason, keys), resets_at } };
 }
 

@@ -22,6 +22,7 @@ test.each([
   ['a failure', { outcome: 'failed', reason: 'It crashed.', for_good: true }, 0.5, 0.5],
   ['a stop', { outcome: 'interrupted' }, 0.5, 0.5],
   ['a limit in the middle', { outcome: 'blocked', cause: 'limit', reason: 'Limited.', worked: true }, 0.5, 0.5],
+  ['a cap, and no cost', { outcome: 'blocked', cause: 'cap', reason: 'Its share is spent.' }, 0.5, 0.5],
   ['a limit at the door', { outcome: 'blocked', cause: 'limit', reason: 'Limited.' }, 0, 0],
   ['a setup that failed', { outcome: 'failed', reason: 'No setup.', for_good: true, worked: false }, 0, 0],
 ])('a job that ends with %s is charged rightly, and once', async (_name, result, spent_usd, estimated_usd) => {
