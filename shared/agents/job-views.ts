@@ -59,8 +59,8 @@ const onlyFollowsBranch = ({ number, message, approves, end }: Job) =>
 
 function delayOf({ lease, block, at }: Job, before: Job | undefined): Session['delay'] {
   if (lease && lease.until > Date.now()) return;
-  const dueAt = lease?.until ?? Math.max(at, before?.end?.at ?? 0);
-  if (block && !lease) return waitBehind([block]);
+  const dueAt = lease?.until ?? Math.max(at, before?.end?.at ?? 0, block?.until ?? 0);
+  if (block && !lease && (!block.isReset || block.until > Date.now())) return waitBehind([block]);
   if (since(dueAt) > UNCLAIMED_MS) return { kind: 'agent_limited', detail: 'Waiting for a runner to take the job.' };
 }
 

@@ -53,7 +53,7 @@ export function runnerAgent({ names, store, settings, github, requireReady, wake
 
   async function whyNoRoom(session: JobSession, all: Job[]): Promise<Wait | undefined> {
     const next = all.find((job) => isOpen(session, job));
-    if (!next || next.lease || next.end || next.block || session.check) return;
+    if (!next || next.lease || next.end || (next.block?.until ?? 0) > Date.now() || session.check) return;
     return findWait((await readUsage(store)).value, settings, askOf(session, next, all));
   }
 

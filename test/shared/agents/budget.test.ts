@@ -5,6 +5,12 @@ import { until } from '../../support/world.ts';
 
 const asks = (more) => ({ outcome: 'done', words: 'Which one?', ...more });
 const budgetOf = async (world) => (await world.call('GET', '/v1/quota')).budget;
+const waitOf = (world, id, kind) =>
+  until(async () => {
+    await world.call('POST', '/sync', {});
+    const { wait } = await world.task(id);
+    return wait?.kind === kind && wait;
+  });
 
 test('a merged task shows what all its jobs cost, as an estimate where none said', async () => {
   const world = await agentWorld();
@@ -116,4 +122,17 @@ test('a review whose share runs out waits for a larger one ahead of new work, an
     return one.status === 'done' && one;
   });
   expect(JSON.stringify(review)).toContain('alone costs more than daily_budget_usd');
+});
+
+test('a job whose own outage is over shows what it waits for now', async () => {
+  const world = await worldWithoutRunner({ settings: { daily_budget_usd: 4 } });
+  const id = await world.run();
+  const job = await world.take();
+  await world.run();
+  const dear = await world.take({ holding: [job.id] });
+  await world.handIn(dear, asks({ cost_usd: 4 }));
+  await world.handIn(job, { outcome: 'blocked', cause: 'outage', of_job: true, reason: 'The fetch failed.' });
+  world.skip(HOUR);
+
+  await expect(waitOf(world, id, 'budget')).resolves.toMatchObject({ needs_person: false });
 });
