@@ -35,11 +35,12 @@ export async function claimJob(services: Services, claimant: Claimant) {
   const due: number[] = [];
   let isMoneyOwed = false;
   for (const entry of await listQueue(services)) {
+    if (busy.has(entry.value.session)) continue;
     // New work must not take, a little at a time, the money that begun work is waiting for.
-    if (busy.has(entry.value.session) || (isMoneyOwed && entry.value.isNew)) continue;
+    const mayStart = !(isMoneyOwed && entry.value.isNew);
     let claim = {} as Claim;
     await entry.decide(async () => {
-      claim = await claimFrom(services, entry, claimant);
+      claim = await claimFrom(services, entry, claimant, mayStart);
     });
     if ('job' in claim) return claim;
     if (claim.dueAt) due.push(claim.dueAt);
@@ -48,7 +49,8 @@ export async function claimJob(services: Services, claimant: Claimant) {
   return { job: null, retry_seconds: due.length > 0 ? Math.max(0, Math.min(...due) - Date.now()) / SECOND : undefined };
 }
 
-async function claimFrom(services: Services, entry: QueueEntry, claimant: Claimant): Promise<Claim> {
+/** A job that may not start is still looked at, since its lost lease may hold the very money that is owed. */
+async function claimFrom(services: Services, entry: QueueEntry, claimant: Claimant, mayStart: boolean): Promise<Claim> {
   const stored = await jobSessions.read(services, entry.value.session);
   const session = stored?.value;
   const all = await listJobs(services, entry.value.session);
@@ -61,7 +63,7 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
   }
   if (!(await isFollowed(services, session))) {
     await stopJobs(stored, all.length);
-    return claimFrom(services, entry, claimant);
+    return claimFrom(services, entry, claimant, mayStart);
   }
   const { end, lease, block, at } = doc.value;
   const dueAt = lease ? lease.runner !== claimant.runner && lease.until : block?.until;
@@ -69,9 +71,11 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
   // A lease of this very process stands: it never got our answer, and gets the same again.
   if (lease && (lease.runner !== claimant.runner || lease.process !== claimant.process)) {
     await noteDeath(services, session, doc);
-    return claimFrom(services, entry, claimant);
+    // Its share is free again, so the work ahead of it is worth another claim at once.
+    return mayStart ? claimFrom(services, entry, claimant, mayStart) : { dueAt: Date.now() };
   }
   if (end || (await isJobPaused(services, session.owner, at))) return {};
+  if (!lease && !mayStart) return {};
   return leaseJob(
     services,
     session,

@@ -136,3 +136,18 @@ test('a job whose own outage is over shows what it waits for now', async () => {
 
   await expect(waitOf(world, id, 'budget')).resolves.toMatchObject({ needs_person: false });
 });
+
+test('begun work gets the money that a new job held when its runner died', async () => {
+  const world = await worldWithoutRunner({ settings: { daily_budget_usd: 10, max_sessions: 2 } });
+  const begun = await world.run();
+  const first = await world.take();
+  await world.handIn(first, asks({ cost_usd: 1 }));
+  await world.reaches(begun, 'awaiting_user_feedback');
+  await world.run();
+  const dying = await world.take();
+  await world.send(begun, 'The first.');
+  await world.handIn(await world.take({ holding: [dying.id] }), cap(4.5));
+  expect(await budgetOf(world)).toMatchObject({ reserved_usd: 4.5, left_usd: 0 });
+
+  expect((await world.take({ process: 'second' })).session).toBe(first.session);
+});
