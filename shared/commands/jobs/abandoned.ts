@@ -18,10 +18,12 @@ async function findEnd(services: Services, { id, at, endsBy }: Run, holding: str
     jobs.read(services, jobId),
   ]);
   if (!session || !doc) return { worked: true };
-  const { runs, lease } = doc.value;
+  const { runs, lease, deadRuns } = doc.value;
   const isStopped = wasStopped(session.value, doc.value);
   if (runs < Number(number)) return isStopped || since(at) > INTENT_TIMEOUT_MS ? { worked: false } : undefined;
-  return isStopped || !lease || runs > Number(number) ? { worked: true } : undefined;
+  if (lease && runs === Number(number)) return isStopped ? { worked: true } : undefined;
+  // A result is charged before its lease goes. So unless the run died, this is left by a claim that gave no lease.
+  return { worked: deadRuns.includes(Number(number)) };
 }
 
 /** `holding` are jobs that are known to be running. */
