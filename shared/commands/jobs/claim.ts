@@ -12,6 +12,7 @@ import {
   sessionOfJob,
   stopJobs,
 } from '../../agents/jobs.ts';
+import type { JobOrder } from '../../agents/protocol.ts';
 import { endRun } from '../../agents/usage/runs.ts';
 import { SECOND, since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
@@ -28,7 +29,10 @@ type QueueEntry = Awaited<ReturnType<typeof listQueue>>[number];
 
 const DIED_TWICE = 'Its runner died twice while it ran this job. The log of the host may say why.';
 
-export async function claimJob(services: Services, claimant: Claimant) {
+export async function claimJob(
+  services: Services,
+  claimant: Claimant,
+): Promise<{ job: JobOrder | null; retry_seconds?: number }> {
   if (claimant.holding.length >= maxSessions(services.settings, 'runner')) return { job: null };
   await endAbandonedRuns(services, claimant.holding);
   const busy = new Set(claimant.holding.map(sessionOfJob));
@@ -43,6 +47,8 @@ export async function claimJob(services: Services, claimant: Claimant) {
       claim = await claimFrom(services, entry, claimant, mayStart);
     });
     if ('job' in claim) return claim;
+    // The work ahead of this job may have been waiting for that room.
+    if (claim.hasFreedRoom) return claimJob(services, claimant);
     if (claim.dueAt) due.push(claim.dueAt);
     if (claim.lacksMoney && !entry.value.isNew) isMoneyOwed = true;
   }
@@ -71,8 +77,7 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
   // A lease of this very process stands: it never got our answer, and gets the same again.
   if (lease && (lease.runner !== claimant.runner || lease.process !== claimant.process)) {
     await noteDeath(services, session, doc);
-    // Its share is free again, so the work ahead of it is worth another claim at once.
-    return mayStart ? claimFrom(services, entry, claimant, mayStart) : { dueAt: Date.now() };
+    return { hasFreedRoom: true };
   }
   if (end || (await isJobPaused(services, session.owner, at))) return {};
   if (!lease && !mayStart) return {};

@@ -22,7 +22,7 @@ export interface Claimant {
 }
 
 /** `lacksMoney`: it waits for the budget. */
-export type Claim = { job: JobOrder } | { dueAt?: number; lacksMoney?: boolean };
+export type Claim = { job: JobOrder } | { dueAt?: number; lacksMoney?: boolean; hasFreedRoom?: boolean };
 
 /**
  * A person may have aimed the pull request at another base. If it is to merge by itself, it must first be aimed back,
