@@ -1,12 +1,17 @@
 /** A run that was stopped, or whose claim crashed, hands in nothing. Its job's record shows that it is over. */
 
-import { jobSessions, jobs, sessionOfJob, wasStopped } from '../../agents/jobs.ts';
+import { type Job, jobSessions, jobs, sessionOfJob, wasStopped } from '../../agents/jobs.ts';
 import { type Run, readUsage } from '../../agents/usage/record.ts';
 import { endRun, type RunEnd } from '../../agents/usage/runs.ts';
 import { since } from '../../base/time.ts';
 import type { Services } from '../../services/services.ts';
+import { type Doc, retryOnConflict } from '../../store/doc.ts';
 import { chargeTask } from '../../task/record/charge.ts';
 import { INTENT_TIMEOUT_MS } from '../../worker/intent.ts';
+
+/** Uses up a run's number, so that no claim that is still under way can lease the run once its room is given back. */
+export const skipRun = (doc: Doc<Job>, runs: number, block = doc.value.block) =>
+  doc.save({ ...doc.value, runs, lease: undefined, block });
 
 /** Undefined while it may still be running. */
 async function findEnd(services: Services, { id, at, endsBy }: Run, holding: string[]): Promise<RunEnd | undefined> {
@@ -20,7 +25,11 @@ async function findEnd(services: Services, { id, at, endsBy }: Run, holding: str
   if (!session || !doc) return { worked: true };
   const { runs, lease, deadRuns } = doc.value;
   const isStopped = wasStopped(session.value, doc.value);
-  if (runs < Number(number)) return isStopped || since(at) > INTENT_TIMEOUT_MS ? { worked: false } : undefined;
+  if (runs < Number(number)) {
+    if (!isStopped && since(at) <= INTENT_TIMEOUT_MS) return;
+    await skipRun(doc, Number(number));
+    return { worked: false };
+  }
   if (lease && runs === Number(number)) return isStopped ? { worked: true } : undefined;
   // A result is charged before its lease goes. So unless the run died, this is left by a claim that gave no lease.
   return { worked: deadRuns.includes(Number(number)) };
@@ -29,7 +38,7 @@ async function findEnd(services: Services, { id, at, endsBy }: Run, holding: str
 /** `holding` are jobs that are known to be running. */
 export async function endAbandonedRuns(services: Services, holding: string[] = []): Promise<void> {
   for (const run of (await readUsage(services)).value.running) {
-    const end = await findEnd(services, run, holding);
+    const end = await retryOnConflict(services, () => findEnd(services, run, holding));
     if (end) await endRun(services, run.id, end, chargeTask);
   }
 }

@@ -13,6 +13,7 @@ import type { Services } from '../../services/services.ts';
 import type { Doc } from '../../store/doc.ts';
 import { chargeTask } from '../../task/record/charge.ts';
 import { tasks } from '../../task/record/stored.ts';
+import { skipRun } from './abandoned.ts';
 import { wakeOwners } from './owners.ts';
 
 export interface Claimant {
@@ -68,7 +69,7 @@ export async function leaseJob(
     if (!(error instanceof ServiceError)) throw error;
     const cause = error.needsPerson ? 'machine' : 'outage';
     const block = nextBlock({ cause, reason: error.message }, job.block, services.settings);
-    await doc.save({ ...job, runs, lease: undefined, block });
+    await skipRun(doc, runs, block);
     await endRun(services, runId(id, runs), { worked: false }, chargeTask);
     await wakeOwners(services, session);
     return { dueAt: block.until };
