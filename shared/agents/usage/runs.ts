@@ -2,18 +2,18 @@
 
 import type { Settings } from '../../settings/settings.ts';
 import { retryOnConflict, type Store } from '../../store/doc.ts';
-import { lastBlockOf, nextBlock, type Refusal } from './blocks.ts';
+import { blockOf, lastBlockOf, nextBlock, type Refusal } from './blocks.ts';
 import { jobCostOf, withCharge } from './budget.ts';
 import { type Charge, type Run, readUsage, type Usage } from './record.ts';
 import { type Ask, findRoom, type NoRoom } from './room.ts';
 
 type Service = Store & { settings: Settings };
 
-/** Whoever asks with the same `id` gets the same run. */
+/** Whoever asks with the same `id` gets the same run, even if its agent `isBlocked` by now. */
 export function takeRoom(
   service: Service,
   { agents, leastUsd, ...asked }: Ask & Pick<Run, 'id' | 'task' | 'lane' | 'endsBy'>,
-): Promise<Run | NoRoom> {
+): Promise<(Run & { isBlocked: boolean }) | NoRoom> {
   return retryOnConflict(service, async () => {
     const doc = await readUsage(service);
     const usage = doc.value;
@@ -22,7 +22,7 @@ export function takeRoom(
     if (!('agent' in room)) return room;
     const run = { ...room, ...asked, at: Date.now() };
     await doc.save({ ...usage, running: [...usage.running.filter((other) => other !== known), run] });
-    return run;
+    return { ...run, isBlocked: blockOf(usage, run.agent) !== undefined };
   });
 }
 

@@ -57,10 +57,16 @@ export async function leaseJob(
   const payer = task ? { repo: owner.repo, id: task } : undefined;
   // A check calls no model, so it has no agent to wait for, and costs nothing.
   const room = check
-    ? { agent: session.agent, usd: undefined }
+    ? { agent: session.agent, usd: undefined, isBlocked: false }
     : await takeRoom(services, { ...ask, id: runId(id, runs), task: payer, lane });
   if (!('agent' in room)) return { dueAt: room.until, lacksMoney: room.wait?.kind === 'budget' };
   const { agent } = room;
+  // An earlier claim took this room and crashed, and the agent has met a limit since.
+  if (room.isBlocked && !job.lease) {
+    await skipRun(doc, runs);
+    await endRun(services, runId(id, runs), { worked: false }, chargeTask);
+    return { hasFreedRoom: true };
+  }
 
   let readToken: string | undefined;
   try {
