@@ -7,7 +7,11 @@ import type { Settings } from '../../settings/settings.ts';
 import type { Charge, Spent, Usage } from './record.ts';
 
 const DEFAULT_JOB_COST_USD = 0.5;
-/** Charges this close are kept as one, so that the item stays small however many jobs a day has. */
+/**
+ * Beyond this many, charges that are close together are kept as one, so that the item stays small however many jobs a day has.
+ * The earlier of two then comes back late.
+ */
+const MOST_KEPT_APART = 200;
 const JOINED_MS = 10 * MINUTE;
 
 export const jobCostOf = (settings: Settings, agent: string) =>
@@ -32,7 +36,10 @@ export function whenLeft(usage: Usage, { daily_budget_usd }: Settings, usd: numb
 export function withCharge(usage: Usage, { agent, usd, isEstimate }: Charge): Spent[] {
   const [at, spent] = [Date.now(), spentInLastDay(usage)];
   const near = spent.find(
-    (one) => one.agent === agent && Math.floor(one.at / JOINED_MS) === Math.floor(at / JOINED_MS),
+    (one) =>
+      spent.length >= MOST_KEPT_APART &&
+      one.agent === agent &&
+      Math.floor(one.at / JOINED_MS) === Math.floor(at / JOINED_MS),
   );
   const before = near ?? { usd: 0, estimatedUsd: 0, jobs: 0 };
   const estimatedUsd = before.estimatedUsd + (isEstimate ? usd : 0);

@@ -28,7 +28,7 @@ export const Charge = Run.pick({ agent: true, lane: true, usd: true }).extend({
 });
 export type Charge = z.infer<typeof Charge>;
 
-/** An agent's charges of a few minutes. They all count until a day after the last, which was `at`. */
+/** An agent's charge or, on a busy day, those of a few minutes. They all count until a day after the last, which was `at`. */
 const Spent = z.object({ agent: text, at: number, usd: number, estimatedUsd: number, jobs: z.int() });
 export type Spent = z.infer<typeof Spent>;
 
