@@ -7,7 +7,7 @@ import { maxSessions } from '../../settings/session-limits.ts';
 import type { Settings } from '../../settings/settings.ts';
 import type { Wait } from '../../waits/wait.ts';
 import { blockOf, lastBlockOf, waitBehind } from './blocks.ts';
-import { jobCostOf, leftOf, whenLeft } from './budget.ts';
+import { jobCostOf, leftOf, sumOf, whenLeft } from './budget.ts';
 import type { Usage } from './record.ts';
 
 export interface Ask {
@@ -39,15 +39,18 @@ export function findRoom(usage: Usage, settings: Settings, { agents, leastUsd }:
   const leastOf = (agent: string) => leastShare(settings, agent, leastUsd);
   const affordable = able.filter((agent) => leastOf(agent) <= left);
   if (affordable.length === 0) {
-    const until = whenLeft(usage, settings, Math.min(...able.map(leastOf)));
+    const least = Math.min(...able.map(leastOf));
+    const startsAt = whenLeft(usage, settings, least);
+    // Money also comes back while the jobs that have reserved the rest still run, and a limited agent may be cheaper.
+    const chances = [whenLeft(usage, settings, least + sumOf(usage.running)) ?? [], resets].flat();
     return {
       wait: {
         kind: 'budget',
         usd: settings.daily_budget_usd,
-        is_reserved: !until,
-        starts_at: until ? iso(until) : undefined,
+        is_reserved: !startsAt,
+        starts_at: startsAt ? iso(startsAt) : undefined,
       },
-      until,
+      until: chances[0] && Math.min(...chances),
     };
   }
 
