@@ -76,5 +76,6 @@ export function findWait(usage: Usage, settings: Settings, ask: Ask): Wait | und
   if (!('agent' in room) && room.wait) return room.wait;
   const blocks = ask.agents.flatMap((agent) => lastBlockOf(usage, agent) ?? []);
   const isRetried = blocks.length === ask.agents.length && blocks.every(({ isReset }) => !isReset);
-  return isRetried ? waitBehind(blocks) : undefined;
+  if (isRetried) return waitBehind(blocks);
+  return 'agent' in room ? undefined : { kind: 'slot', pool: 'runner', max_sessions: maxSessions(settings, 'runner') };
 }

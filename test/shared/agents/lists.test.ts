@@ -126,3 +126,15 @@ test("a limit holds back its own agent's backlog, and no other agent's work", as
   await world.run({ agent: 'codex' });
   expect((await world.take()).agent).toBe('codex');
 });
+
+test('a job that has no slot after a reset does not blame the runner', async () => {
+  const world = await worldWithoutRunner({ settings: { agent: 'claude', max_sessions: 1 } });
+  const id = await world.run();
+  await world.handIn(await world.take(), limit(1));
+  await world.run({ agent: 'codex' });
+  expect((await world.take()).agent).toBe('codex');
+  world.skip(HOUR);
+  await world.call('POST', '/sync', {});
+
+  expect((await world.task(id)).wait).toMatchObject({ kind: 'slot' });
+});
