@@ -34,6 +34,9 @@ export function findRoom(usage: Usage, settings: Settings, { agents, leastUsd }:
   const resets = blocks.map(({ until }) => until);
   const able = agents.filter((agent) => !blockOf(usage, agent));
   if (able.length === 0) return { wait: waitBehind(blocks), until: Math.min(...resets) };
+  // This comes before the money, since jobs that fill every slot have always reserved all of it.
+  const free = maxSessions(settings, 'runner') - usage.running.length;
+  if (free <= 0) return {};
 
   const left = leftOf(usage, settings);
   const leastOf = (agent: string) => leastShare(settings, agent, leastUsd);
@@ -59,8 +62,7 @@ export function findRoom(usage: Usage, settings: Settings, { agents, leastUsd }:
   if (!agent) return { wait: { kind: 'agent_busy', agents: affordable }, until: resets[0] && Math.min(...resets) };
 
   // What is left is shared among the jobs that could still start.
-  const free = maxSessions(settings, 'runner') - usage.running.length;
-  return free > 0 ? { agent, usd: Math.max(leastOf(agent), roundUsd(left / free)) } : {};
+  return { agent, usd: Math.max(leastOf(agent), roundUsd(left / free)) };
 }
 
 /** How many jobs these agents could run at once, if nothing else were running. */
