@@ -23,7 +23,8 @@ export function watchCharges(sim, { vendors, sessions }, settings) {
     const { agent, run } = grant;
     if (!run) return [0, estimateFor(agent)];
     if (!run.wasSent) return [estimateFor(agent)];
-    const reported = run.result.cost_usd || (run.wasIdle && run.result.outcome !== 'interrupted' ? 0 : estimateFor(agent));
+    const reported =
+      run.result.cost_usd || (run.wasIdle && run.result.outcome !== 'interrupted' ? 0 : estimateFor(agent));
     return run.wasAnswered && !isStopped(grant) ? [reported] : [reported, estimateFor(agent)];
   }
 

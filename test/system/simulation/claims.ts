@@ -78,17 +78,22 @@ export function watchClaims(sim, { charges }, settings, table) {
     const { jobs, reserved, isPaused, judge } = room.look();
     for (const open of jobs.filter(({ session }) => session.owner.id === event.subject.id && !isPaused)) {
       const isReserved = reserved.some((run) => run.id.startsWith(`${open.id}#`));
-      const shower = !open.job.lease && !isReserved && !(open.job.block?.until > askedAt) && findShower(open.session, event);
+      const shower =
+        !open.job.lease && !isReserved && !(open.job.block?.until > askedAt) && findShower(open.session, event);
       if (!shower || shower.trouble) continue;
       const { agent, cause, limits } = judge(open, askedAt, sim.now);
       const { kind, starts_at, detail = '' } = shower.wait ?? {};
       const fault = `true wait: job ${open.id} waits for ${cause ?? 'nothing'}, and shows ${JSON.stringify(shower.wait)}`;
       if (agent) sim.require(!['budget', 'agent_busy', 'slot'].includes(kind) && !starts_at, fault);
-      else if (cause === 'slot') sim.require(!detail.includes('for a runner'), fault);
+      // An agent that is being tried again still shows its block.
+      else if (cause === 'slot') sim.require(kind === 'slot' || detail.endsWith('tried again by itself.'), fault);
       else if (cause === 'limit') {
         const needsPerson = limits.every((limit) => limit.cause === 'machine');
         const reset = Math.min(...limits.map(({ resets_at }) => resets_at));
-        sim.require(kind === (needsPerson ? 'call_refused' : 'agent_limited') && (!reset || starts_at === iso(reset)), fault);
+        sim.require(
+          kind === (needsPerson ? 'call_refused' : 'agent_limited') && (!reset || starts_at === iso(reset)),
+          fault,
+        );
       } else if (cause) sim.require(kind === cause, fault);
       const counted = { limit: 'limitWaits', budget: 'budgetWaits', agent_busy: 'busyWaits' }[cause];
       if (counted) counts[counted]++;

@@ -11,14 +11,17 @@ const LONGEST_BACK_OFF_MS = 30 * MINUTE;
 export function knownRoom({ charges }, settings, table) {
   const pollMs = settings.poll_seconds * SECOND;
   const read = (pk, prefix) => table.query({ pk, from: prefix, to: `${prefix}~` }).map(({ data }) => JSON.parse(data));
-  const refusalsBy = (agent) => charges.grants.filter((one) => one.agent === agent && one.run?.wasSent && one.run.refusal);
+  const refusalsBy = (agent) =>
+    charges.grants.filter((one) => one.agent === agent && one.run?.wasSent && one.run.refusal);
 
   /** With no reset it is held for a poll at least, unless it only repeats what another run has told. */
   function surelyHolds(grant, from, to) {
     const { refusal, sentAt, answeredAt } = grant.run;
     if (!(answeredAt < from) || charges.isStopped(grant)) return false;
     const overlaps = ({ run }) => run !== grant.run && run.lastSentAt + STEP_MS > grant.askedAt && run.sentAt < to;
-    return refusal.resets_at > to || (!refusal.resets_at && sentAt + pollMs > to && !refusalsBy(grant.agent).some(overlaps));
+    return (
+      refusal.resets_at > to || (!refusal.resets_at && sentAt + pollMs > to && !refusalsBy(grant.agent).some(overlaps))
+    );
   }
 
   function mayHold({ run: { refusal, lastSentAt } }, place, at) {
@@ -37,15 +40,16 @@ export function knownRoom({ charges }, settings, table) {
     if (limits.every(Boolean)) return { cause: 'limit', limits };
     const leftAt = (at) => roundUsd(settings.daily_budget_usd - spentAt(at) - sum(reserved.map(({ usd }) => usd)));
     const affords = (at) => (agent) => Math.max(charges.estimateFor(agent), job.leastUsd ?? 0) <= leftAt(at);
-    const isBusy = (agent) => reserved.filter((run) => run.agent === agent).length >= settings.agents[agent]?.max_sessions;
+    const isBusy = (agent) =>
+      reserved.filter((run) => run.agent === agent).length >= settings.agents[agent]?.max_sessions;
 
     const able = agents.filter((_, place) => !limits[place]);
     const free = able.filter((agent) => isFree(agent, from));
+    if (reserved.length >= settings.max_sessions) return { cause: free.length > 0 ? 'slot' : undefined };
     const mayLackMoney = !free.some(affords(from));
     if (mayLackMoney) return { mayLackMoney, cause: free.length > 0 && !able.some(affords(to)) ? 'budget' : undefined };
     if (able.filter(affords(to)).every(isBusy)) return { cause: 'agent_busy' };
-    const agent = free.filter(affords(from)).find((one) => !isBusy(one));
-    return agent && reserved.length >= settings.max_sessions ? { cause: 'slot' } : { agent };
+    return { agent: free.filter(affords(from)).find((one) => !isBusy(one)) };
   }
 
   /** The next job of each session, if that is an agent's and has not ended. */

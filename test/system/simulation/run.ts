@@ -6,6 +6,7 @@ import { build } from 'esbuild';
 import { functions, resources } from '../../support/template.ts';
 import { SABOTAGE } from './sabotage.ts';
 
+export const WORKER = 'test/system/simulation/worker.ts';
 const root = fileURLToPath(new URL('../../..', import.meta.url));
 
 const [task, review] = resources('StepFunctions::StateMachine').map((machine) => JSON.parse(machine.DefinitionString));
@@ -53,7 +54,7 @@ export async function withBundle(entry, sabotage, work) {
 /** Runs `count` schedules from `first` on, `step` apart. Gives the totals, and the seeds that broke a promise. */
 export async function simulate({ first = 0, count, step = 1, threads = 1, sabotage, trace = false, mostFailures = 1 }) {
   const all = Array.from({ length: count }, (_, index) => first + index * step);
-  const shares = await withBundle('test/system/simulation/worker.ts', sabotage, (runWorker) =>
+  const shares = await withBundle(WORKER, sabotage, (runWorker) =>
     Promise.all(
       Array.from({ length: threads }, (_, thread) =>
         runWorker({ seeds: all.filter((_, index) => index % threads === thread), trace, mostFailures }),

@@ -64,7 +64,8 @@ export function simulatedRunners(sim, world, cloud, { settings, count, pollMs, b
     follow: claims.follow,
     settle: charges.settle,
     stored(row, before) {
-      if (row.pk === 'ledger' && row.sk === 'usage') charges.usageStored(JSON.parse(row.data), JSON.parse(before?.data ?? '{}'));
+      if (row.pk === 'ledger' && row.sk === 'usage')
+        charges.usageStored(JSON.parse(row.data), JSON.parse(before?.data ?? '{}'));
       else sessions.stored(row, before);
     },
     findUnrest: () =>

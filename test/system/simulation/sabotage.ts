@@ -18,6 +18,11 @@ const LANE = 'shared/review/lanes/lane.ts';
 const BASIS = 'shared/review/basis.ts';
 const RUNS = 'shared/review/check/judge-runs.ts';
 const NEW_BASE = 'shared/task/merging/prepare-landing.ts';
+const JOBS = 'shared/agents/jobs.ts';
+const ROOM = 'shared/agents/usage/room.ts';
+const BUDGET = 'shared/agents/usage/budget.ts';
+const USAGE = 'shared/agents/usage/runs.ts';
+const ABANDONED = 'shared/commands/jobs/abandoned.ts';
 const ISSUE = 'shared/task/coding/issue-check.ts';
 
 /** Each takes one safeguard out of the source, to show that the simulation notices. */
@@ -127,11 +132,42 @@ export const SABOTAGE = {
     'doc.value.updates?.at(-1)?.from === facts.pull.head',
   ],
 
+  "the wait for an agent's reset": [ROOM, /agents\.filter\(\(agent\) => !blockOf\(usage, agent\)\)/, 'agents'],
+  'the back-off': ['shared/agents/usage/blocks.ts', /at \+ backOff/, 'at'],
+  'the rule that a limit is no failure': [
+    LEASE,
+    /(job\.block, services\.settings\) \} :) \{\}/,
+    '$1 { end: { at: Date.now(), lease, failure: cause } }',
+  ],
+  'the next agent': [JOBS, /, \.\.\.nextAgents\]/, ']'],
+  'the order of a list': [ROOM, /affordable\.find\(/, 'affordable.findLast('],
+  "an agent's own max_sessions": [ROOM, /runs\(one\) < mostJobsOf\(settings, one\)/, 'true'],
+  'the count of what is spent': [BUDGET, / - sumOf\(spentInLastDay\(usage\)\)/, ''],
+  'the count of what is reserved': [BUDGET, / - sumOf\(usage\.running\)/, ''],
+  'the estimate for a cost of nothing': [USAGE, /usd: usd \|\| jobCostOf/, 'usd: usd ?? jobCostOf'],
+  'the charge for a cap': [LEASE, /\{ usd, worked: true \}/, '{ usd, worked }'],
+  "the search for a task's charge": ['shared/task/record/charge.ts', /run === charge\.run/, 'false'],
+  'the look for a run that has been charged': [USAGE, /running\.length === usage\.running\.length/, 'false'],
+  'the charge for a dead run': [CLAIM, /\{ worked: true \}/, '{ worked: false }'],
+  'the note of which runs died': [ABANDONED, /deadRuns\.includes\(Number\(number\)\)/, 'true'],
+  'the end of a stopped run': [ABANDONED, /isStopped \? \{ worked: true \}/, 'false ? { worked: true }'],
+  "the end of a crashed claim's run": [ABANDONED, /since\(at\) <= INTENT_TIMEOUT_MS/, 'true'],
+  "the second look at a crashed claim's agent": ['shared/commands/jobs/order.ts', /room\.isBlocked && /, 'false && '],
+  'the place of begun work': [JOBS, /Number\(a\.isNew\) - Number\(b\.isNew\) \|\| /, ''],
+  'the money that begun work is owed': [CLAIM, /isMoneyOwed = true/, 'isMoneyOwed = false'],
+  "the look at a new job's lost lease": [
+    CLAIM,
+    /if \(busy\.has\(entry\.value\.session\)/,
+    '$& || (isMoneyOwed && entry.value.isNew)',
+  ],
+  'the wait behind a block that is over': [AGENT, /\(next\.block\?\.until \?\? 0\) > Date\.now\(\)/, 'next.block'],
+  'the time of the first reset': ['shared/agents/usage/blocks.ts', /Math\.min\(\.\.\.resets\)/, 'Math.max(...resets)'],
+
   'the lease check': [LEASE, /doc\.value\.lease\?\.id === lease/, 'doc.value.lease !== undefined'],
   'the limit on deaths': [CLAIM, /deaths > 1/, 'false'],
-  'the lease of a lost claim': [CLAIM, /job\.lease && !ownLease/, 'job.lease'],
+  'the lease of a lost claim': [CLAIM, /lease && \(lease\.runner !== claimant\.runner \|\| .*process\)/, 'lease'],
   "the lease's time": [CLAIM, /lease\.runner !== claimant\.runner && lease\.until/, 'false'],
-  'the wait for a reset': [CLAIM, /: blocked\?\.until/, ': false'],
+  "the wait for a job's own reset": [CLAIM, /: block\?\.until/, ': false'],
   'the pause check of a claim': [CLAIM, /end \|\| \(await isJobPaused/, 'end || false && (await isJobPaused'],
   "the removal of a queue's entry": [CLAIM, /await entry\.remove\(\)/, ''],
   'the search for a repeated message': [

@@ -109,17 +109,17 @@ async function play(sim, product) {
     breakdowns.messaged(session, text);
   };
   const settings = Settings.parse({
-      agent: agents.setting,
-      max_sessions: sim.between(agents.hasLists ? 2 : 1, 3),
-      daily_sessions: quota.limit,
-      poll_seconds: pollSeconds,
-      quiet_minutes: 10,
-      inline_comments: true,
-      lane_minutes: 10,
-      ci_wait_minutes: CI_WAIT_MINUTES,
-      triggers: backlog.triggers,
-      ...vendors.settings,
-    });
+    agent: agents.setting,
+    max_sessions: sim.between(agents.hasLists ? 2 : 1, 3),
+    daily_sessions: quota.limit,
+    poll_seconds: pollSeconds,
+    quiet_minutes: 10,
+    inline_comments: true,
+    lane_minutes: 10,
+    ci_wait_minutes: CI_WAIT_MINUTES,
+    triggers: backlog.triggers,
+    ...vendors.settings,
+  });
   const cloud = simulatedCloud(sim, {
     ...product,
     settings,
@@ -206,7 +206,9 @@ async function play(sim, product) {
       for (let turn = 0; await sim.sleep(pause()).then(goOn); turn++) await deed(turn);
     });
   // A task on a runner makes more calls, so those schedules have fewer.
-  const userCount = isBrisk ? 2 : sim.pick(agents.hasLists ? [2] : agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
+  const userCount = isBrisk
+    ? 2
+    : sim.pick(agents.hasLists ? [2] : agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
   for (const user of ['first', 'second', 'third'].slice(0, userCount)) {
     sim.spawn(() => users.startRun(user));
     every(
@@ -243,7 +245,12 @@ async function play(sim, product) {
     return calmChecks === 2;
   });
   return [
-    { schedules: 1, [`${agents.cast}Schedules`]: 1, byWakesAlone: Number(byWakesAlone), listSchedules: Number(agents.hasLists) },
+    {
+      schedules: 1,
+      [`${agents.cast}Schedules`]: 1,
+      byWakesAlone: Number(byWakesAlone),
+      listSchedules: Number(agents.hasLists),
+    },
     { calls: sim.calls, tasks: watch.policies.size, julesSessions: jules.sessions.length },
     ...[watch, quota, pauses, plans, pushes, breakdowns, users, ci, greenBase, team, backlog, vendors].map(
       ({ counts }) => counts,

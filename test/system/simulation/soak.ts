@@ -1,11 +1,24 @@
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
+import { renewSeeds } from './find.ts';
 import { simulate } from './run.ts';
 
 const text = (fallback) => ({ type: 'string', default: fallback });
-const { values } = parseArgs({
-  options: { count: text('10000'), first: text('0'), seed: text(), threads: text(String(availableParallelism())) },
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    count: text('10000'),
+    first: text('0'),
+    seed: text(),
+    threads: text(String(availableParallelism())),
+    find: { type: 'boolean' },
+  },
 });
+
+if (values.find) {
+  await renewSeeds(positionals, Number(values.threads));
+  process.exit();
+}
 
 const { totals, failures, lines } = await simulate(
   values.seed

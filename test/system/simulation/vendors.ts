@@ -9,7 +9,8 @@ const SCARCE_MS = 50 * MINUTE;
 const TAKES_A_CAP = 'claude';
 
 /** In these schedules work names lists of agents, and limits and money are tight. */
-export const isScarce = (setUp, cast) => setUp % 3 === 2 && cast !== 'jules';
+export const SCARCE_SEEDS = { first: 2, step: 3 };
+export const isScarce = (setUp, cast) => setUp % SCARCE_SEEDS.step === SCARCE_SEEDS.first && cast !== 'jules';
 
 /** Yesterday's work has left little, and its money comes back within the hour. */
 function drawEarlierSpend(dice) {

@@ -45,7 +45,12 @@ export function scriptedAgent(sim, script, repos, vendors) {
       const [task, step] = [script.find((one) => one.name === name), stepOf(order)];
       const breaksDown = task.breaksDown === step && !jobs.some((job) => job.task === task && job.step === step);
       const ms = ({ draft: task.codingMs, fix: task.fixMs }[step] ?? task.reviewMs) / (breaksDown ? 2 : 1);
-      const { run = { task, step }, blocked, spending, ...timing } = vendors?.start(order, { task, step, ms }) ?? { ms };
+      const {
+        run = { task, step },
+        blocked,
+        spending,
+        ...timing
+      } = vendors?.start(order, { task, step, ms }) ?? { ms };
       sim.trace('job', order.id, order.agent, name, step, order.max_cost_usd, blocked?.cause);
       if (blocked) return { ...timing, result: { ...blocked, ...spending } };
       jobs.push(Object.assign(run, { branch: order.branch, hasFailed: breaksDown }));

@@ -80,6 +80,12 @@ export function watchScarcity(sim, script, vendors, every) {
   return () => {
     const { runs } = vendors;
     const count = (cause) => runs.filter((run) => run.cause === cause).length;
-    return { waitedMs, worstDay: findWorstDay(runs), usd: sum(runs, 'usd'), limits: count('limit'), caps: count('cap') };
+    return {
+      waitedMs,
+      worstDay: findWorstDay(runs),
+      usd: sum(runs, 'usd'),
+      limits: count('limit'),
+      caps: count('cap'),
+    };
   };
 }

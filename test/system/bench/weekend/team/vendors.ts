@@ -27,7 +27,8 @@ export function meteredVendors(sim) {
 
     /** Gives how long the run takes and what it costs, with `blocked` if it is cut short. */
     start({ id, agent, kind, max_cost_usd: share }, { task, step, ms: wholeMs }) {
-      if (!(windows[agent]?.resetsAt > sim.now)) windows[agent] = { resetsAt: sim.now + WINDOW_MS, left: leftOf(agent) };
+      if (!(windows[agent]?.resetsAt > sim.now))
+        windows[agent] = { resetsAt: sim.now + WINDOW_MS, left: leftOf(agent) };
       const window = windows[agent];
       const price = usdOf(wholeMs - (doneMs.get(id) ?? 0));
       const usd = Math.min(price, window.left, agent === TAKES_A_CAP ? share : Infinity);
