@@ -1,6 +1,7 @@
 /** Runs, tasks and reviews as printable text, for the commands and the dashboard alike. */
 
 import type { PauseView } from '../../shared/api/pause-view.ts';
+import { describeCost } from '../../shared/api/stats-words.ts';
 import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../../shared/api/views.ts';
 import { cut, oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
 import { isoMinute } from '../../shared/base/time.ts';
@@ -131,6 +132,7 @@ export function taskDetail(task: TaskDetail): string {
     ...field('Passed', passed_head_sha && `${shortSha(passed_head_sha)}${passed_by ? ` by ${passed_by}` : ''}`),
     ...overrides.flatMap((override) => field('Override', override)),
     ...field('Failed attempts', task.attempts > 0 ? `${task.attempts} of ${task.max_attempts}` : null),
+    ...field('Cost', task.cost_usd > 0 ? describeCost(task) : null),
     ...field('Execution', task.execution_url),
     ...section('Plan', task.plan?.text),
     ...section('Question', task.question?.text),

@@ -4,6 +4,7 @@ import type { Policy } from '../../shared/settings/policy.ts';
 /** The routes that the page uses. Its server relays no other, and the browser's code can name no other. */
 export const PAGE_ROUTES = [
   'GET /v1/inbox',
+  'GET /v1/stats',
   'GET /v1/repos/{owner}/{name}/tasks/{task}',
   'GET /v1/repos/{owner}/{name}/tasks/{task}/story',
   'GET /v1/repos/{owner}/{name}/tasks/{task}/timeline',

@@ -48,10 +48,24 @@ function inRounds(reviews: Review[]): Review[] {
   return [...all.slice(0, -1).sort((a, b) => a.changedAt - b.changedAt), ...all.slice(-1)];
 }
 
-/** The task's rounds, oldest first, across all of its pull requests. */
-export async function readRounds(services: Services, task: Task): Promise<Round[]> {
+/** A review for each round whose review is `known`, and the summaries of the others. */
+async function listRounds(services: Services, task: Task) {
   const read = async (id: string) => (await findReview(services, task.repo, id)) ?? [];
   const known = inRounds((await pMap(reviewIdsOf(task), read, { concurrency: 16 })).flat());
+  const summaries = task.history
+    .filter(({ head_sha }) => !known.some(({ target }) => target.head === head_sha))
+    .map((attempt) => ({ head: attempt.head_sha, at: attempt.created_at, attempt, sessions: 0 }));
+  return { known, summaries };
+}
+
+export async function countRounds(services: Services, task: Task): Promise<number> {
+  const { known, summaries } = await listRounds(services, task);
+  return known.length + summaries.length;
+}
+
+/** The task's rounds, oldest first, across all of its pull requests. */
+export async function readRounds(services: Services, task: Task): Promise<Round[]> {
+  const { known, summaries } = await listRounds(services, task);
   const results = await pMap(known, (review) => (review.status === 'done' ? resultOf(services, review) : undefined), {
     concurrency: 8,
   });
@@ -78,9 +92,6 @@ export async function readRounds(services: Services, task: Task): Promise<Round[
     },
     { concurrency: MOST_DETAILED },
   );
-  const summaries = task.history
-    .filter(({ head_sha }) => !known.some(({ target }) => target.head === head_sha))
-    .map((attempt) => ({ head: attempt.head_sha, at: attempt.created_at, attempt, sessions: 0 }));
   return [...summaries, ...rounds];
 }
 

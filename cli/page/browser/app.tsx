@@ -11,6 +11,7 @@ import { Empty, Loading, Problem } from './parts/states.tsx';
 import { PauseBanners } from './pause.tsx';
 import { QuotaScreen } from './quota/screen.tsx';
 import { RunScreen } from './run/screen.tsx';
+import { StatsScreen } from './stats/screen.tsx';
 import { TaskScreen } from './task/screen.tsx';
 
 export function App() {
@@ -32,6 +33,8 @@ export function App() {
         return <RunScreen key={`${repo} ${id}`} repo={repo} id={id} shownError={error} />;
       case 'quota':
         return inbox ? <QuotaScreen inbox={inbox} /> : waiting;
+      case 'stats':
+        return <StatsScreen query={query} repos={reposOf(inbox)} shownError={error} />;
       case 'new':
         return launch ? <NewRequest policy={launch.policy} repos={reposOf(inbox)} /> : waiting;
       default:

@@ -22,6 +22,9 @@ export function Header({ screen, inbox, notice }: { screen: string; inbox?: Inbo
               Quota
             </a>
           )}
+          <a href="#/stats" aria-current={current('stats')}>
+            Stats
+          </a>
         </nav>
         {inbox && <PauseButton repo={null} pauses={inbox.pauses} />}
         <a className="button primary" href="#/new" aria-label="New request">

@@ -17,8 +17,9 @@ import { ReviewingPart, reviewIdsOf } from './parts/reviewing.ts';
 import { canBePaused } from './parts/status.ts';
 import { hasEnded, isWorking, mayBecome } from './status.ts';
 import { listEnding } from './stored.ts';
+import { tallyChange } from './tally.ts';
 import { fullId, resetParts, subjectOf, type Task } from './task.ts';
-import { addToTimeline } from './timeline.ts';
+import { addToTimeline, SERVICE } from './timeline.ts';
 import { waitsForPerson } from './waiting.ts';
 
 /** The task as the holder of a session slot. */
@@ -94,8 +95,11 @@ const EFFECTS: Record<string, (services: Services, before: Task, task: Task) => 
       endReview(services, { repo, id: review.id }, 'cancelled', `Its task is now ${status}.`),
   };
 
-/** For the task's timeline. */
-export type Note = { text: string; by?: string };
+/** For the task's timeline. `by` is a person, unless it `isAutomatic`: an advisor, a policy or `advance` decided. */
+export type Note = { text: string; by?: string; isAutomatic?: boolean };
+
+const actorOf = (note?: Note) =>
+  !note?.by ? undefined : note.by === SERVICE || note.isAutomatic ? 'service' : 'person';
 
 /** The one way that a task's status changes. It throws `Conflict` if the task is no longer the one that the change was decided from. */
 export async function saveTask(
@@ -107,10 +111,11 @@ export async function saveTask(
   const before = doc.value;
   const fitted = changes.wait ? { ...changes, wait: fitWait(changes.wait) } : changes;
   if (!note && changesNothing(before, fitted)) return;
-  const task = rememberReview(before, applyChanges(before, fitted));
+  const changed = rememberReview(before, applyChanges(before, fitted));
+  const task = { ...changed, ...tallyChange(before, changed, actorOf(note), Date.now()) };
   if (task.status === 'merged' && before.status !== 'merged')
     task.lesserFindings = await readLesserFindings(services, task);
-  if (task.status !== before.status) await listEnding(services, task);
+  if (task.status !== before.status && before.status !== 'planned') await listEnding(services, task);
   await doc.save(task);
 
   const reason = storedReason(task);

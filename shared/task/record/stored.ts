@@ -11,7 +11,8 @@ import type { Subject } from '../../worker/steps.ts';
 import { SubjectShape } from '../../worker/workers.ts';
 import { isDelivered } from './graph.ts';
 import { reviewIdsOf } from './parts/reviewing.ts';
-import { hasFailed } from './status.ts';
+import { markTallyPartial } from './parts/tally.ts';
+import { hasEnded, hasFailed } from './status.ts';
 import { byPosition, fullId, links, partitionOfTasks, type RunRef, subjectOf, Task, type TaskRef } from './task.ts';
 import { typeTaskWait } from './upgrade.ts';
 
@@ -19,6 +20,7 @@ export const tasks = collection(
   Task,
   ({ repo, id }: Omit<Subject, 'kind'>) => ({ pk: partitionOfTasks(repo), sk: id.split(':').map(sortable).join('#') }),
   typeTaskWait,
+  markTallyPartial,
 );
 
 /** In the plan's order. */
@@ -28,21 +30,23 @@ export async function tasksOfRun(store: Store, { repo, runId }: RunRef) {
 }
 
 /**
- * The tasks that have merged or failed, by the time of that, since they soon leave the open work. An entry only says which task to
+ * The tasks that have started and ended, by the time of that, since they soon leave the open work. An entry only says which task to
  * read. It is written before the task, so a crash can leave one too many, but never one too few.
  */
 
-export const ENDED = { merged: 'ended#merged', failed: 'ended#failed' };
+export const ENDED = { merged: 'ended#merged', failed: 'ended#failed', cancelled: 'ended#cancelled' };
 
-export const endings = collection(SubjectShape, (task: Task) => ({
-  pk: hasFailed(task.status) ? ENDED.failed : ENDED.merged,
+export const endingKey = (task: Task) => ({
+  pk: hasFailed(task.status) ? ENDED.failed : task.status === 'cancelled' ? ENDED.cancelled : ENDED.merged,
   sk: `${task.updatedAt}#${task.repo}#${fullId(task)}`,
-}));
+});
 
-const isListed = (task: Task) => hasFailed(task.status) || isDelivered(task);
+export const endings = collection(SubjectShape, endingKey);
+
+export const belongsInEndings = (task: Task) => hasEnded(task.status) || isDelivered(task);
 
 export async function listEnding(store: Store, task: Task): Promise<void> {
-  if (isListed(task)) await endings.create(store, task, subjectOf(task));
+  if (belongsInEndings(task)) await endings.create(store, task, subjectOf(task));
 }
 
 /** A task that was retried has an entry for each time that it failed. */

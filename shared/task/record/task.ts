@@ -12,6 +12,7 @@ import { PullPart, type Revision } from './parts/pull.ts';
 import { ReviewingPart, RoundsPart } from './parts/reviewing.ts';
 import { RunPart } from './parts/run.ts';
 import { AnnouncingPart, ImportedPart, StatusPart } from './parts/status.ts';
+import { TallyPart } from './parts/tally.ts';
 import { hasEnded } from './status.ts';
 
 const text = z.string();
@@ -37,6 +38,7 @@ export const Task = z.object({
   ...AfterMergePart.shape,
   ...AnnouncingPart.shape,
   ...ImportedPart.shape,
+  ...TallyPart.shape,
 });
 export type Task = z.infer<typeof Task>;
 

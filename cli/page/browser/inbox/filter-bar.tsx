@@ -3,6 +3,7 @@ import type { InboxView } from '../../../../shared/api/inbox-view.ts';
 import { count } from '../../../../shared/base/text.ts';
 import { addressOf, replaceAddress } from '../data/address.ts';
 import { reposOf, USUAL_WINDOW, WINDOWS } from '../data/inbox.ts';
+import { RepoSelect } from '../parts/repo-select.tsx';
 import { PauseButton } from '../pause.tsx';
 import { focusRow } from './keys.ts';
 
@@ -19,7 +20,6 @@ export function FilterBar({ inbox, filters }: { inbox: InboxView; filters: Filte
     const { q, repo, days } = { ...filters, ...changed };
     replaceAddress(addressOf('', { q, repo, days: days === USUAL_WINDOW ? '' : String(days) }));
   }
-  const repos = new Set([...reposOf(inbox), filters.repo].filter(Boolean));
 
   return (
     <search className="filters">
@@ -33,12 +33,7 @@ export function FilterBar({ inbox, filters }: { inbox: InboxView; filters: Filte
         onChange={({ target }) => change({ q: target.value })}
         onKeyDown={goToFirstRow}
       />
-      <select aria-label="Repository" value={filters.repo} onChange={({ target }) => change({ repo: target.value })}>
-        <option value="">Every repository</option>
-        {[...repos].map((repo) => (
-          <option key={repo}>{repo}</option>
-        ))}
-      </select>
+      <RepoSelect repo={filters.repo} repos={reposOf(inbox)} onChange={(repo) => change({ repo })} />
       <select aria-label="Merged since" value={filters.days} onChange={({ target }) => change({ days: +target.value })}>
         {WINDOWS.map((days) => (
           <option key={days} value={days}>

@@ -1,3 +1,4 @@
+import { describeCost } from '../../../../shared/api/stats-words.ts';
 import { count } from '../../../../shared/base/text.ts';
 import { ActionButtons, actionsOf } from '../actions/buttons.tsx';
 import { addressOf } from '../data/address.ts';
@@ -50,6 +51,7 @@ export function TaskScreen({ repo, id, shownError }: { repo: string; id: string;
         <span title={`${sessions.coding} for coding, ${sessions.review} for reviews`}>
           {count(sessions.coding + sessions.review, 'session')} spent
         </span>
+        {detail.cost_usd > 0 && <span>Cost: {describeCost(detail)}</span>}
         <TaskLinks item={task} />
       </Heading>
       <div className="columns">
