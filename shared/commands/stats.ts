@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { iso } from '../base/time.ts';
 import type { Services } from '../services/services.ts';
 import { allowsRepo } from '../settings/settings.ts';
+import type { Key, Range } from '../store/table.ts';
 import { belongsInEndings, ENDED, endingKey, endings, tasks } from '../task/record/stored.ts';
 import type { Task } from '../task/record/task.ts';
+import type { Subject } from '../worker/steps.ts';
 import { OPEN_WORK, workers } from '../worker/workers.ts';
 import { countRounds } from './story.ts';
 
@@ -17,46 +20,52 @@ export type CountedTask = { task: Task; rounds: number };
 /** `until` is when the first page was read, and `from` is where the list `list` goes on. */
 type Place = { until: number; list: number; from?: string };
 
-/** `stats`: a page of the tasks that have started, and are unfinished or ended since `since`. No task is on two pages. */
+type Entry = { key: Key; value: Subject };
+
+function placeOf(cursor?: string): Place {
+  if (!cursor) return { until: Date.now(), list: 0 };
+  const [until, list, ...from] = cursor.split('|');
+  return { until: Number(until), list: Number(list), from: from.join('|') };
+}
+
+/** `stats`: a page of the tasks that have started, and are unfinished or ended since `since`. */
 export async function readStats(
   services: Services,
   { since, repo, cursor }: { since: number; repo?: string; cursor?: string },
 ): Promise<{ counted: CountedTask[]; cursor: string | null }> {
-  const [until = Date.now(), list = 0, ...key] = cursor?.split('|') ?? [];
-  const place = { until: Number(until), list: Number(list), from: key.join('|') || undefined };
+  const place = placeOf(cursor);
   const { entries, next } = await listEntries(services, since, place);
-  const wanted = entries.filter(
-    ({ subject }) =>
-      subject.kind === 'task' && subject.repo === (repo ?? subject.repo) && allowsRepo(services.settings, subject.repo),
-  );
+  const isWanted = ({ value }: Entry) =>
+    value.kind === 'task' && (!repo || value.repo === repo) && allowsRepo(services.settings, value.repo);
 
-  async function read({ key, subject }: (typeof entries)[number]): Promise<CountedTask[]> {
-    const task = (await tasks.read(services, subject))?.value;
-    if (!task || task.status === 'planned') return [];
-    // A task has an entry for each time that it ended, and stays in the open work for a while after its end.
-    const own =
-      belongsInEndings(task) && Date.parse(task.updatedAt) <= place.until ? endingKey(task) : { ...key, pk: OPEN_WORK };
-    if (own.pk !== key.pk || own.sk !== key.sk) return [];
+  async function read({ key, value }: Entry): Promise<CountedTask[]> {
+    const task = (await tasks.read(services, value))?.value;
+    if (!task || task.status === 'planned' || !countsAt(key, task, place.until)) return [];
     return [{ task, rounds: task.status === 'merged' ? await countRounds(services, task) : 0 }];
   }
-  const counted = (await pMap(wanted, read, { concurrency: 25 })).flat();
+  const counted = (await pMap(entries.filter(isWanted), read, { concurrency: 25 })).flat();
   return { counted, cursor: next ? [next.until, next.list, next.from].join('|') : null };
 }
 
+/** A task has an entry for each time that it ended, and stays in the open work for a while after its end. Only one may count. */
+function countsAt(key: Key, task: Task, until: number): boolean {
+  const hadEnded = belongsInEndings(task) && Date.parse(task.updatedAt) <= until;
+  return hadEnded ? isDeepStrictEqual(key, endingKey(task)) : key.pk === OPEN_WORK;
+}
+
+const listOpen = async (services: Services, range: Range): Promise<Entry[]> =>
+  (await workers.list(services, range)).map(({ key, value }) => ({ key, value: value.subject }));
+
 /** Goes through the lists in turn until the page is full. */
 async function listEntries(services: Services, since: number, { until, ...start }: Place) {
-  const entries = [];
+  const entries: Entry[] = [];
   for (const [list, pk] of [...LISTS.entries()].slice(start.list)) {
     const from = list === start.list ? start.from : undefined;
-    const limit: number = STATS_ENTRIES_A_PAGE - entries.length;
-    const listed =
-      pk === OPEN_WORK
-        ? (await workers.list(services, { pk, from: from ?? ' ', to: '~', limit })).map(({ key, value }) => ({
-            key,
-            value: value.subject,
-          }))
-        : await endings.list(services, { pk, from: from ?? iso(since), to: `${iso(until)}~`, limit });
-    entries.push(...listed.map(({ key, value }) => ({ key, subject: value })));
+    const limit = STATS_ENTRIES_A_PAGE - entries.length;
+    const listed = await (pk === OPEN_WORK
+      ? listOpen(services, { pk, from: from ?? ' ', to: '~', limit })
+      : endings.list(services, { pk, from: from ?? iso(since), to: `${iso(until)}~`, limit }));
+    entries.push(...listed);
     if (listed.length === limit) return { entries, next: { until, list, from: `${listed.at(-1)?.key.sk}!` } };
   }
   return { entries };

@@ -17,11 +17,9 @@ export function Header({ screen, inbox, notice }: { screen: string; inbox?: Inbo
           <a href="#/" aria-current={current('')}>
             Inbox {waiting > 0 && <span className="pill needs_you">{waiting}</span>}
           </a>
-          {inbox?.quota.uses_jules && (
-            <a href="#/quota" aria-current={current('quota')}>
-              Quota
-            </a>
-          )}
+          <a href="#/quota" aria-current={current('quota')}>
+            {inbox?.quota.uses_jules ? 'Quota' : 'Budget'}
+          </a>
           <a href="#/stats" aria-current={current('stats')}>
             Stats
           </a>

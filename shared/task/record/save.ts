@@ -118,6 +118,7 @@ export async function saveTask(
   const task = { ...changed, ...tallyChange(before, changed, actorOf(note), Date.now()) };
   if (task.status === 'merged' && before.status !== 'merged')
     task.lesserFindings = await readLesserFindings(services, task);
+  // A task that is cancelled before its start has no place in the inbox or in the stats.
   if (task.status !== before.status && before.status !== 'planned') await listEnding(services, task);
   await doc.save(task);
 

@@ -10,6 +10,7 @@ import { STATS_ENTRIES_A_PAGE } from '../../../shared/commands/stats.ts';
 import { saveTask } from '../../../shared/task/record/save.ts';
 import { listEnding, tasks } from '../../../shared/task/record/stored.ts';
 import { subjectOf } from '../../../shared/task/record/task.ts';
+import { agentWorld, writes } from '../../support/agent-world.ts';
 import { serve } from '../../support/loopback.ts';
 import { anthropicSays } from '../../support/model-replies.ts';
 import { afterEachMerge, brokeBase } from '../../support/red-base.ts';
@@ -214,6 +215,34 @@ test('failed, cancelled and open tasks count once, with their cost, and deleted 
   expect(await readStats(world, { since: iso(Date.now() + MINUTE) })).toMatchObject({ tasks: 1, per_merge: null });
   expect(await readStats(world, { repo: 'Example/Shop' })).toMatchObject({ tasks: 4 });
   expect(await readStats(world, { repo: 'example/other' })).toMatchObject({ tasks: 0, agents: [], waits: [] });
+});
+
+test("a task that moves at a limit needs nobody, and counts for its last author with every job's cost", async () => {
+  const world = await agentWorld();
+  const { command } = world.settings.agents.simulated;
+  await world.stopHost();
+  const agents = { one: { command, job_cost_usd: 0.25 }, two: { command, job_cost_usd: 1 } };
+  Object.assign(world.settings, { agent: ['one', 'two'], review_agent: 'two', agents });
+  await world.startHost();
+  world.turns(writes({ 'first.md': 'Fine.\n' }), writes({ 'note.md': 'Bug.\n' }));
+  world.turns((job) => job.exit(75), writes({ 'note.md': 'Fine.\n' }));
+  const ids = [];
+  for (const _ of [1, 2]) {
+    ids.push(await world.run(ALONE));
+    await world.reaches(ids.at(-1), 'merged');
+  }
+  await world.idle();
+  const [first, second] = await pMap(ids, world.task);
+
+  const stats = await readStats(world);
+
+  const alone = { merged: 1, unattended: 1, cost_is_estimate: true };
+  expect(first.cost_usd).toBe(1.25);
+  expect(stats).toMatchObject({ ...(await figuresOfStories(world)), cost_usd: first.cost_usd + second.cost_usd });
+  expect(stats.agents).toMatchObject([
+    { agent: 'one', ...alone, per_merge: { rounds: 1, cost_usd: first.cost_usd } },
+    { agent: 'two', ...alone, per_merge: { rounds: 2, cost_usd: second.cost_usd } },
+  ]);
 });
 
 test('a merge that breaks the base needed a person, and is reverted only once its revert has merged', async () => {

@@ -27,7 +27,10 @@ const tile = (name) => page.locator('.tile', { has: page.getByText(name, { exact
 
 test("the keyboard reaches the stats, which are the service's, and its choices survive a reload", async () => {
   await page.getByRole('link', { name: /^Inbox/ }).focus();
-  for (let tabs = 0; tabs < 2 && (await focusedText()) !== 'Stats'; tabs++) await page.keyboard.press('Tab');
+  for (const name of ['Budget', 'Stats']) {
+    await page.keyboard.press('Tab');
+    expect(await focusedText()).toBe(name);
+  }
   const { tasks, merged, unattended } = await readAfter(() => page.keyboard.press('Enter'));
 
   await page.getByRole('heading', { level: 1, name: `${unattended} of ${merged} merges needed nobody` }).waitFor();
