@@ -54,6 +54,11 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     ...toggle('judge-plans', 'have the agent wait, and an advisor approve its plan or object'),
     MODE_FLAG,
   ];
+  const pullRequests = pullRequestFlag("review, repair and land somebody else's pull request (repeatable)");
+  const { parseArg: parseOne } = pullRequests;
+  pullRequests
+    .argParser((value, earlier: unknown[] = []) => [...earlier, parseOne?.(value, undefined)])
+    .conflicts(['issue', 'label', 'file', 'base']);
   const advancing = [...AUTOMATION_FLAGS, flag('-a, --all', "act on everyone's runs"), JSON_FLAG];
 
   /** The command of each row in the table of actions. */
@@ -92,8 +97,9 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
       ]),
       flag('--no-plan', 'send the request as one task'),
       flag('--no-confirm', 'ask nothing'),
-      flag('--dry-run', 'print the plan as a file with its cost, or list the issues, and store nothing'),
+      flag('--dry-run', 'print the plan as a file with its cost, or list what would start, and store nothing'),
       ...ISSUE_FLAGS,
+      pullRequests,
       PRIORITY_FLAG,
       agentFlag('who does the work'),
       ...policy,
@@ -105,11 +111,12 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     '--plan plan.toml',
     '--label backlog --dry-run',
     '--label backlog --auto --auto-merge',
-  ).action(async (request) =>
-    flags.issue || flags.label
-      ? (await import('./issues.ts')).runIssues(context(), request)
-      : (await import('./run.ts')).run(context(), request),
-  );
+    '--pr 42 --agent claude --auto-merge',
+  ).action(async (request, { pr }: { pr?: number[] }) => {
+    if (pr) await (await import('./pulls.ts')).runPulls(context(), pr, request);
+    else if (flags.issue || flags.label) await (await import('./issues.ts')).runIssues(context(), request);
+    else await (await import('./run.ts')).run(context(), request);
+  });
   define(
     'import [session]',
     "adopt a Jules session, or the Python tool's state file",
@@ -313,7 +320,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   });
   define(
     'merge [task]',
-    'merge the commit that passed',
+    "merge the commit that passed: a task's, or that of a pull request with no task",
     [
       SEEN_COMMIT_FLAG,
       ...METHOD_FLAGS,

@@ -26,15 +26,17 @@ export async function mergeTask(ctx: Context, ref: string, shown?: Shown) {
   const method = ctx.flags.merge_method;
   const input = { ...(method ? { method } : { preferred_method: ctx.values.merge_method }), ...shown };
   const route = `POST /v1/${scopeOf(ctx)}/{owner}/{name}/tasks/{task}/merge` as const;
-  const { task, outcome, warnings } = await ctx.call(route, { task: ref }, input);
-  for (const warning of [...warnings, ...(await tidyCheckout(ctx, task))]) ctx.ui.note(`warning: ${warning}`);
+  const { task, outcome, warnings, own_branch } = await ctx.call(route, { task: ref }, input);
+  for (const warning of [...warnings, ...(await tidyCheckout(ctx, task, own_branch))])
+    ctx.ui.note(`warning: ${warning}`);
   return { task, outcome };
 }
 
-async function tidyCheckout(ctx: Context, task: TaskView): Promise<string[]> {
+async function tidyCheckout(ctx: Context, task: TaskView, isOwnBranch: boolean): Promise<string[]> {
   const { values, repo } = ctx;
   const pulling = values.pull ?? values.merge_pull;
-  const deleting = values.delete_branch ?? values.merge_delete_branch;
+  // Somebody else's branch goes only by the flag, and never by a standing setting.
+  const deleting = isOwnBranch ? (values.delete_branch ?? values.merge_delete_branch) : ctx.flags.delete_branch;
   if (!pulling && !deleting) return [];
   const { base_branch, head_branch, head_sha } = task.pull_request ?? {};
   if (!isCheckoutOf(repo)) return [`Nothing was pulled or deleted, because this is not a checkout of ${repo}.`];

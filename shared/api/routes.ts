@@ -186,6 +186,21 @@ export const ROUTES = {
       ),
     }),
   }),
+  ...inBothScopes('/pulls', {
+    summary: "Start a run that reviews, repairs and lands somebody else's pull request, unless it has one",
+    input: z.strictObject({
+      pull_request: z.int().positive(),
+      dry_run: z.boolean().optional().describe('Say whether it would start, and store nothing'),
+      ...NewRun.pick({ priority: true, policy: true }).shape,
+    }),
+    output: z.object({
+      number: z.int(),
+      outcome: z.enum(['started', 'would_start', 'known', 'refused']).describe('A `known` one was taken already'),
+      title: z.string().nullable(),
+      task: z.string().nullable(),
+      reason: z.string().nullable(),
+    }),
+  }),
   'GET /v1/repos/{owner}/{name}/runs/{run}/plan': {
     summary: "Read the run's tasks that have not started, as a plan",
     input: none,
@@ -286,14 +301,19 @@ export const ROUTES = {
     output: z.object({ brief: ToolBrief.nullable() }),
   },
   ...inBothScopes('/tasks/{task}/merge', {
-    summary: 'Merge the head that passed',
+    summary: 'Merge the head that passed. A pull request with no task needs a pass in either scope',
     input: z.strictObject({
       method: MergeMethod.optional().describe('Use this method or fail'),
       preferred_method: MergeMethod.optional().describe("In place of the run's method, if the repository allows it"),
       head_sha: sha.optional(),
       wait_id,
     }),
-    output: z.object({ task: TaskView, outcome: z.enum(['merged', 'queued']), warnings: z.array(z.string()) }),
+    output: z.object({
+      task: TaskView,
+      outcome: z.enum(['merged', 'queued']),
+      warnings: z.array(z.string()),
+      own_branch: z.boolean().describe("The task made the branch, so it is nobody else's"),
+    }),
   }),
   ...inBothScopes('/tasks/{task}/retry', {
     summary: 'Give a failed task a fresh session or, with `agent`, move any unfinished task to that one',

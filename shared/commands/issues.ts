@@ -115,5 +115,5 @@ async function takeUnlessKnown(
 
 function refusalOf(repo: string, issue: Issue | undefined): string {
   if (!issue) return `${repo} has no such issue. Check the number, and that the credential may read issues.`;
-  return issue.isPullRequest ? 'It is a pull request. Use `review --pr` for those.' : 'It is closed. Reopen it first.';
+  return issue.isPullRequest ? 'It is a pull request. Use `run --pr` for those.' : 'It is closed. Reopen it first.';
 }

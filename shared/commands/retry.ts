@@ -1,8 +1,6 @@
 import { traitsOf } from '../agents/traits.ts';
 import { ServiceError, UserError } from '../base/errors.ts';
-import { digest } from '../base/ids.ts';
 import { resultOf } from '../review/records.ts';
-import { agentNamed } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
 import { type AgentChoice, agentLabel, agentsIn, firstAgent } from '../settings/agents.ts';
 import { authorOf, authorsOf, type Policy } from '../settings/policy.ts';
@@ -11,20 +9,19 @@ import { putLarge } from '../store/large.ts';
 import { findSettledSession } from '../task/coding/cancel.ts';
 import { fixMessage } from '../task/coding/fix-message.ts';
 import { findUnrecordedPull } from '../task/coding/push/open-pull.ts';
-import { newSession } from '../task/coding/session-status.ts';
-import { linkThread, readPull } from '../task/pull/pull.ts';
+import { takeOverBranch, whyNotTaken } from '../task/coding/take-over.ts';
+import { readPull } from '../task/pull/pull.ts';
 import { requireSameWait } from '../task/pull/seen.ts';
 import { actionsOn, taskRefusal } from '../task/record/actions.ts';
 import { authorAgent, authorLabel } from '../task/record/author.ts';
 import { mergesThatMayLand } from '../task/record/parts/merging.ts';
+import { isMergeOnly } from '../task/record/parts/run.ts';
 import { afresh, saveTask } from '../task/record/save.ts';
 import { tasksOfRun } from '../task/record/stored.ts';
 import {
-  briefOf,
   createCause,
   fullId,
   hasPassed,
-  links,
   sameRevision,
   subjectOf,
   type Task,
@@ -47,9 +44,21 @@ interface Retry {
 export const retryTask = (services: Services, doc: Doc<Task>, by: string, retry: Retry = {}) =>
   actOnTask(services, doc, () => resetForDispatch(services, doc, by, retry));
 
+/** Any other task would go on in a new pull request. One that has somebody else's cannot. */
+async function requireStillTakeable(services: Services, task: Task, agent: AgentChoice): Promise<void> {
+  if (!task.takenPull) return;
+  const { number } = task.takenPull;
+  if (isMergeOnly(task))
+    throw taskRefusal(task, `only merges #${number}. \`run --pr ${number}\` gives it to an agent.`);
+  const github = services.github(task.repo);
+  const why = await whyNotTaken(github, await github.pull(number), agent);
+  if (why) throw taskRefusal(task, `can only go on with #${number}. ${why}`, ['cancel']);
+}
+
 /** Gives a task a fresh session, unless one last look finds the session whose create was never answered. */
 async function resetForDispatch(services: Services, doc: Doc<Task>, by: string, retry: Retry): Promise<void> {
   requireSameWait(doc.value, retry);
+  await requireStillTakeable(services, doc.value, authorsOf(doc.value.policy));
   const { status, session, retries } = doc.value;
   if (actionsOn(doc.value, ['retry']).length === 0)
     throw taskRefusal(
@@ -86,6 +95,7 @@ function movedPolicy({ policy }: Task, { agent, review_agent, automation_mode }:
 
 /** `retry --agent`: hands an unfinished task to another agent, on its pull request if it has one. */
 export async function moveTask(services: Services, doc: Doc<Task>, by: string, move: Move): Promise<void> {
+  await requireStillTakeable(services, doc.value, move.agent);
   await requireAgentsReady(services, doc.value.repo, movedPolicy(doc.value, move));
   await actOnTask(services, doc, async () => {
     const { status, cancelledBy, retries } = doc.value;
@@ -134,7 +144,6 @@ async function keepPull(
   const { pull, changes } = await readPull(services, task, known);
   if (pull.state === 'merged') throw new UserError('conflict', `${pull.url} is merged, so there is nothing to move.`);
   if (pull.state !== 'open' || pull.fromFork || task.status === 'pr_closed') return;
-  await linkThread(services, task, pull.number);
   const { history, overrides, summaryComment, updates, pushed } = task;
   const review = await currentReview(services, task);
   const hasFailedAsItIs = review?.verdict === 'FAIL' && sameRevision(review.target, changes.pull) && !hasPassed(task);
@@ -146,15 +155,7 @@ async function keepPull(
   const unsent = task.outbox.filter(({ cause }) => cause.startsWith('send:'));
   const outbox = [...(fix ? [fix] : []), ...unsent.map(({ cause, text }) => ({ cause: `${cause}:moved`, text }))];
   const fixing = fix && { fixing: { head: pull.head }, failures: [`review:${pull.head}`] };
-  // It starts no job, so it needs no slot and no intent. A repeat makes the same session.
-  const { id } = await agentNamed(services, agent).createSession({
-    marker: `ja-${digest(task.repo, fullId(task), task.createdAt, task.retries, agent).slice(0, 15)}`,
-    ...{ owner: subjectOf(task), repo: task.repo, branch: task.base ?? pull.baseBranch, takesOver: pull.headBranch },
-    ...{ title: task.title, prompt: (await briefOf(services, task)).prompt },
-    ...{ requirePlanApproval: false, automationMode: 'AUTO_CREATE_PR' },
-  });
-  await links.create(services, { repo: task.repo, to: `session#${id}` }, fullId(task));
-  const session = { ...newSession(firstAgent(agent), id), state: 'COMPLETED', baseCommit: task.session?.baseCommit };
+  const session = await takeOverBranch(services, { ...task, retries: task.retries + 1 }, pull, agent);
   const status = outbox.length > 0 ? 'in_progress' : 'pr_created';
   return { history, overrides, summaryComment, updates, pushed, outbox, ...changes, ...fixing, session, status };
 }

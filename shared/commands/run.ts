@@ -9,7 +9,7 @@ import { requireTaskFits, sessionsOfFirstReview } from '../settings/session-limi
 import { retryOnConflict } from '../store/doc.ts';
 import { taskRefusal } from '../task/record/actions.ts';
 import { dependantsOf, isUnfinished, upstreamOf } from '../task/record/graph.ts';
-import type { IssueFields } from '../task/record/parts/run.ts';
+import type { Origin } from '../task/record/parts/run.ts';
 import { saveTask } from '../task/record/save.ts';
 import { type RunRef, runs, type Task } from '../task/record/task.ts';
 import { addPlanned, addRun, draftTasks, runIdFor } from '../task/run/add.ts';
@@ -30,7 +30,7 @@ interface RunRequest {
   plan?: Plan | 'model';
   policy: Policy;
   priority?: number;
-  fromIssue?: IssueFields;
+  origin?: Origin;
   /** Shown in place of the plan's, and no part of the prompt. */
   title?: string;
 }
@@ -65,16 +65,16 @@ export async function previewPlan(services: Services, { request, ...asked }: Pro
 /** `run`. Every write here can be repeated. The run's own item comes last, so a run is either whole or not there. */
 export async function startRun(
   services: Services,
-  { repo, by, key, request, plan, priority, fromIssue, title, ...asked }: RunRequest,
+  { repo, by, key, request, plan, priority, origin, title, ...asked }: RunRequest,
 ): Promise<RunRef> {
   const policy = await withAgents(services, asked.policy);
   requireRunnable(services, { plan, policy });
   const base = await preflight(services, repo, policy, asked.base);
-  const requestDigest = fromIssue ? '' : digest(request, plan, asked.policy, asked.base);
+  const requestDigest = origin ? '' : digest(request, plan, asked.policy, asked.base);
   const run = { repo, runId: await runIdFor(services, repo, key, requestDigest) };
   if (!(await runs.read(services, run))) {
     const { strategy, tasks: planned } = typeof plan === 'object' ? plan : singleTask(request);
-    const shared = { ...run, ...fromIssue, owner: by, base, policy, priority, title, needsPlan: plan === 'model' };
+    const shared = { ...run, ...origin, owner: by, base, policy, priority, title, needsPlan: plan === 'model' };
     await addPlanned(services, draftTasks(shared, planned));
     await addRun(services, { repo, id: run.runId, owner: by, strategy, createdAt: iso() }, request);
   }

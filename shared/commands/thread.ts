@@ -2,8 +2,9 @@ import type { PullRequest } from '../github/github.ts';
 import { readThread, type Thread } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
+import { hasEnded } from '../task/record/status.ts';
 import { tasks } from '../task/record/stored.ts';
-import { sameRevision } from '../task/record/task.ts';
+import { sameRevision, type Task } from '../task/record/task.ts';
 
 /** The task that was last linked to a pull request or an issue. */
 export async function taskOfThread(services: Services, repo: string, number: number) {
@@ -14,8 +15,19 @@ export async function taskOfThread(services: Services, repo: string, number: num
 /** The task that a command about a pull request or an issue means. A retry or a cancel leaves a pull request with none. */
 export async function taskOwningThread(services: Services, repo: string, number: number) {
   const doc = await taskOfThread(services, repo, number);
-  const { issue, pull, status } = doc?.value ?? {};
-  return issue === number || (pull?.number === number && status !== 'cancelled') ? doc : undefined;
+  return doc && owns(doc.value, number) ? doc : undefined;
+}
+
+const owns = ({ issue, pull, takenPull, status }: Task, number: number) =>
+  issue === number || ((takenPull ?? pull)?.number === number && status !== 'cancelled');
+
+/** For giving a pull request a task. Both come from one reading, so that a key made of `linked` is the same for all who find no `owner`. */
+export async function readOwnership(services: Services, repo: string, number: number) {
+  const { task: linked } = (await readThread(services, repo, number)).value;
+  const last = linked ? await tasks.read(services, { repo, id: linked }) : undefined;
+  // A task that has started again after a conflict closes its old pull request.
+  const willClose = last?.value.restart?.pull === number && !hasEnded(last.value.status);
+  return { linked, owner: last && (owns(last.value, number) || willClose) ? last : undefined };
 }
 
 export const isAtRevision = ({ head, baseBranch }: PullRequest, given?: { head: string; baseBranch: string }) =>

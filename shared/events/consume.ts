@@ -8,6 +8,7 @@ import type { Services } from '../services/services.ts';
 import { allowsRepo, listsRepo } from '../settings/settings.ts';
 import { wakeForBase } from '../task/announcing/red-base.ts';
 import { isInRepo, pullFrom } from '../task/pull/pull.ts';
+import { isMergeOnly } from '../task/record/parts/run.ts';
 import { tasks } from '../task/record/stored.ts';
 import { links, subjectOf } from '../task/record/task.ts';
 import { route } from '../task/route.ts';
@@ -69,7 +70,8 @@ async function handleHint(services: Services, hint: Hint): Promise<RetrySeconds>
       const task = await wakeTask(services, repo, known);
       // Any pull request can link to a session.
       const owned = task && task.status !== 'cancelled' && (task.pull?.number ?? hint.number) === hint.number;
-      return owned ? undefined : watchStandalonePull(services, hint, triggered && !id);
+      const neverHadWork = !id || (task !== undefined && isMergeOnly(task));
+      return owned ? undefined : watchStandalonePull(services, hint, triggered && neverHadWork);
     }
   }
 }

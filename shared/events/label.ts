@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { digest } from '../base/ids.ts';
 import { SECOND } from '../base/time.ts';
+import { isInsider, takePull } from '../commands/intake/pull.ts';
 import { admitIssue, readBatch, startIssue } from '../commands/intake/take.ts';
+import { taskOfThread } from '../commands/thread.ts';
 import { sameLabel } from '../github/backlog.ts';
 import type { Issue, Repository } from '../github/github.ts';
 import { answerOnce } from '../publish/answer.ts';
@@ -12,6 +14,8 @@ import { collection } from '../store/doc.ts';
 import { tasks } from '../task/record/stored.ts';
 import { runOf } from '../task/record/task.ts';
 import { explainRefusal, githubCaller, type RetrySeconds } from './hint.ts';
+
+const CANCEL_SECONDS = 5;
 
 interface Labelling {
   repo: string;
@@ -34,7 +38,7 @@ const replies = collection(Reply, ({ repo, number, event }: Labelling) => ({
   sk: `${number}#${event}`,
 }));
 
-/** A webhook names who added the label. A writer's label starts one run for an issue, however often it is added. */
+/** A webhook names who added the label. A writer's label starts one run for an issue or a pull request, however often it is added. */
 export async function startFromLabel(services: Services, hint: Hint & { kind: 'label' }): Promise<RetrySeconds> {
   const { repo, number, sender } = hint;
   const github = services.github(repo);
@@ -56,21 +60,33 @@ export async function startFromFoundLabel(services: Services, hint: Hint & { kin
   const added = lastAdding(services, events);
   if (!added?.by || added.at <= hint.after || !(await github.hasWriteAccess(added.by))) return;
 
+  // The webhook may have been acted on before GitHub listed its event, and the task cancelled since.
+  const last = await lastTaskOfPull(services, { repo, number, issue });
+  if (last?.status === 'cancelled' && added.at + SECOND <= Date.parse(last.createdAt)) return;
+
   const renames = events.filter(({ event }) => event === 'renamed');
   return decideAndAnswer(services, { repo, number, issue, sender: added.by, event: added.id }, async () => {
-    const doubt = await doubtAboutText(github, number, issue, renames, added.at);
+    const doubt = await (issue.isPullRequest
+      ? doubtAboutPull(github, events, added.at)
+      : doubtAboutText(github, number, issue, renames, added.at));
     const text = `Nothing was started. ${doubt} Read it, then remove the label and add it again.`;
     return doubt ? { cause: `edited:${added.at}`, text } : undefined;
   });
 }
 
-const lastAdding = ({ settings }: Services, events: Awaited<ReturnType<Repository['issueEvents']>>) =>
+type Events = Awaited<ReturnType<Repository['issueEvents']>>;
+
+const lastAdding = ({ settings }: Services, events: Events) =>
   events.findLast(({ event, label }) => event === 'labeled' && sameLabel(label, settings.triggers.label));
+
+const lastTaskOfPull = async (services: Services, { repo, number, issue }: Omit<Labelling, 'sender'>) =>
+  issue.isPullRequest ? (await taskOfThread(services, repo, number))?.value : undefined;
 
 async function readIfLabelled(services: Services, { repo, number }: { repo: string; number: number }) {
   const issue = await services.github(repo).issue(number);
   const hasLabel = issue.labels.some((name) => sameLabel(name, services.settings.triggers.label));
-  return issue.open && !issue.isPullRequest && hasLabel ? issue : undefined;
+  // A closed pull request is told why nothing starts.
+  return hasLabel && (issue.open || issue.isPullRequest) ? issue : undefined;
 }
 
 /** Why the issue may no longer say what the writer who labelled it read. An edit in the label's own second counts as later. */
@@ -92,10 +108,21 @@ async function doubtAboutText(
   }
 }
 
+/** An outsider's description never reaches the agent, but its author can also change its title, and where it merges. */
+async function doubtAboutPull(github: Repository, events: Events, labelledAt: number): Promise<string | undefined> {
+  const edits = events.filter(({ event, at }) => ['renamed', 'base_ref_changed'].includes(event) && at >= labelledAt);
+  for (const editor of new Set(edits.map(({ by }) => by))) {
+    if (!(await isInsider(github, editor)))
+      return 'Somebody without write access has edited this pull request since it was labelled.';
+  }
+}
+
 /** The reply to an issue whose text is in doubt. */
 type Objection = () => Promise<Reply | undefined>;
 
 async function decideAndAnswer(services: Services, labelling: Labelling, object?: Objection): Promise<RetrySeconds> {
+  // The label was put back while its removal still cancels the last task.
+  if ((await lastTaskOfPull(services, labelling))?.cancelledBy) return CANCEL_SECONDS;
   const { cause, text } = await decideOnce(services, labelling, object).catch((error: unknown) =>
     refused(explainRefusal(error)),
   );
@@ -111,6 +138,7 @@ async function decideOnce(services: Services, labelling: Labelling, object?: Obj
 
 async function decide(services: Services, labelling: Labelling, object?: Objection): Promise<Reply> {
   const { repo, number, issue, sender } = labelling;
+  if (issue.isPullRequest) return (await object?.()) ?? decideOnPull(services, labelling);
   const { task: linked } = (await readThread(services, repo, number)).value;
   if (linked && !(await tasks.read(services, { repo, id: linked }))?.value.withdrawn) return started(repo, linked);
   const objection = await object?.();
@@ -125,6 +153,14 @@ async function decide(services: Services, labelling: Labelling, object?: Objecti
   if ('reason' in request) return request.outcome === 'skipped' ? skipped(request.reason) : refused(request.reason);
   const requester = { by: githubCaller(sender), policy: { ...policy, automation_mode: 'AUTO_CREATE_PR' as const } };
   return started(repo, await startIssue(services, requester, candidate, request, label), linked);
+}
+
+async function decideOnPull(services: Services, { repo, number, sender }: Labelling): Promise<Reply> {
+  const { label, policy } = services.settings.triggers;
+  const { outcome, task, reason } = await takePull(services, { repo, number, label, policy, by: githubCaller(sender) });
+  if (!task) return refused(reason ?? '');
+  const text = `Started ${runOf({ repo, id: task }).runId}. This pull request is reviewed, and any repair is pushed to its branch.`;
+  return { cause: `started:${task}`, text: outcome === 'started' && reason ? `${text} ${reason}` : text };
 }
 
 const started = (repo: string, id: string, replaces?: string): Reply => ({

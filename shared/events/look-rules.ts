@@ -34,7 +34,8 @@ export const LookProgress = z.object({
 export type LookProgress = z.infer<typeof LookProgress>;
 
 export interface Listings {
-  issues: Awaited<ReturnType<Repository['labelledIssues']>>;
+  /** The open issues and pull requests that have the trigger label. */
+  labelled: { number: number; updatedAt: number }[];
   comments: Awaited<ReturnType<Repository['commentsSince']>>;
   pulls: ListedPull[];
 }
@@ -43,9 +44,9 @@ export interface Listings {
 const keyOfPull = ({ number, state, draft, head, baseBranch }: ListedPull) =>
   digest(number, state, draft, head, baseBranch).slice(0, 12);
 
-export function firstProgress({ issues, comments, pulls }: Listings, now: number): LookProgress {
+export function firstProgress({ labelled, comments, pulls }: Listings, now: number): LookProgress {
   const at = now - (now % SECOND);
-  const justChanged = issues.filter(({ updatedAt }) => updatedAt >= at);
+  const justChanged = labelled.filter(({ updatedAt }) => updatedAt >= at);
   const baseline = {
     at,
     lastComment: comments.at(-1)?.id ?? 0,
@@ -71,9 +72,14 @@ interface Item {
   hint: Hint;
 }
 
-function itemsOf({ issues, comments, pulls }: Listings, baseline: Baseline, repo: string, receivedAt: number): Item[] {
+function itemsOf(
+  { labelled, comments, pulls }: Listings,
+  baseline: Baseline,
+  repo: string,
+  receivedAt: number,
+): Item[] {
   const about = { repo, receivedAt };
-  const labels = issues.map(({ number, updatedAt: time }): Item => {
+  const labels = labelled.map(({ number, updatedAt: time }): Item => {
     const after = baseline.lastChangeOfIssue[number] ?? baseline.at - 1;
     return { key: `i${number}@${time}`, time, hint: { ...about, kind: 'labelled', number, after } };
   });

@@ -7,7 +7,7 @@ import { unlessMissing } from '../base/http.ts';
 import { digest, randomId } from '../base/ids.ts';
 import { MINUTE, SECOND, since } from '../base/time.ts';
 import { listLabelled } from '../commands/issues.ts';
-import type { ListedPull } from '../github/backlog.ts';
+import { type ListedPull, sameLabel } from '../github/backlog.ts';
 import { findDefaultAgent } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
 import { JULES } from '../settings/agents.ts';
@@ -115,7 +115,8 @@ async function queueNews(services: Services, repo: string, before: LookProgress)
 }
 
 async function readListings(services: Services, repo: string, from: number, listingPulls: Promise<ListedPull[]>) {
-  const listingIssues = listLabelled(services, repo, services.settings.triggers.label).catch((error: unknown) => {
+  const { label } = services.settings.triggers;
+  const listingIssues = listLabelled(services, repo, label).catch((error: unknown) => {
     if (!(error instanceof UserError)) throw error;
     services.log('warn', `No label starts anything. ${error.message}`, { repo });
     return [];
@@ -126,5 +127,8 @@ async function readListings(services: Services, repo: string, from: number, list
     unlessMissing(services.github(repo).commentsSince(from), 403, 410),
     listingPulls,
   ]);
-  return { issues, comments, pulls };
+  const labelledPulls = pulls.filter(
+    ({ state, labels }) => state === 'open' && labels.some((name) => sameLabel(name, label)),
+  );
+  return { labelled: [...issues, ...labelledPulls], comments, pulls };
 }

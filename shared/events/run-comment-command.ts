@@ -4,6 +4,7 @@ import { approvePlan, sendMessage } from '../commands/answer.ts';
 import { cancelReview, cancelTask } from '../commands/cancel.ts';
 import { dismissFinding } from '../commands/dismiss.ts';
 import { mergeTask } from '../commands/merge.ts';
+import { mergePull } from '../commands/merge-pull.ts';
 import { passPull, passTask } from '../commands/pass.ts';
 import { pauseWork, resumeWork } from '../commands/pause.ts';
 import { releaseTask } from '../commands/release.ts';
@@ -69,8 +70,8 @@ async function runOnTask(
       await passTask(services, doc, by, { head: command.head, at });
       return `Passed ${head()}.`;
     case 'merge': {
-      const { outcome, warnings } = await mergeTask(services, doc, { by }, { head: command.head, at });
-      return [`${ACTIONS.merge.outcomes[outcome]} ${head()}.`, ...warnings].join(' ');
+      const ended = await mergeTask(services, doc, { by }, { head: command.head, at });
+      return replyToMerge(doc.value, ended);
     }
     case 'release':
       await releaseTask(services, doc, by, { head: command.head, at });
@@ -85,6 +86,9 @@ async function runOnTask(
       return `Cancelling ${id}.`;
   }
 }
+
+const replyToMerge = ({ pull }: Task, { outcome, warnings }: Awaited<ReturnType<typeof mergeTask>>) =>
+  [`${ACTIONS.merge.outcomes[outcome]} ${shortSha(pull?.head ?? '')}.`, ...warnings].join(' ');
 
 async function runWithoutTask(services: Services, command: TaskCommand, { repo, number, by, key, at }: CommentOrigin) {
   const github = services.github(repo);
@@ -109,8 +113,12 @@ async function runWithoutTask(services: Services, command: TaskCommand, { repo, 
       const { head } = await passPull(services, repo, number, by, { head: command.head, at });
       return `Passed ${shortSha(head)}.`;
     }
+    case 'merge': {
+      const { task, ...ended } = await mergePull(services, { repo, number }, { by }, { head: command.head, at });
+      return replyToMerge(task, ended);
+    }
     default:
-      return `No task belongs to this pull request, so ${command.verb} does nothing here. A standalone review never merges.`;
+      return `No task belongs to this pull request, so ${command.verb} does nothing here. The label ${label} starts one.`;
   }
 }
 

@@ -32,6 +32,9 @@ const Payload = z.object({
 
 function hintFieldsOf(event: string | undefined, payload: z.infer<typeof Payload>, label: string) {
   const { action, pull_request: pull, issue, comment } = payload;
+  const addsLabel = action === 'labeled' && sameLabel(payload.label?.name ?? '', label);
+  if (addsLabel && (event === 'issues' || event === 'pull_request'))
+    return { kind: 'label', number: (issue ?? pull)?.number, sender: payload.sender?.login };
   switch (event) {
     case 'pull_request':
     case 'pull_request_review':
@@ -45,9 +48,6 @@ function hintFieldsOf(event: string | undefined, payload: z.infer<typeof Payload
     case 'status':
       if ((payload.check_run?.name ?? payload.context) === STATUS_NAME) return;
       return { kind: 'commit', sha: (payload.check_run ?? payload.check_suite)?.head_sha ?? payload.sha };
-    case 'issues':
-      if (action !== 'labeled' || !sameLabel(payload.label?.name ?? '', label)) return;
-      return { kind: 'label', number: issue?.number, sender: payload.sender?.login };
     case 'issue_comment':
       if (action !== 'edited' && mayBeRemark({ author: payload.sender?.login ?? '', body: comment?.body ?? '' }))
         return { kind: 'remark', number: issue?.number };

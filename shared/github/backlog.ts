@@ -43,6 +43,7 @@ const ListedPull = z
     merged_at: Text,
     draft: z.boolean().default(false),
     body: Text,
+    labels: z.array(Label).default([]),
     head: Side,
     base: Side,
     updated_at: Time,

@@ -4,6 +4,7 @@ import { ignoreFailures } from '../base/errors.ts';
 import { encodePath, unlessMissing } from '../base/http.ts';
 import { files } from './files.ts';
 import { type Rest, Sha, Text } from './rest.ts';
+import { rulesOf } from './rules.ts';
 
 const MAX_COMPARED_FILES = 300;
 const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
@@ -45,6 +46,13 @@ function toChangedFile(wire: WireFile, blobsBefore?: Map<string, TreeEntry>): Ch
   return status === 'renamed' ? { ...file, status: 'modified' } : file;
 }
 
+const Protection = z.object({
+  protected: z.boolean().optional(),
+  protection: z.object({ enabled: z.boolean().optional() }).optional(),
+});
+/** These say what a name, a commit or a file must be like, and not who may push. */
+const RULES_FOR_ANY_BRANCH = /_pattern$|^(max_)?file_|^(creation|required_signatures|copilot_code_review)$/;
+
 export function commits(rest: Rest) {
   const blobsIfListed = (commit: string, paths: string[]) =>
     files(rest).blobs(commit, paths).catch(ignoreFailures('too_large', 'not_found'));
@@ -53,6 +61,15 @@ export function commits(rest: Rest) {
     async branchHead(branch: string) {
       const ask = async () => rest.get(`/branches/${encodePath(branch)}`, z.object({ commit: Sha }));
       return (await unlessMissing(ask()))?.commit.sha;
+    },
+
+    /** By a classic rule, or by a ruleset that guards the branch itself. */
+    async isProtected(branch: string) {
+      const wire = await unlessMissing(rest.get(`/branches/${encodePath(branch)}`, Protection));
+      if (wire?.protection?.enabled) return true;
+      const rules = await rulesOf(rest, branch);
+      // `protected` is also true under any ruleset, even one that an organisation has for the names of all its branches.
+      return rules.length > 0 ? rules.some((type) => !RULES_FOR_ANY_BRANCH.test(type)) : wire?.protected === true;
     },
 
     /** Its first parent, which for a merge is the branch that was merged into. */

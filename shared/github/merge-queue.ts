@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { failedWith } from '../base/errors.ts';
 import { encodePath, unlessMissing } from '../base/http.ts';
 import { Login, type Rest, Text } from './rest.ts';
+import { rulesOf } from './rules.ts';
 
 /** `pending`: the queue has yet to answer the request with that id. */
 export type QueueAnswer =
@@ -10,8 +11,6 @@ export type QueueAnswer =
 
 /** Most answers are there by then, which spares the task a wait. */
 const FIRST_LOOK_MS = 500;
-
-const Rules = z.array(z.object({ type: z.string() }));
 
 const Answer = z
   .object({ status: Text, details: z.object({ message: Text, uuid: Text }).prefault({}) })
@@ -76,11 +75,7 @@ export function mergeQueue(rest: Rest, repo: string) {
     dequeue: (number: number) => rest.mutatePull(number, DEQUEUE),
 
     /** Whether a ruleset gives the branch one. Unlike `queuePlace`, this costs nothing while the answer stays the same. */
-    async hasMergeQueue(branch: string) {
-      // A private repository on the free plan has no rulesets, and answers 403.
-      const rules = await unlessMissing(rest.list(`/rules/branches/${encodePath(branch)}`, Rules), 403);
-      return rules?.some(({ type }) => type === 'merge_queue') ?? false;
-    },
+    hasMergeQueue: async (branch: string) => (await rulesOf(rest, branch)).includes('merge_queue'),
 
     async queuePlace(number: number) {
       const [owner, name] = repo.split('/');

@@ -12,13 +12,19 @@ const Side = z.object({
   repo: z.object({ full_name: z.string().optional() }).nullish(),
 });
 
+/** An App's login ends in `[bot]`, and our rules go by that. Copilot's does not, so it is given the ending. */
+const Author = z
+  .object({ login: z.string(), type: Text })
+  .nullish()
+  .transform((user) => (user?.type === 'Bot' ? user.login.replace(/(\[bot\])?$/, '[bot]') : (user?.login ?? '')));
+
 const WirePull = z
   .object({
     number: z.int(),
     html_url: Text,
     title: Text,
     body: Text,
-    user: Login,
+    user: Author,
     state: z.enum(['open', 'closed']),
     draft: z.boolean().default(false),
     head: Side.extend({ sha: z.string() }),

@@ -84,7 +84,8 @@ export function standaloneState(
     if (pull.state !== 'open') return merged ? '' : 'Nothing: the pull request is closed.';
     if (pull.head !== commit)
       return offer(`The head is now ${shortSha(pull.head)}, which needs its own review`, 'review');
-    if (passed) return 'Merge it when you are ready. A standalone review never merges.';
+    if (passed)
+      return offer('It merges only when you ask', 'merge', { pull: undefined, task: String(pull.number), commit });
     if (!review) return offer(`It now goes into ${pull.baseBranch}, so it needs a new review`, 'review');
     if (review.status === 'running') return 'The lanes are at work.';
     if (verdict === 'FAIL') return `Push a fix. ${offer('If a finding is wrong', 'dismiss')}`;

@@ -13,7 +13,7 @@ export const Hint = z.discriminatedUnion('kind', [
   // A comment that is no command, and so may hold a merge, has come or gone.
   z.object({ ...about, kind: z.literal('remark'), number }),
   z.object({ ...about, kind: z.literal('label'), number, sender }),
-  // A look found the label on this issue. It counts only if it was added `after` that time.
+  // A look found the label on this issue or pull request. It counts only if it was added `after` that time.
   z.object({ ...about, kind: z.literal('labelled'), number, after: z.number() }),
   // From a look, `after` is the id of the last comment that is too old to count.
   z.object({ ...about, kind: z.literal('comment'), number, sender, comment: number, after: z.int().optional() }),

@@ -6,6 +6,7 @@ import { isResting } from './coding/session-status.ts';
 import { isDelivered } from './record/graph.ts';
 import { isOnlyWatched, routeWatchOnly, startsReviewUnasked } from './record/imported.ts';
 import { needsPublishing, publishingIsDue, unsentNotificationKey } from './record/news.ts';
+import { isMergeOnly } from './record/parts/run.ts';
 import { openQuestion } from './record/question.ts';
 import { mustLeaveQueue } from './record/queue.ts';
 import { followsSession, hasEnded } from './record/status.ts';
@@ -37,7 +38,7 @@ function lifecycleStep(task: Task, hasModel: boolean): TaskStep | 'done' {
   if (!mayStillChange(task)) return 'done';
   if (followsSession(status) && task.session?.change) return 'push';
   if (followsSession(status)) return adviceStep(task, hasModel) ?? 'poll';
-  return needsReviewStep(task) ? 'request-review' : 'merge-gate';
+  return needsReviewStep(task) && !isMergeOnly(task) ? 'request-review' : 'merge-gate';
 }
 
 function needsReviewStep(task: Task): boolean {

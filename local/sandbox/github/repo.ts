@@ -78,6 +78,8 @@ export class Repo {
   mergeMethods: MergeMethod[] = ['merge', 'squash', 'rebase'];
   /** By branch. */
   protection: Record<string, Protection> = {};
+  /** The types of further rules that rulesets put on each branch. They are shown, and not enforced. */
+  rulesets: Record<string, string[]> = {};
   /** Push protection refuses a file that holds this, when it is written through the API. */
   protectedSecret?: RegExp;
   /** A ruleset refuses to create or move these branches through the API. */
@@ -209,10 +211,11 @@ export class Repo {
     this.#changeIssue(number, { state: 'open' }, 'reopened', by);
   }
 
-  retarget(number: number, base: string) {
+  retarget(number: number, base: string, by = LOGINS.maintainer) {
+    this.issueEvents.push({ ...stamp(), number, event: 'base_ref_changed', by });
     const pull = this.pull(number);
     const changes = { base: { ref: { from: pull.base }, sha: { from: this.head(pull.base) } } };
-    this.changePull(pull, { base, reads: 0 }, 'edited', LOGINS.maintainer, { changes });
+    this.changePull(pull, { base, reads: 0 }, 'edited', by, { changes });
   }
 
   setDraft(number: number, draft: boolean, by = LOGINS.maintainer) {

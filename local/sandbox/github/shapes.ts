@@ -48,7 +48,8 @@ export function user(login: string) {
       'avatar html events followers following gists organizations received_events repos starred subscriptions',
     ),
     gravatar_id: '',
-    type: login.endsWith('[bot]') ? 'Bot' : 'User',
+    // Copilot is an App whose login does not say so.
+    type: login.endsWith('[bot]') || login === 'Copilot' ? 'Bot' : 'User',
     site_admin: false,
   };
 }
@@ -179,7 +180,7 @@ export const gitRef = (repo: Repo, name: string) => ({
 export const branch = (repo: Repo, name: string) => ({
   name,
   commit: pointer(repo, repo.head(name)),
-  protected: name in repo.protection,
+  protected: name in repo.protection || name in repo.rulesets,
 });
 
 export const label = (repo: Repo, name: string) => ({

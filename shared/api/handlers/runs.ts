@@ -3,6 +3,7 @@ import { deleteTasks } from '../../commands/delete.ts';
 import { editPlan, readPlan } from '../../commands/edit-plan.ts';
 import { importSession } from '../../commands/import-session.ts';
 import { importRun } from '../../commands/import-state.ts';
+import { takePull } from '../../commands/intake/pull.ts';
 import { startIssues } from '../../commands/issues.ts';
 import { previewPlan, startNextTask, startRun } from '../../commands/run.ts';
 import type { Policy } from '../../settings/policy.ts';
@@ -39,6 +40,9 @@ export const RUN_HANDLERS = {
   }),
   ...inEitherScope('/issues', async (call, { policy, dry_run: dryRun, ...input }) =>
     startIssues(call.services, { ...input, dryRun, ...requesterOf(call, policy) }),
+  ),
+  ...inEitherScope('/pulls', (call, { pull_request: number, policy, dry_run: dryRun, priority }) =>
+    takePull(call.services, { number, dryRun, priority, ...requesterOf(call, policy) }),
   ),
   'GET /v1/repos/{owner}/{name}/runs/{run}/plan': (call) => readPlan(call.services, runInPath(call)),
   ...inEitherScope('/runs/{run}/plan', async (call, input) => {

@@ -8,12 +8,14 @@ import { deleteTasks } from '../../commands/delete.ts';
 import { readLog } from '../../commands/jobs/log.ts';
 import { listBranchUses, lookUpCommit, lookUpPull } from '../../commands/look-up.ts';
 import { mergeTask } from '../../commands/merge.ts';
+import { mergePull } from '../../commands/merge-pull.ts';
 import { passTask } from '../../commands/pass.ts';
 import { releaseTask } from '../../commands/release.ts';
 import { moveTask, retryTask } from '../../commands/retry.ts';
 import { revertTask } from '../../commands/revert.ts';
 import { estimateTaskReview, previewToolReview, reviewTask } from '../../commands/review.ts';
 import type { Doc } from '../../store/doc.ts';
+import type { Seen } from '../../task/pull/seen.ts';
 import { authorAgent } from '../../task/record/author.ts';
 import { findTask } from '../../task/record/stored.ts';
 import type { Task } from '../../task/record/task.ts';
@@ -36,6 +38,14 @@ const steer: typeof actAndPresent = (call, act) =>
     requireOverrideToSteer([doc.value], call.override);
     return act(doc);
   });
+
+/** A number may name a pull request that has no task. A wait is always a task's. */
+async function mergeNamed(call: Call, request: Parameters<typeof mergeTask>[2], seen: Seen) {
+  const number = Number(/^#?(\d{1,9})$/.exec(call.params.task ?? '')?.[1]);
+  if (number && !seen.waitId) return mergePull(call.services, { repo: call.repo, number }, request, seen);
+  const doc = await taskInPath(call);
+  return { ...(await mergeTask(call.services, doc, request, seen)), task: doc.value };
+}
 
 export const TASK_HANDLERS = {
   'GET /v1/repos/{owner}/{name}/lookup': ({ services, repo }, { pull_request, commit }) => {
@@ -90,10 +100,9 @@ export const TASK_HANDLERS = {
   ...inEitherScope(
     '/tasks/{task}/merge',
     async (call, { method, preferred_method: preferredMethod, head_sha: head, wait_id: waitId }) => {
-      const doc = await taskInPath(call);
       const request = { by: call.by, method, preferredMethod, skipReview: call.override };
-      const ended = await mergeTask(call.services, doc, request, { head, waitId });
-      return { task: taskView(doc.value), ...ended };
+      const { task, ...ended } = await mergeNamed(call, request, { head, waitId });
+      return { task: taskView(task), ...ended, own_branch: !task.takenPull };
     },
   ),
   ...inEitherScope('/tasks/{task}/retry', (call, { agent, wait_id: waitId, ...rest }) =>

@@ -81,7 +81,7 @@ export async function startIssue(
     key: `issue:${number}${replaces ? `:${replaces}` : ''}`,
     request: `${heading}: ${issue.title}`,
     plan: { strategy: 'single_session', tasks: [PlannedTask.parse({ title: heading, details })] },
-    fromIssue: { issue: number, issueLabel, lastIssueComment },
+    origin: { issue: number, issueLabel, lastIssueComment },
     title: titleOf(issue.title) || heading,
   });
   const task = { ...run, id: taskId(0) };

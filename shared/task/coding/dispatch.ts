@@ -13,12 +13,13 @@ import { requireNoPause } from '../../worker/pauses.ts';
 import { noteQuotaRefusal, takeSlot } from '../../worker/slots.ts';
 import { authorLabel } from '../record/author.ts';
 import { isTenureOver, WORK_READER } from '../record/need.ts';
-import { issueHeading } from '../record/parts/run.ts';
+import { headingOf } from '../record/parts/run.ts';
 import { failedBecause, holderOf, saveTask, type TaskOperation } from '../record/save.ts';
 import { findImportedSession } from '../record/stored.ts';
 import { briefOf, createCause, fullId, links, subjectOf, type Task, taskPartition } from '../record/task.ts';
 import { stopForIssue } from './issue-check.ts';
 import { newSession, waitsForApproval } from './session-status.ts';
+import { dispatchToPull } from './take-over.ts';
 
 /**
  * A key that is refused this soon fails the task: the person sees the error and will run the request again, which must not
@@ -30,6 +31,7 @@ const lost = (agent: string) =>
 
 /** The Dispatch step: waits for quota and a slot, and creates the task's session. */
 export const dispatch: TaskOperation = async (services, doc) => {
+  if (doc.value.takenPull) return dispatchToPull(services, doc, doc.value.takenPull.number);
   if (await stopForIssue(services, doc)) return undefined;
   const task = doc.value;
   const cause = createCause(task);
@@ -93,13 +95,13 @@ async function createSession(services: Services, doc: Doc<Task>, branch: string)
   if (imported) return { state: 'done', result: imported };
 
   const { prompt } = await briefOf(services, task);
-  const { repo, title, policy, restart } = task;
+  const { repo, policy, restart } = task;
   const hint = restart && (await getLarge(services, taskPartition(task), restart.hint, z.string()));
   const session = {
     owner: subjectOf(task),
     repo,
     branch,
-    title: task.issue ? issueHeading(task.issue) : title,
+    title: headingOf(task),
     prompt: hint ? `${prompt}\n\n${hint}` : prompt,
     requirePlanApproval: waitsForApproval(task),
     automationMode: policy.automation_mode,

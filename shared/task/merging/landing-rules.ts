@@ -71,6 +71,7 @@ export function reasonNotToRestart(
   commits?: PullCommit[],
 ): string | undefined {
   const { restart, attempts, updates = [], pushed = [] } = task;
+  if (task.takenPull) return "It is somebody else's pull request, so no new one takes its place.";
   if (restart) return 'The task has been started again once already.';
   const cannotFix = reasonNotToFix(task, attempts);
   if (cannotFix) return cannotFix;

@@ -14,6 +14,7 @@ import { followUnaskedWork } from '../coding/unasked-work.ts';
 import { refreshPull } from '../pull/pull.ts';
 import { authorAgent, authorLabel } from '../record/author.ts';
 import { isOnlyWatched } from '../record/imported.ts';
+import { isMergeOnly } from '../record/parts/run.ts';
 import { mustLeaveQueue } from '../record/queue.ts';
 import { afresh, leftToPerson, type Pace, saveTask, type TaskOperation } from '../record/save.ts';
 import { subjectOf, type Task, taskPartition } from '../record/task.ts';
@@ -22,6 +23,7 @@ import { waitBeforeYourMerge } from './ci-obstacles.ts';
 import { decideAtGate, decideLanding } from './gate-decision.ts';
 import { reasonNotToRestart } from './landing-rules.ts';
 import { readMergeFacts } from './merge-facts.ts';
+import { followMergeOnly } from './merge-only.ts';
 import { type Obstacle, withObstacle } from './merge-rules.ts';
 import { prepareLanding, tryNewBase } from './prepare-landing.ts';
 import { followQueue, leaveQueue } from './queue.ts';
@@ -38,6 +40,7 @@ export const mergeGate: TaskOperation = async (services, doc) => {
   const pull = await refreshPull(services, doc);
   const task = doc.value;
   if (task.status !== status || isOnlyWatched(task)) return undefined;
+  if (isMergeOnly(task)) return followMergeOnly(services, doc, pull);
 
   const known = await readPullFacts(services, task, pull);
   await noteRedWithBase(services, doc, known);

@@ -4,6 +4,7 @@ import type { Settings } from '../../settings/settings.ts';
 import type { Wait } from '../../waits/wait.ts';
 import type { Expectations } from '../ci/expected.ts';
 import type { PullFacts } from '../coding/repair.ts';
+import { isMergeOnly } from '../record/parts/run.ts';
 import { hasPassed, type Task } from '../record/task.ts';
 import { missingCi, redCi, unfinishedCi, unseenCi, untestedTogether } from './ci-obstacles.ts';
 import { behindBase } from './landing-rules.ts';
@@ -48,6 +49,10 @@ export function hardObstacle(task: Task, pull: PullRequest, skipReview: boolean)
   if (pull.state !== 'open') return lookAgain(`The pull request is ${pull.state}.`);
   if (!skipReview && !hasPassed(task)) return { kind: 'not_passed', head: pull.head };
   if (task.queued) return { kind: 'merge_queue' };
+  return hardObstacleOnGitHub(pull);
+}
+
+export function hardObstacleOnGitHub(pull: PullRequest): Obstacle | undefined {
   if (pull.draft) return { kind: 'draft' };
   if (pull.mergeable === null) return { kind: 'mergeability', seconds: 1 };
   if (!pull.mergeable) return { kind: 'conflict', base: pull.baseBranch };
@@ -117,5 +122,7 @@ export function firstSoftObstacle(task: Task, facts: MergeFacts, patience: Patie
 }
 
 /** Whether the status lets a task merge with nobody there. */
-export const isMergeCandidate = ({ status }: Task, skipReview: boolean) =>
-  status === 'review_passed' || (skipReview && ['pr_created', 'reviewing', 'waiting_human_review'].includes(status));
+export const isMergeCandidate = (task: Task, skipReview: boolean) =>
+  !isMergeOnly(task) &&
+  (task.status === 'review_passed' ||
+    (skipReview && ['pr_created', 'reviewing', 'waiting_human_review'].includes(task.status)));

@@ -8,6 +8,7 @@ import { redOnBase, standingOnBase } from '../ci/base.ts';
 import { mayAllRunAgain, runAgainOnce } from '../ci/rerun.ts';
 import type { PullFacts } from '../coding/repair.ts';
 import { followUnaskedWork } from '../coding/unasked-work.ts';
+import { whyBranchIsNotOurs } from '../pull/branch.ts';
 import type { BranchUpdate } from '../record/parts/merging.ts';
 import { leftToPerson, saveTask } from '../record/save.ts';
 import { subjectOf, type Task } from '../record/task.ts';
@@ -107,9 +108,14 @@ async function markReady(services: Services, doc: Doc<Task>, number: number): Pr
  */
 async function updateBranch(services: Services, doc: Doc<Task>, facts: PullFacts, isFree: boolean): Promise<boolean> {
   const { pull } = facts;
-  const { repo, updates = [] } = doc.value;
+  const { repo, takenPull, updates = [] } = doc.value;
+  const refusal = takenPull && (await whyBranchIsNotOurs(services.github(repo), pull));
   if (await findLastMomentChange(services.github(repo), facts)) return false;
   const update = { from: pull.head, at: Date.now(), isFree };
+  if (refusal) {
+    await saveTask(services, doc, { updates: [...updates, { ...update, refusal }].slice(-MOST_KEPT_UPDATES) });
+    return true;
+  }
   const replaceWith = (...instead: BranchUpdate[]) =>
     doc.update((task) => ({
       ...task,

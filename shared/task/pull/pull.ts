@@ -1,5 +1,6 @@
 import { ServiceError } from '../../base/errors.ts';
 import { cut, shortSha } from '../../base/text.ts';
+import { sameLabel } from '../../github/backlog.ts';
 import type { PullRequest } from '../../github/github.ts';
 import { haveSameChange } from '../../review/change/fingerprint.ts';
 import { readThread, type Thread } from '../../review/records.ts';
@@ -28,8 +29,8 @@ export const isInRepo = ({ url, number }: KnownPull, repo: string) =>
   number > 0 && url.toLowerCase().includes(`/${repo}/pull`);
 
 /** Only one that has been a draft since our first look can be Jules's own. */
-function draftStateOf(known: KnownPull, { draft }: PullRequest): Pick<KnownPull, 'draft' | 'readyAt'> {
-  if (draft) return { draft: known.draft ?? (known.head === undefined ? 'opened' : 'held') };
+function draftStateOf(task: Task, known: KnownPull, { draft }: PullRequest): Pick<KnownPull, 'draft' | 'readyAt'> {
+  if (draft) return { draft: known.draft ?? (known.head === undefined && !task.takenPull ? 'opened' : 'held') };
   return known.draft ? { draft: undefined, readyAt: Date.now() } : {};
 }
 
@@ -69,7 +70,16 @@ export async function readPull(services: Services, task: Task, known: KnownPull,
   if (moved) await links.create(services, { repo: task.repo, to: `commit#${head}` }, fullId(task));
   const seenAt = moved ? Date.now() : known.seenAt;
   const earlierHeads = known.head && known.head !== head ? withEarlierHead(known, known.head) : known.earlierHeads;
-  const now = { ...known, ...draftStateOf(known, pull), head, headBranch, baseBranch, mergeBase, seenAt, earlierHeads };
+  const now = {
+    ...known,
+    ...draftStateOf(task, known, pull),
+    head,
+    headBranch,
+    baseBranch,
+    mergeBase,
+    seenAt,
+    earlierHeads,
+  };
   // An imported pass names no base, so it is bound to the first one that we see.
   const bound = task.passed && { baseBranch, mergeBase, ...task.passed };
   // The branch may come back to this commit, after a later review has found what its own had missed.
@@ -79,6 +89,7 @@ export async function readPull(services: Services, task: Task, known: KnownPull,
     passed,
     ...(await carryPass(services, task, now)),
     ...enforceRequiredLanes(task, services.settings),
+    ...cancelIfUnlabelled(task, pull),
   };
   return { pull, changes };
 }
@@ -105,6 +116,13 @@ export async function refreshPull(
     await saveTask(services, doc, outdated && pull.state === 'open' ? { ...changes, review: undefined } : changes);
   }
   return pull;
+}
+
+/** The label is the request to work on somebody else's pull request, so the work lasts only as long as it stays. */
+function cancelIfUnlabelled({ takenPull, cancelledBy }: Task, { labels }: PullRequest): Partial<Task> {
+  const label = takenPull?.label;
+  if (!label || cancelledBy || labels.some((name) => sameLabel(name, label))) return {};
+  return { cancelledBy: `the removal of the label ${label}` };
 }
 
 /** Takes back a skipped review, and a pass that was imported or given before the operator set `required_lanes`. */

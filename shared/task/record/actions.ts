@@ -19,7 +19,8 @@ export function standingOf(task: Task, { finding, dependants = [] }: Extras = {}
   return {
     agent: authorLabel(task),
     isOver,
-    hasStopped: hasFailed(status) || status === 'paused',
+    // Somebody else's pull request is not replaced. Its task goes on by itself if it is reopened.
+    hasStopped: (hasFailed(status) && !(task.takenPull && status === 'pr_closed')) || status === 'paused',
     isWorking: isWorkingForUs(task),
     hasTrouble: task.trouble !== undefined,
     hasSession: session !== undefined && !isOver && (isWorking(status) || mayBecome(status, 'in_progress')),

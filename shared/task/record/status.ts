@@ -41,7 +41,7 @@ const FROM_PULL_REQUEST = [
 
 const TRANSITIONS: Record<TaskStatus, readonly TaskStatus[]> = {
   planned: ['dispatching', 'cancelled'],
-  dispatching: ['dispatched', 'failed', 'cancelled'],
+  dispatching: ['dispatched', 'pr_created', 'failed', 'cancelled'],
   dispatched: FROM_SESSION,
   planning: FROM_SESSION,
   awaiting_plan_approval: FROM_SESSION,

@@ -10,7 +10,7 @@ import { describePause } from '../../worker/pauses.ts';
 import { actionsOn, standingOf } from './actions.ts';
 import { authorTraits } from './author.ts';
 import { importedWait } from './imported.ts';
-import { wantsPullRequest } from './parts/run.ts';
+import { isMergeOnly, wantsPullRequest } from './parts/run.ts';
 import { shownPause } from './parts/status.ts';
 import { openQuestion } from './question.ts';
 import { isQueued } from './queue.ts';
@@ -35,7 +35,7 @@ function waitOfStatus(task: Task): Wait | undefined {
     case 'pr_created':
       return policy.skip_review && !policy.auto_merge ? { kind: 'your_merge', head, skips_review: true } : undefined;
     case 'review_passed':
-      return policy.auto_merge ? undefined : { kind: 'your_merge', head, skips_review: false };
+      return policy.auto_merge || isMergeOnly(task) ? undefined : { kind: 'your_merge', head, skips_review: false };
     case 'waiting_human_review':
       return { kind: 'your_review' };
     case 'failed':

@@ -10,7 +10,7 @@ import { putLarge } from '../../store/large.ts';
 import { findPause } from '../../worker/pauses.ts';
 import { addToOpenWork } from '../../worker/workers.ts';
 import { runsBesideOthers } from '../record/graph.ts';
-import type { IssueFields } from '../record/parts/run.ts';
+import type { Origin } from '../record/parts/run.ts';
 import { tasks } from '../record/stored.ts';
 import {
   type Brief,
@@ -28,7 +28,7 @@ import { briefFor, type PlannedTask, titleOf } from './plan.ts';
 
 /** What all the tasks of a run have in common. */
 type RunFields = RunRef &
-  IssueFields &
+  Origin &
   Pick<Task, 'owner' | 'base' | 'policy' | 'priority' | 'needsPlan'> & { title?: string };
 
 /** The tasks of a new plan. One that runs beside others lands on a fresh base, so that it is tested with their changes. */

@@ -83,7 +83,7 @@ test('strangers, forks, drafts, edits and repositories that are not listed start
 
   expect([1, 2, 3, 4, 5].flatMap((number) => [...team.answers(number), ...team.summaries(number)])).toEqual([]);
   expect(other.allComments).toHaveLength(1);
-  expect(await team.say(fork.number, 'merge')).toContain('A standalone review never merges.');
+  expect(await team.say(fork.number, 'merge')).toContain('has not passed a review.');
   expect(team.answers(fork.number)).toHaveLength(1);
   expect(await team.say(issue.number, 'review')).toContain('That comment was edited');
   expect(await team.eventually(() => team.answers(issue.number)[1])).toContain('The label jules-agent starts one.');

@@ -35,7 +35,11 @@ export const settingsRoutes: Routes<Call> = {
     return isClassic ? { ...reply, headers: { 'x-oauth-scopes': scopes } } : reply;
   },
   'GET /rules/branches/(.+)': ({ repo }, branch) =>
-    ok(repo.protection[branch]?.mergeQueue === true ? [{ type: 'merge_queue' }] : []),
+    ok(
+      [...(repo.protection[branch]?.mergeQueue === true ? ['merge_queue'] : []), ...(repo.rulesets[branch] ?? [])].map(
+        (type) => ({ type }),
+      ),
+    ),
   'GET /collaborators/([^/]+)/permission': ({ repo }, login) => {
     if (login.endsWith('[bot]')) refuse(404, `${login} is not a user`);
     const role_name = repo.permissions[login] ?? 'read';

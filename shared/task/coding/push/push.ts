@@ -13,7 +13,7 @@ import {
   sessionPartition,
 } from '../../../agents/jobs.ts';
 import { unpackChange } from '../../../agents/packed-change.ts';
-import { isPermanent } from '../../../base/errors.ts';
+import { isPermanent, ServiceError } from '../../../base/errors.ts';
 import { quoted } from '../../../base/quoting.ts';
 import { shortSha } from '../../../base/text.ts';
 import { SECOND, since } from '../../../base/time.ts';
@@ -22,6 +22,7 @@ import type { Services } from '../../../services/services.ts';
 import type { Doc } from '../../../store/doc.ts';
 import { deleteLarge, putLarge } from '../../../store/large.ts';
 import { requireNoPause } from '../../../worker/pauses.ts';
+import { whyBranchIsNotOurs } from '../../pull/branch.ts';
 import { linkThread, pullFrom } from '../../pull/pull.ts';
 import { authorLabel } from '../../record/author.ts';
 import { wantsPullRequest } from '../../record/parts/run.ts';
@@ -86,6 +87,7 @@ async function pushChange(push: Push): Promise<Pace> {
   if (!job.value.commit && (await holdForRelease(services, doc, id, change))) return;
   await requireNoPause(services, subjectOf(doc.value));
 
+  if (!job.value.onBranch) await requireBranchIsOurs(push);
   const commit = await writeCommit(github, job, change, commitMessage(doc.value, change, base));
   // This write fails if the task has been cancelled or moved since it was read.
   const pushed = [...new Set([...(doc.value.pushed ?? []), commit])].slice(-MOST_REMEMBERED);
@@ -98,6 +100,14 @@ async function pushChange(push: Push): Promise<Pace> {
   if (await showOnPull(push, branch)) return settle(push, 'pushed', `Pushed ${shortSha(commit)} to ${branch}.`);
   // That normally takes a second or two, so the looks start close together.
   return { seconds: Math.min(since(job.value.end?.at ?? 0) / SECOND / 4, services.settings.poll_seconds) };
+}
+
+/** An administrator's token would push past a protection that has come since the pull request was taken. */
+async function requireBranchIsOurs({ services, doc }: Push): Promise<void> {
+  const { repo, takenPull } = doc.value;
+  const github = services.github(repo);
+  const why = takenPull && (await whyBranchIsNotOurs(github, await github.pull(takenPull.number)));
+  if (why) throw new ServiceError('rejected', why);
 }
 
 /** Adds the job that goes on with a change that was not pushed. */

@@ -18,7 +18,7 @@ const disarmed = (text: string) =>
     '$&\u200b',
   );
 
-export const titleOfPull = ({ title }: Task): string => disarmed(cut(oneLine(title), TITLE_CHARS));
+export const titleOfPull = ({ title }: Pick<Task, 'title'>): string => disarmed(cut(oneLine(title), TITLE_CHARS));
 
 export function commitMessage(task: Task, { parents }: Change, base: string): string {
   if (parents.length > 1) return disarmed(`Merge ${task.pull?.baseBranch ?? base}, and resolve its conflicts`);
@@ -37,10 +37,12 @@ export function descriptionOfPull(task: Task, { description }: Brief, lastWords:
 }
 
 /** Left to GitHub, a squash's message would be the description or the commits' own, which anybody may have written. */
-export function wordingOfMerge(task: Task, { number, body }: PullRequest, method: MergeMethod) {
+export function wordingOfMerge(task: Task, pull: PullRequest, method: MergeMethod) {
+  const { number, body } = pull;
   const description = method === 'squash' && disarmed(cut(body.trim(), PART_CHARS));
   return {
-    title: `${titleOfPull(task)} (#${number})`,
+    // A dependency bot retitles its pull request when it moves on to a newer version.
+    title: `${titleOfPull(task.takenPull ? pull : task)} (#${number})`,
     message: description || `Merged by jules-agent for ${fullId(task)}.`,
   };
 }

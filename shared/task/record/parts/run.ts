@@ -1,6 +1,15 @@
 import { z } from 'zod';
 import { Policy } from '../../../settings/policy.ts';
 
+/** Somebody else's pull request, which is all that its task works on. We never close, replace or mark it ready. */
+const TakenPull = z.object({
+  number: z.int(),
+  /** The label that started the task. Taking it off cancels the task. */
+  label: z.string().optional(),
+  /** The task only carries out a person's `merge`. Until that time, the command may still be about to make its call. */
+  mergeOnly: z.object({ askingUntil: z.number() }).optional(),
+});
+
 /** What a task has from its run: the job, who asked for it, and the policy that it follows. */
 export const RunPart = z.object({
   title: z.string(),
@@ -20,6 +29,7 @@ export const RunPart = z.object({
   lastIssueComment: z.int().optional(),
   /** It was cancelled because its issue was closed or lost its label, so the issue may start again. */
   withdrawn: z.boolean().optional(),
+  takenPull: TakenPull.optional(),
   /** Its session was started in Jules, and became a task by `triggers.adopt_sessions`. */
   adopted: z.boolean().optional(),
   /** The brief is still the whole request, which the service's model has to split into tasks. */
@@ -36,9 +46,18 @@ export const RunPart = z.object({
   startedNext: z.boolean().optional(),
 });
 export type RunPart = z.infer<typeof RunPart>;
-export type IssueFields = Pick<RunPart, 'issue' | 'issueLabel' | 'lastIssueComment'>;
+/** The issue or the pull request that a task was made from. */
+export type Origin = Pick<RunPart, 'issue' | 'issueLabel' | 'lastIssueComment' | 'takenPull'>;
 
-/** What the agent is told in place of an issue's title, which anybody may have written. */
 export const issueHeading = (issue: number) => `Resolve issue #${issue}`;
+export const pullHeading = (pull: number) => `Land pull request #${pull}`;
+
+/** What the agent is told the task is called. Anybody may have written the title of an issue or of a pull request. */
+export function headingOf({ issue, takenPull, title }: RunPart): string {
+  if (issue) return issueHeading(issue);
+  return takenPull ? pullHeading(takenPull.number) : title;
+}
+
+export const isMergeOnly = ({ takenPull }: RunPart) => takenPull?.mergeOnly !== undefined;
 
 export const wantsPullRequest = ({ policy }: RunPart) => policy.automation_mode === 'AUTO_CREATE_PR';

@@ -1,0 +1,26 @@
+import { policyIn } from '../../shared/settings/policy.ts';
+import { type Context, scopeOf } from '../context.ts';
+import { brief } from '../describe/work.ts';
+import { UsageError } from '../failures.ts';
+import { printJson } from '../terminal.ts';
+
+/** `run --pr`. Each is printed as it comes, so an interrupted command has said what it started. */
+export async function runPulls(ctx: Context, numbers: number[], request?: string): Promise<void> {
+  const { flags, ui } = ctx;
+  if (request !== undefined || typeof flags.plan === 'string')
+    throw new UsageError('A pull request is its own request and plan. Give --pr neither.');
+  const { priority, dry_run } = flags;
+  const input = { priority, dry_run, policy: policyIn(ctx.values) };
+
+  const all = [];
+  for (const pull_request of new Set(numbers)) {
+    const taken = await ctx.call(`POST /v1/${scopeOf(ctx)}/{owner}/{name}/pulls`, {}, { ...input, pull_request });
+    all.push(taken);
+    const { number, outcome, title, task, reason } = taken;
+    if (outcome === 'refused') process.exitCode = 1;
+    const heading = `#${number} [${outcome.replace('_', ' ')}] ${brief(title ?? '', 200)}`;
+    if (!flags.json) ui.say([heading, [task, reason].filter(Boolean).join(': ')].filter(Boolean).join('\n   '));
+  }
+  if (flags.json) printJson({ pull_requests: all });
+  else if (dry_run) ui.say('Nothing is stored.');
+}
