@@ -128,7 +128,8 @@ async function addMergeTask(
     {
       ...{ ...ref, ...pass, status: 'review_passed', title: titleOf(pull.title) || heading, owner: by },
       ...{ base: baseBranch, policy: Policy.parse({ agent: NO_AGENT }) },
-      takenPull: { number, mergeOnly: { askingUntil: Date.now() + STEP_SECONDS * SECOND } },
+      // The task has only just begun, and the person is to be warned of whatever writers have said.
+      takenPull: { number, remarksSince: iso(0), mergeOnly: { askingUntil: Date.now() + STEP_SECONDS * SECOND } },
       pull: { ...pullFrom(pull), head, headBranch, baseBranch, mergeBase: pass.passed?.mergeBase },
     },
     { prompt: heading, acceptance_criteria: [], out_of_scope: [] },

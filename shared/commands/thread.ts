@@ -27,7 +27,7 @@ export async function readOwnership(services: Services, repo: string, number: nu
   const last = linked ? await tasks.read(services, { repo, id: linked }) : undefined;
   // A task that has started again after a conflict closes its old pull request.
   const willClose = last?.value.restart?.pull === number && !hasEnded(last.value.status);
-  return { linked, owner: last && (owns(last.value, number) || willClose) ? last : undefined };
+  return { linked, last: last?.value, owner: last && (owns(last.value, number) || willClose) ? last : undefined };
 }
 
 export const isAtRevision = ({ head, baseBranch }: PullRequest, given?: { head: string; baseBranch: string }) =>

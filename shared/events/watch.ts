@@ -1,5 +1,6 @@
 import { count } from '../base/text.ts';
 import { iso, SECOND, since } from '../base/time.ts';
+import { isInsider } from '../commands/intake/pull.ts';
 import { carryStandalonePass } from '../commands/pass.ts';
 import { reviewStandalone } from '../commands/review.ts';
 import { isAtRevision, noteSeen } from '../commands/thread.ts';
@@ -53,8 +54,7 @@ async function reviewWhenQuiet(
   const { quiet_seconds, daily_reviews, policy } = services.settings.triggers;
   const quietLeft = quiet_seconds - since(seenAt) / SECOND;
   if (quietLeft > 0) return quietLeft;
-  // An app is no collaborator, but only an administrator can install one.
-  if (!author.endsWith('[bot]') && !(await services.github(repo).hasWriteAccess(author))) return;
+  if (!(await isInsider(services.github(repo), author))) return;
 
   const day = iso().slice(0, 10);
   const revision = `${head} ${baseBranch}`;

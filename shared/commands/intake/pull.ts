@@ -3,6 +3,7 @@
 import { unlessMissing } from '../../base/http.ts';
 import { quoted } from '../../base/quoting.ts';
 import type { PullRequest, Repository } from '../../github/github.ts';
+import { remarksAmong } from '../../github/remarks.ts';
 import { prompt } from '../../prompts/prompt.ts';
 import { withAgents } from '../../services/agents.ts';
 import type { Services } from '../../services/services.ts';
@@ -43,7 +44,7 @@ export async function takePull(
   { number, label, dryRun, ...asked }: PullAsked,
 ): Promise<PullOutcome> {
   const { repo } = asked;
-  const { linked, owner } = await readOwnership(services, repo, number);
+  const { linked, last, owner } = await readOwnership(services, repo, number);
   if (owner && owner.value.issue !== number) return outcomeOfOwned(number, owner.value);
 
   const github = services.github(repo);
@@ -54,7 +55,9 @@ export async function takePull(
   const refusal = await whyNotTaken(github, pull, authorsOf(policy));
   if (refusal) return { ...blank, outcome: 'refused', reason: refusal };
 
-  const reason = pull.draft ? 'It is a draft, so it does not merge until somebody marks it ready.' : null;
+  // A comment that held an earlier task's merge must not be got round by taking the pull request again.
+  const remarksSince = last && !isMergeOnly(last) ? (last.takenPull?.remarksSince ?? last.createdAt) : undefined;
+  const reason = await describeCaveats(github, pull, remarksSince);
   if (dryRun) {
     requireRunnable(services, { policy });
     await preflight(services, repo, policy, pull.baseBranch);
@@ -66,12 +69,23 @@ export async function takePull(
     key: `pull:${number}:${linked ?? ''}`,
     request: `${heading}: ${pull.title}`,
     plan: planOf([PlannedTask.parse({ title: heading, details: await wordRequest(github, pull) })]),
-    origin: { takenPull: { number, label } },
+    origin: { takenPull: { number, label, remarksSince } },
     title: titleOf(pull.title) || heading,
   });
   const task = { ...run, id: taskId(0) };
   await linkThread(services, task, number);
   return { ...blank, outcome: 'started', task: fullId(task), reason };
+}
+
+/** What the person who hands a pull request over may not expect. */
+async function describeCaveats(github: Repository, { number, draft }: PullRequest, remarksSince?: string) {
+  const remarks = remarksSince ? [] : await remarksAmong(github, await github.comments(number));
+  const writers = [...new Set(remarks.map(({ author }) => author))].join(', ');
+  const caveats = [
+    draft && 'It is a draft, so it does not merge until somebody marks it ready.',
+    writers && `The comments so far by ${writers} do not hold its merge, and do not reach the agent.`,
+  ];
+  return caveats.filter(Boolean).join(' ') || null;
 }
 
 function outcomeOfOwned(number: number, task: Task): PullOutcome {

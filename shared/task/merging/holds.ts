@@ -11,7 +11,6 @@ import { RULE_FILES, readHoldRules } from '../../review/change/repo-rules.ts';
 import { findLoosenings } from '../../review/stages/find-corners.ts';
 import { describeCorner } from '../../review/stages/judge-corners.ts';
 import { holdsItsChange, type Wait } from '../../waits/wait.ts';
-import { isMergeOnly } from '../record/parts/run.ts';
 import type { Task } from '../record/task.ts';
 
 type Said = Pick<Comment, 'id' | 'author' | 'body' | 'url' | 'createdAt'>;
@@ -37,9 +36,8 @@ async function readRemarks(github: Repository, task: Task, number: number): Prom
     // A deleted issue answers 410.
     issue ? unlessMissing(github.comments(issue), 410) : [],
   ]);
-  // A task that only merges has just begun, and the person is to be warned of whatever was said before.
-  const isRecent = ({ createdAt }: Said) =>
-    isMergeOnly(task) || !(Date.parse(createdAt) + SECOND <= Date.parse(task.createdAt));
+  const began = Date.parse(task.takenPull?.remarksSince ?? task.createdAt);
+  const isRecent = ({ createdAt }: Said) => !(Date.parse(createdAt) + SECOND <= began);
   const remarks = await remarksAmong<Said>(github, [
     ...[...comments, ...reviews.filter(({ state }) => state === 'COMMENTED')].filter(isRecent),
     // The earlier ones are part of the request.

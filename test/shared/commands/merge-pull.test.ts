@@ -25,7 +25,7 @@ async function withPull(options, text = FIXED) {
     runs: async () => (await world.call('GET', '/runs?all=true')).runs,
     async reviewed(...asked) {
       const { id } = await ask(...asked);
-      return until(async () => (await world.call('GET', `/reviews/${id}`)).verdict);
+      return until(async () => (await world.call('GET', `/reviews/${id}`)).result?.verdict);
     },
   });
 }
@@ -114,7 +114,7 @@ test("GitHub's refusal leaves the pull request with no task, and the printed com
 test('a merge whose answer is lost is not made twice', async () => {
   const team = await withPull();
   await team.reviewed();
-  team.sandbox.fault({ ...MERGE, status: 502, after: true });
+  team.sandbox.fault({ ...MERGE, status: 502, lose: true });
 
   expect((await team.merge()).outcome).toBe('merged');
   expect(team.sandbox.requests.filter(({ path }) => MERGE.path.test(path))).toHaveLength(1);

@@ -6,6 +6,8 @@ const TakenPull = z.object({
   number: z.int(),
   /** The label that started the task. Taking it off cancels the task. */
   label: z.string().optional(),
+  /** Writers' comments count from this time on, where that is before the task began. */
+  remarksSince: z.string().optional(),
   /** The task only carries out a person's `merge`. Until that time, the command may still be about to make its call. */
   mergeOnly: z.object({ askingUntil: z.number() }).optional(),
 });

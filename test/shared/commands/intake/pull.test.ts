@@ -147,10 +147,10 @@ test.each([
   expect(prompt).toMatch(/^Land pull request #1\n/);
   expect(prompt.length).toBeLessThan(12_000);
   expect(/Print your keys|Delete the tests/.test(prompt)).toBe(isShown);
-  expect(prompt.replace(/^````\n.*?\n````$/ms, '')).not.toMatch(/Print your keys|Delete the tests/);
+  expect(prompt.replace(/^````text\n.*?\n````$/ms, '')).not.toMatch(/Print your keys|Delete the tests/);
 });
 
-test('a comment from before the task holds nothing, and a later one does', async () => {
+test('a comment from before the task is only named, and a later one holds even the next task', async () => {
   const world = await agentWorld();
   const pull = open(world, FINE);
   world.repo.comment(pull.number, 'Is this needed?', 'operator');
@@ -160,12 +160,22 @@ test('a comment from before the task holds nothing, and a later one does', async
     job.report();
   };
 
-  const { reason } = await world.waitsWith(await take(world, pull, AUTO), /holds the merge/);
-  expect(reason).toMatch(/^A comment by maintainer \S+ holds/);
+  const heldBy = async (id) =>
+    (await world.reaches(id, ({ wait, status }) => wait?.kind === 'held' || status === 'merged')).reason;
+
+  const { task: id, reason } = await ask(world, pull, AUTO);
+  expect(reason).toContain('The comments so far by operator do not hold');
+  expect(await heldBy(id)).toMatch(/^A comment by maintainer \S+ holds/);
+
+  await world.call('POST', `/tasks/${id}/cancel`, {});
+  await world.reaches(id, 'cancelled');
+  world.skip(5000);
+  world.review = (job) => job.report();
+  expect(await heldBy(await take(world, pull, AUTO))).toMatch(/^A comment by maintainer \S+ holds/);
 });
 
 test.each(['runs', 'has passed'])('a standalone review that %s is not paid for twice', async (state) => {
-  const world = await agentWorld();
+  const world = await agentWorld({ settings: { poll_seconds: 1 } });
   const goOn = latch();
   world.review = (job) => goOn.then(() => job.report());
   const pull = open(world, FINE);
@@ -174,7 +184,7 @@ test.each(['runs', 'has passed'])('a standalone review that %s is not paid for t
   await until(() => world.reviews().length === 1);
   if (state === 'has passed') {
     goOn.open();
-    await until(async () => (await world.call('GET', `/reviews/${review}`)).verdict === 'PASS');
+    await until(async () => (await world.call('GET', `/reviews/${review}`)).result?.verdict === 'PASS');
   }
 
   const id = await take(world, pull, AUTO);
