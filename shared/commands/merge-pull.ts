@@ -17,7 +17,7 @@ import { passOverride } from '../task/merging/overrides.ts';
 import { linkThread, pullFrom } from '../task/pull/pull.ts';
 import { requireSeenChange, type Seen } from '../task/pull/seen.ts';
 import { taskRefusal } from '../task/record/actions.ts';
-import { pullHeading } from '../task/record/parts/run.ts';
+import { isMergeOnly, pullHeading } from '../task/record/parts/run.ts';
 import { saveTask } from '../task/record/save.ts';
 import { fullId, sameRevision, subjectOf, type Task } from '../task/record/task.ts';
 import { passedBy } from '../task/reviewing/request-review.ts';
@@ -37,7 +37,7 @@ const NO_AGENT = 'none';
 type Order = Pick<MergeOrder, 'by' | 'method' | 'preferredMethod'>;
 type Pass = Pick<Task, 'passed'> & Partial<Pick<Task, 'review' | 'overrides'>>;
 
-/** `skipReview` holds only for a task. A mistyped number could otherwise merge a stranger's code. */
+/** `skipReview` holds only for a task that somebody started. A mistyped number could otherwise merge a stranger's code. */
 export async function mergePull(
   services: Services,
   { repo, number }: { repo: string; number: number },
@@ -49,7 +49,8 @@ export async function mergePull(
     const { restart, pull } = owner.value;
     if (restart?.pull === number && pull?.number !== number)
       throw taskRefusal(owner.value, `has started again, in place of #${number}.`, ['show']);
-    return { ...(await mergeTask(services, owner, { ...order, skipReview }, seen)), task: owner.value };
+    const asked = { ...order, skipReview: skipReview && !isMergeOnly(owner.value) };
+    return { ...(await mergeTask(services, owner, asked, seen)), task: owner.value };
   }
 
   const github = services.github(repo);

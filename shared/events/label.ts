@@ -45,8 +45,12 @@ export async function startFromLabel(services: Services, hint: Hint & { kind: 'l
   if (!(await github.hasWriteAccess(sender))) return;
   const issue = await readIfLabelled(services, hint);
   if (!issue) return;
-  const added = lastAdding(services, await github.issueEvents(number));
-  return decideAndAnswer(services, { repo, number, issue, sender, event: added?.id });
+  const events = await github.issueEvents(number);
+  const added = lastAdding(services, events);
+  // A moment is enough for a pull request's author to point it at another base.
+  const objection =
+    added && issue.isPullRequest ? objectionToEdits(github, { number, issue }, events, added.at) : undefined;
+  return decideAndAnswer(services, { repo, number, issue, sender, event: added?.id }, objection);
 }
 
 /** A look finds only the label. The issue's events say who added it, and what has changed since they read the issue. */
@@ -62,16 +66,10 @@ export async function startFromFoundLabel(services: Services, hint: Hint & { kin
 
   // The webhook may have been acted on before GitHub listed its event, and the task cancelled since.
   const last = await lastTaskOfPull(services, { repo, number, issue });
-  if (last?.status === 'cancelled' && added.at + SECOND <= Date.parse(last.createdAt)) return;
+  if (last?.status === 'cancelled' && added.at <= Date.parse(last.createdAt)) return;
 
-  const renames = events.filter(({ event }) => event === 'renamed');
-  return decideAndAnswer(services, { repo, number, issue, sender: added.by, event: added.id }, async () => {
-    const doubt = await (issue.isPullRequest
-      ? doubtAboutPull(github, events, added.at)
-      : doubtAboutText(github, number, issue, renames, added.at));
-    const text = `Nothing was started. ${doubt} Read it, then remove the label and add it again.`;
-    return doubt ? { cause: `edited:${added.at}`, text } : undefined;
-  });
+  const objection = objectionToEdits(github, { number, issue }, events, added.at);
+  return decideAndAnswer(services, { repo, number, issue, sender: added.by, event: added.id }, objection);
 }
 
 type Events = Awaited<ReturnType<Repository['issueEvents']>>;
@@ -119,6 +117,22 @@ async function doubtAboutPull(github: Repository, events: Events, labelledAt: nu
 
 /** The reply to an issue whose text is in doubt. */
 type Objection = () => Promise<Reply | undefined>;
+
+function objectionToEdits(
+  github: Repository,
+  { number, issue }: Pick<Labelling, 'number' | 'issue'>,
+  events: Events,
+  labelledAt: number,
+): Objection {
+  const renames = events.filter(({ event }) => event === 'renamed');
+  return async () => {
+    const doubt = await (issue.isPullRequest
+      ? doubtAboutPull(github, events, labelledAt)
+      : doubtAboutText(github, number, issue, renames, labelledAt));
+    const text = `Nothing was started. ${doubt} Read it, then remove the label and add it again.`;
+    return doubt ? { cause: `edited:${labelledAt}`, text } : undefined;
+  };
+}
 
 async function decideAndAnswer(services: Services, labelling: Labelling, object?: Objection): Promise<RetrySeconds> {
   // The label was put back while its removal still cancels the last task.

@@ -87,6 +87,35 @@ test("a look starts nothing that an outsider has retargeted since the label, and
   expect(await runsOf(team)).toHaveLength(1);
 });
 
+test('a cancelled task is not started again by a label whose event GitHub listed late', async () => {
+  const team = await teamWorld({ settings });
+  const { repo, world, sandbox } = team;
+  sandbox.agent.delay = (job) => job.ended;
+  const { number } = open(repo, 'theirs');
+  await team.drained();
+  world.skip(2000);
+  repo.label(number, LABEL);
+  const late = repo.issueEvents.splice(0);
+  const id = await taskStarted(team, number);
+  await team.say(number, 'cancel');
+  await world.reaches(id, 'cancelled');
+
+  repo.issueEvents.push(...late);
+  await lookAgain(team, number);
+  expect(await runsOf(team)).toHaveLength(1);
+});
+
+test("an outsider's new base counts before the label's webhook has arrived", async () => {
+  const team = await teamWorld({ settings });
+  const { repo } = team;
+  repo.commit('release', { 'r.md': 'R.\n' });
+  const { number } = open(repo, 'theirs', { author: 'stranger' });
+  repo.label(number, LABEL);
+  repo.retarget(number, 'release', 'stranger');
+
+  expect(await team.eventually(() => team.answers(number)[0])).toContain('without write access has edited');
+});
+
 test('a label on a closed pull request is answered', async () => {
   const team = await teamWorld({ settings });
   const { number } = open(team.repo, 'theirs');
