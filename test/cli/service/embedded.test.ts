@@ -21,6 +21,8 @@ test("a caller who may only steer another's host is refused every route that add
       'POST /v1/overrides/runs',
       'POST /v1/repos/issues',
       'POST /v1/overrides/issues',
+      'POST /v1/repos/pulls',
+      'POST /v1/overrides/pulls',
       'POST /v1/repos/runs/{run}/plan',
       'POST /v1/overrides/runs/{run}/plan',
       'POST /v1/repos/imports',
