@@ -17,11 +17,12 @@ export function Header({ screen, inbox, notice }: { screen: string; inbox?: Inbo
           <a href="#/" aria-current={current('')}>
             Inbox {waiting > 0 && <span className="pill needs_you">{waiting}</span>}
           </a>
-          {inbox?.quota.uses_jules && (
-            <a href="#/quota" aria-current={current('quota')}>
-              Quota
-            </a>
-          )}
+          <a href="#/quota" aria-current={current('quota')}>
+            {inbox?.quota.uses_jules ? 'Quota' : 'Budget'}
+          </a>
+          <a href="#/stats" aria-current={current('stats')}>
+            Stats
+          </a>
         </nav>
         {inbox && <PauseButton repo={null} pauses={inbox.pauses} />}
         <a className="button primary" href="#/new" aria-label="New request">
