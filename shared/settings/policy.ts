@@ -2,12 +2,14 @@ import { z } from 'zod';
 import { AgentChoice, AgentName, agentsIn, firstAgent, JULES } from './agents.ts';
 import { AGENT_LANES, agentOfLane, CHECK, isAgentLane, tidyLane } from './lane-kinds.ts';
 
-const PlainLane = z.enum([...AGENT_LANES, 'scanner', 'tool', CHECK]);
-export const LANE_NAMES = `${PlainLane.options.join(', ')}. The first three may name their agent, as correctness:codex`;
+const PLAIN_LANES = [...AGENT_LANES, 'scanner', 'tool', CHECK] as const;
+export const LANE_NAMES = `${PLAIN_LANES.join(', ')}. The first three may name their agent, as correctness:codex`;
+const A_LANE = { error: `expected one of ${LANE_NAMES}` };
 
-export const LaneName = z.union([PlainLane, z.templateLiteral([z.enum(AGENT_LANES), ':', AgentName])], {
-  error: `expected one of ${LANE_NAMES}`,
-});
+export const LaneName = z.union(
+  [z.enum(PLAIN_LANES, A_LANE), z.templateLiteral([z.enum(AGENT_LANES), ':', AgentName], A_LANE)],
+  A_LANE,
+);
 export type LaneName = z.infer<typeof LaneName>;
 
 /** Enough for two agents on each concern, beside the other three lanes. */

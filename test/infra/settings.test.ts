@@ -77,8 +77,19 @@ test.each([
     { agent: 'jules', triggers: { policy: { review_agent: 'codex' } } },
     'triggers.policy.review_agent: codex needs a runner',
   ],
+  [{ required_lanes: ['security:codex'] }, 'required_lanes: codex needs a runner'],
+  [{ agents: { claude: {} } }, 'claude'],
   [{ sandbox: false }, 'sandbox'],
 ])("%j is a runner's, and is refused", (props, cause) => {
   expect(() => readProps(props)).toThrow(cause);
   expect(() => readContext({ settings: props })).toThrow(cause);
+});
+
+test('the model may review, if one is set, and may not write', () => {
+  const named = { review_agent: 'model', required_lanes: ['security:model'], agents: { model: { job_cost_usd: 0.1 } } };
+  const model = 'bedrock:amazon.nova-pro-v1:0';
+
+  expect(JSON.parse(readProps({ ...named, model }).serviceJson)).toMatchObject(named);
+  expect(() => readProps(named)).toThrow(/review_agent: .*no model is set/);
+  expect(() => readProps({ model, triggers: { policy: { agent: 'model' } } })).toThrow('model only reviews');
 });

@@ -255,6 +255,12 @@ describe('agents', () => {
     ['agent = ["claude", "codex"]', /"agent".*one agent's name, and not a list/],
     ['agent = "cluade"', /config\.toml: "agent" names an agent that nothing defines\. Did you mean "claude"\?/],
     ['[triggers.policy]\nreview_agent = "mine"', /config\.toml: "triggers.policy.review_agent" names an agent/],
+    ['review_lanes = ["quality:cluade"]', /"review_lanes" names an agent .* Did you mean "claude"\? Choose from/],
+    ['required_lanes = ["security:mine"]', /"required_lanes" names an agent/],
+    ['triggers.policy.review_lanes = ["security:mine"]', /"triggers.policy.review_lanes" names an agent/],
+    ['review_lanes = ["scanner:claude"]', /"review_lanes\[0\]".*may name their agent/],
+    ['review_lanes = ["quality:"]', /may name their agent/],
+    ['review_lanes = ["follow-up:claude"]', /may name their agent/],
     ['[agents.mine]\nmodel = "opus"', /"agents.mine".*expected `command`, or `tool`/],
     ['[agents."my agent"]\ncommand = ["a"]', /a letter, then/],
     ['[agents]\ncommand = ["a"]', /"agents.command"/],
@@ -262,6 +268,18 @@ describe('agents', () => {
   ])('refuses %j', (text, cause) => {
     write(USER_FILE, text);
     expect(() => load()).toThrow(cause);
+  });
+
+  it('takes lanes that name their agent as people type them, but not from a tracked file', () => {
+    write(USER_FILE, 'review_lanes = [" Quality : Codex", "SCANNER"]\nrequired_lanes = ["Security: Claude"]');
+    write('repo/jules-agent.toml', 'review_lanes = ["scanner", "Quality :claude"]');
+    git('repo', 'add', '.');
+    const { values, settings, warnings } = load();
+    expect([values.review_lanes, settings.required_lanes]).toEqual([['quality:codex', 'scanner'], ['security:claude']]);
+    expect(warnings).toEqual([expect.stringContaining('ignoring review_lanes:')]);
+
+    write('repo/jules-agent.toml', 'review_lanes = ["quality"]');
+    expect(load().values.review_lanes).toEqual(['quality']);
   });
 
   it('takes none of their settings from a tracked file, and has no quarrel with its `setup`', () => {

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { stringify } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { INJECTION, SAFE, workLocally } from '../../support/local-work.ts';
+import { scriptedModel } from '../../support/reviewers.ts';
 import { BUG, BUGGY, bug } from '../../support/reviewing.ts';
 import { TOKEN } from '../../support/secret.ts';
 import { failure, usersOfOneWorld } from '../../support/user.ts';
@@ -128,4 +130,65 @@ test('--fix takes an agent, and one that fails has changed nothing', async () =>
   user.git('clean', '--force', 'broken');
   expect(await user.review('--fix', 'mine')).toMatchObject({ code: 0, fixes: 1 });
   expect([user.read('run.js'), user.fixerCalls()[1].env.JULES_AGENT_JOB, user.leftovers()]).toEqual([SAFE, 'code', []]);
+});
+
+/** The same with a second agent, `other`. */
+async function userWithTwo(mine, other, settings = 'agent = ["mine", "other"]') {
+  const user = await newUser(mine, `${settings}\n[agents.other]\ncommand = ["other"]`);
+  user.installFixer('other', `${HELPERS} ${other}`);
+  return user;
+}
+const FINDS_BUG = `report({ findings: [${JSON.stringify(bug())}] });`;
+
+test('lanes go to the agents that they name, however that is typed', async () => {
+  const user = await userWithTwo(FINDS_BUG, FINDS_BUG, '');
+  const { findings, lanes } = await user.review('--lanes', 'Quality: Mine, quality :OTHER');
+  expect(findings).toMatchObject([{ lanes: ['quality:mine', 'quality:other'] }]);
+  expect(lanes.map(({ by }) => by)).toEqual(['mine', 'other']);
+  expect(await user.review('--lanes', 'quality:nobody')).toMatchObject(failure('"nobody" is no agent. Choose from'));
+});
+
+test.each([
+  ['is at its limit', 'quality', 'process.exit(75);', 0, 'other'],
+  ['is at its limit, and named', 'quality:mine', 'process.exit(75);', 4, 'mine'],
+  ['refuses', 'security', "report({ verdict: 'not_reviewed' });", 0, 'other'],
+  [
+    'refuses with a blocker',
+    'security',
+    `report({ verdict: 'not_reviewed', findings: [${JSON.stringify(bug())}] });`,
+    3,
+    'mine',
+  ],
+  [
+    'objects, and then meets its limit',
+    'quality',
+    "if (call.prompt.includes('You answered')) process.exit(75); report({ blockers: ['Wrong'] });",
+    4,
+    'other',
+  ],
+])('the first agent of a list %s', async (_what, lane, script, code, by) => {
+  const user = await userWithTwo(script, 'report();');
+  const result = await user.review('--lanes', lane);
+  expect([result.code, result.lanes.find(({ name }) => name === lane).by]).toEqual([code, by]);
+});
+
+test('a list passes over an agent that is not installed, and may hold the model', async () => {
+  const model = await scriptedModel();
+  model.answer = () => ({ findings: [bug()] });
+  const user = await newUser('', stringify({ ...model.settings, anthropic_api_key: 'a-model-key' }));
+
+  const { code, lanes, stderr } = await user.review('--lanes', 'quality', '--agent', 'codex,model');
+
+  expect([code, lanes[0].by, stderr]).toEqual([3, model.settings.model, expect.stringContaining('codex cannot start')]);
+  expect(await (await newUser('')).review('--lanes', 'quality:model')).toMatchObject(failure('no model is set'));
+});
+
+test("--fix takes a list, and the next fixer sees nothing of the first one's work", async () => {
+  const user = await userWithTwo(
+    "write('half.js', ''); process.exit(75);",
+    `write('run.js', ${JSON.stringify(SAFE)});`,
+  );
+  user.write('run.js', INJECTION);
+  const { code, applied } = await user.review('--fix', 'Mine, other');
+  expect([code, applied]).toMatchObject([0, [{ files: [{ path: 'run.js' }] }]]);
 });

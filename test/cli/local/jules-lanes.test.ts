@@ -71,3 +71,11 @@ test("Jules's lanes say so when the base is not pushed, or there is no remote", 
   user.git('remote', 'remove', 'origin');
   expect((await user.review('--lanes', 'quality')).stderr).toMatch(/No repository.*--lanes scanner/);
 });
+
+test('a lane that names Jules goes to Jules, whoever the agent', async () => {
+  const user = await newUser();
+  user.sandbox.jules.script = reports(bug());
+  user.write('count.js', BUGGY);
+  const { findings } = await user.review('--lanes', 'correctness:jules', '--agent', 'claude');
+  expect(findings).toMatchObject([{ lanes: ['correctness:jules'] }]);
+});
