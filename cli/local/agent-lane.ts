@@ -30,9 +30,9 @@ export function runAgentLane({ ui }: Asked, readers: Readers, lane: SessionLane,
     const checkout = reader.name === MODEL ? 'none' : 'commit';
     const task = lanePrompt({ ...change, lane, repo, commit, checkout, task: '', whole: false });
     const turn = await reader.ask(nextPrompt(task, exchanges), lane, pinned);
-    if (turn.isAway && next) {
+    // A reader whose answer was unclear is asked what it meant, and no other can say.
+    if (turn.isAway && next && exchanges.length === 0) {
       ui.note(`The ${lane} lane goes to ${next.name}. ${maskSecrets(firstLine(turn.failure ?? ''))}`);
-      // What was said so far stays, so the next agent cannot take an objection back.
       return ask([next, ...rest], past);
     }
 

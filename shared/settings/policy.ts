@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { AgentChoice, AgentName, agentsIn, firstAgent, JULES } from './agents.ts';
 import { AGENT_LANES, agentOfLane, CHECK, isAgentLane, tidyLane } from './lane-kinds.ts';
 
-const PLAIN_LANES = [...AGENT_LANES, 'scanner', 'tool', CHECK] as const;
+export const PLAIN_LANES = [...AGENT_LANES, 'scanner', 'tool', CHECK] as const;
 export const LANE_NAMES = `${PLAIN_LANES.join(', ')}. The first three may name their agent, as correctness:codex`;
 const A_LANE = { error: `expected one of ${LANE_NAMES}` };
 

@@ -24,12 +24,13 @@ export const modelReport = (prompt, fields) =>
 /** A world with a model, and the agents `ann` and `bob`, whose reviews follow `world.as.NAME`. `missing` is not installed. */
 export async function reviewersWorld({ settings, keys, ...options } = {}) {
   const model = await scriptedModel();
-  const world = await agentWorld({ keys: { anthropic_api_key: 'a-model-key', ...keys }, ...options });
+  const world = await agentWorld({ secondMs: 5, keys: { anthropic_api_key: 'a-model-key', ...keys }, ...options });
   const { command } = world.settings.agents.simulated;
   const named = (name) => ({ command: ['env', `WHO=${name}`, ...command] });
   const agents = { ann: named('ann'), bob: named('bob'), missing: { command: ['no-such-program'] } };
   await world.stopHost();
-  Object.assign(world.settings, model.settings, { agent: 'ann', agents, poll_seconds: 2 }, settings);
+  // Polls come every second. The clock is the real one, so a back-off of one poll outlasts a test until it skips.
+  Object.assign(world.settings, model.settings, { agent: 'ann', agents, poll_seconds: 200 }, settings);
   await world.startHost();
 
   const as = { ann: (job) => job.report(), bob: (job) => job.report() };
@@ -38,6 +39,11 @@ export async function reviewersWorld({ settings, keys, ...options } = {}) {
     as,
     review: (job) => as[job.env.WHO](job),
     reviewed: async (named) => world.settled(await world.ask(named)),
+    /** The runner has a clock of its own, so it must be told. */
+    later(ms) {
+      world.skip(ms);
+      world.services().runner.wake('job');
+    },
     /** Each review job so far, as `LANE by AGENT`, sorted. */
     readings: () =>
       world

@@ -63,7 +63,7 @@ test('--agent comes before review_agent, and that before agent', async () => {
   const user = await newUser('report();', 'agent = "claude"\nreview_agent = "mine"');
   expect((await user.reviewAll()).code).toBe(0);
   expect(await user.reviewAll('--agent', 'codex')).toMatchObject(failure('codex was not found'));
-  expect(await user.reviewAll('--agent', 'other')).toMatchObject(failure('Choose from claude, codex, jules, mine.'));
+  expect(await user.reviewAll('--agent', 'other')).toMatchObject(failure('model, jules, mine.'));
 });
 
 test('with no agent chosen, the installed ones are named and none is started', async () => {
@@ -162,9 +162,9 @@ test.each([
   [
     'objects, and then meets its limit',
     'quality',
-    "if (call.prompt.includes('You answered')) process.exit(75); report({ blockers: ['Wrong'] });",
+    "if (call.prompt.includes('You answered')) process.exit(75); report({ verdict: 'request_changes' });",
     4,
-    'other',
+    'mine',
   ],
 ])('the first agent of a list %s', async (_what, lane, script, code, by) => {
   const user = await userWithTwo(script, 'report();');

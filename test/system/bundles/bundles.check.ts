@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agreePlan } from '../../../local/sandbox/scripts.ts';
-import { LaneName } from '../../../shared/settings/policy.ts';
+import { PLAIN_LANES } from '../../../shared/settings/policy.ts';
 import { bedrockSays } from '../../support/model-replies.ts';
 import { functions, synth } from '../../support/template.ts';
 import { testWorld } from '../../support/test-world.ts';
@@ -66,7 +66,7 @@ async function takeTaskToMerge(deployment) {
     session.push(reading('Number'));
     session.complete();
   };
-  const policy = { auto_merge: true, judge_plans: true, auto_feedback: true, review_lanes: LaneName.options };
+  const policy = { auto_merge: true, judge_plans: true, auto_feedback: true, review_lanes: PLAIN_LANES };
   const id = await world.run(policy, { plan: 'model' });
   await comesTo(deployment, 'merge-gate');
   const passed = await world.reaches(encodeURIComponent(id), 'review_passed');
@@ -107,7 +107,7 @@ test('the bundles take a task to its merge, each with only its own environment a
   expect(task.review.attempts.map(({ status }) => status)).toEqual(['changes_requested', 'pass']);
   // The base sets no `check`, so that lane has nothing to run.
   expect(task.latest_review.lanes.map(({ name, outcome }) => [name, outcome])).toEqual(
-    [...LaneName.options.filter((name) => name !== 'check'), 'follow-up'].map((name) => [name, 'COMPLETED']),
+    [...PLAIN_LANES.filter((name) => name !== 'check'), 'follow-up'].map((name) => [name, 'COMPLETED']),
   );
   // Only the scanner, running from its WebAssembly, can have found this.
   expect(world.codingSessions()[0].messages).toEqual([

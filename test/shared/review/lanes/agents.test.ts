@@ -67,7 +67,7 @@ describe('lanes that name their agent', () => {
   });
 
   test('wait for that agent, though another has room', async () => {
-    const world = await reviewersWorld({ settings: { poll_seconds: 3600 } });
+    const world = await reviewersWorld();
     world.as.bob = isLimited;
 
     const review = await world.ask({ branch: world.push(), lanes: TWO, policy: BOTH });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readUsage } from '../../../../shared/agents/usage/record.ts';
-import { DAY, HOUR } from '../../../../shared/base/time.ts';
+import { DAY, HOUR, SECOND } from '../../../../shared/base/time.ts';
 import { askAdvisor } from '../../../../shared/review/lanes/tool.ts';
 import { laneStep } from '../../../../shared/review/step.ts';
 import { chargeTask } from '../../../../shared/task/record/charge.ts';
@@ -25,11 +25,11 @@ test("the model reads each lane by that lane's prompt, on a deployment too", asy
   model.answer = (prompt) => (/^You are the security/m.test(prompt) ? { findings: [bug()] } : {});
   const settings = { ...model.settings, review_agent: 'model' };
   const onAws = runtimesOnAws({ runner: undefined });
-  const wrap = (name, event, context, real) => real(event, onAws(name, context));
+  const invoke = (name, event, context, real) => real(event, onAws(name, context));
   const world = await ownWorld({
     settings,
     keys: { anthropic_api_key: 'a-model-key' },
-    wrap,
+    invoke,
   });
 
   const done = await world.review({ branch: world.push(), lanes: ['correctness', 'security'] });
@@ -46,7 +46,7 @@ test('its questions are charged to the task, and wait for the budget', async () 
   world.turns(writes({ 'note.md': 'Fine.\n' }));
   const id = await world.run({ review_lanes: ['security:model'], auto_merge: true });
 
-  await world.reaches(id, ({ wait }) => wait?.kind === 'budget');
+  await world.reaches(id, ({ status, wait }) => status === 'reviewing' && wait?.kind === 'budget');
   expect(world.model.prompts).toEqual([]);
   world.skip(DAY);
 
@@ -69,11 +69,12 @@ test.each([
   world.skip(HOUR);
 
   expect((await world.settled(review)).result.verdict).toBe('PASS');
+  await until(async () => (await usageOf(world)).running.length === 0);
   expect((await usageOf(world)).spent).toMatchObject([{ agent: 'model', jobs: 1 }]);
 });
 
 test('a lane moves from the model to the runner, which is never handed the model', async () => {
-  const world = await reviewersWorld({ settings: { poll_seconds: 3600 } });
+  const world = await reviewersWorld();
   world.model.answer = () => limitedForAnHour;
   world.as.ann = isLimited;
 
@@ -82,28 +83,33 @@ test('a lane moves from the model to the runner, which is never handed the model
   expect([readersOf(done), world.model.prompts.length]).toEqual([{ correctness: 'bob' }, 1]);
 });
 
-test('a lane moves from the runner to the model, also when that is the first to be free again', async () => {
+test('a lane moves from the runner to the model', async () => {
   const world = await reviewersWorld();
   world.as.ann = isLimited;
   expect(readersOf(await world.settled(await ask(world, 'ann', 'model')))).toEqual({ correctness: MODEL_ID });
+});
 
-  world.model.answer = () => limitedForAnHour;
-  const review = await ask(world, 'ann', 'model');
-  await until(async () => (await usageOf(world)).blocks.length === 2);
+test('with no room anywhere, a lane goes back to the model if that is free first', async () => {
+  const world = await reviewersWorld();
+  world.model.answer = () => failing(429, { 'retry-after': '100' });
+  world.as.ann = isLimited;
+  const review = await ask(world, 'model', 'ann');
+
+  await waits(world, review, /tried again by itself/);
   world.model.answer = () => ({});
-  world.skip(HOUR);
+  world.later(100 * SECOND);
 
   expect(readersOf(await world.settled(review))).toEqual({ correctness: MODEL_ID });
 });
 
-test('a lane in which an agent has spoken does not move to the model', async () => {
+test('a lane in which an agent has spoken waits for that agent', async () => {
   const world = await reviewersWorld();
   world.as.ann = (job) => (world.reviews().length === 1 ? job.report({ verdict: 'request_changes' }) : isLimited(job));
-  const review = await ask(world, 'ann', 'model');
+  const review = await ask(world, 'ann', 'bob', 'model');
 
   await waits(world, review, /tried again by itself/);
   world.as.ann = findsTheBug;
-  world.skip(HOUR);
+  world.later(HOUR);
 
   expect([(await world.settled(review)).result.verdict, world.model.prompts]).toEqual(['FAIL', []]);
 });
