@@ -11,6 +11,7 @@ export function simulatedAgents(sim) {
   const choices = { runner: onARunner, jules: ['jules'], mixed: [onARunner[0], 'jules'] }[cast];
   /** Each user has one run, and a move takes the run's planned tasks along. */
   const named = new Set();
+  const counts = { otherReviewers: 0 };
   const userOf = (title) => title.split(' of ')[1];
 
   function name(user, chosen) {
@@ -20,6 +21,7 @@ export function simulatedAgents(sim) {
   const draw = () => ({ agent: sim.pick(choices), ...(sim.chance(0.4) && { review_agent: sim.pick(choices) }) });
 
   return {
+    counts,
     cast,
     hasLists,
     /** Work that names none gets this one. With no setting, a deployment has Jules. */
@@ -37,6 +39,14 @@ export function simulatedAgents(sim) {
       const [title, list] = [task ?? reviewed.task, [agent, ...nextAgents]];
       const isNamed = [list, ...(task ? [] : [list.toReversed()])].some((one) => named.has(`${userOf(title)} ${one}`));
       sim.require(isNamed, `agents: ${list} got session ${id} of ${title}`);
+    },
+
+    /** Unless reviewers are named, the one agent of a list that has written a change is not the first to read it. */
+    requireOtherReviewer({ id, agent, nextAgents = [] }, task, writers) {
+      if (nextAgents.length === 0 || !task || task.policy.review_agent || task.retries > 0 || writers.size !== 1)
+        return;
+      sim.require(!writers.has(agent), `reviewers: ${agent} is the first choice of ${id}, and wrote the change`);
+      counts.otherReviewers++;
     },
 
     /** Jules's API, which must stay untouched until some work names it. */

@@ -59,7 +59,9 @@ export function knownRoom({ charges }, settings, table) {
       const job = session && jobs.find((one) => isOpen(session, one));
       if (!job || job.end || session.check) return [];
       const last = charges.grants.findLast((grant) => grant.session.id === id);
-      const agents = [...new Set([last?.agent ?? session.agent, session.agent, ...session.nextAgents])];
+      // Only the reviewer that has answered can say what it meant.
+      const next = session.lane && job.number > 1 ? [] : [session.agent, ...session.nextAgents];
+      const agents = [...new Set([last?.agent ?? session.agent, ...next])];
       const isNew = !session.lane && jobs.length === 1 && !job.message;
       return { id: `${id}.${job.number}`, session, job, agents, isNew };
     });

@@ -62,6 +62,8 @@ export function simulatedRunners(sim, world, cloud, { settings, count, pollMs, b
   return {
     counts: [counts, ...[wakes, charges, claims, leases, sessions, agent, ...runners].map((part) => part.counts)],
     follow: claims.follow,
+    writersOf: (title) =>
+      new Set(charges.grants.filter(({ session }) => session.task === title).map(({ agent }) => agent)),
     settle: charges.settle,
     stored(row, before) {
       if (row.pk === 'ledger' && row.sk === 'usage')

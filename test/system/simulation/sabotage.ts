@@ -141,6 +141,11 @@ export const SABOTAGE = {
   ],
   'the next agent': [JOBS, /, \.\.\.nextAgents\]/, ']'],
   'the order of a list': [ROOM, /affordable\.find\(/, 'affordable.findLast('],
+  'the choice of another reviewer than the author': [
+    'shared/task/reviewing/request-review.ts',
+    /writersOf\(task\)/,
+    '[]',
+  ],
   "an agent's own max_sessions": [ROOM, /runs\(one\) < mostJobsOf\(settings, one\)/, 'true'],
   'the count of what is spent': [BUDGET, / - sumOf\(spentInLastDay\(usage\)\)/, ''],
   'the count of what is reserved': [BUDGET, / - sumOf\(usage\.running\)/, ''],
@@ -197,5 +202,5 @@ export const SABOTAGE = {
   "the check of a job's kind": [LEASE, /job\.kind === 'code' && /, ''],
   'the wake after a result': [LEASE, /await wakeOwners\(services, session\);/, ''],
   "the runner's wake": [AGENT, /wakeRunner\('job'\);/, ''],
-  'the author as the default reviewer': ['shared/settings/policy.ts', /\?\? authorOf\(policy\)/, '?? JULES'],
+  'the author as the default reviewer': ['shared/settings/policy.ts', /authorsOf\(policy\)\.sort/, '[JULES].sort'],
 };

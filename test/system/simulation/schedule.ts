@@ -100,7 +100,11 @@ async function play(sim, product) {
     agents.created(session);
     plans.created(session);
     created(session, earlier);
-    if (session.lane) proof?.laneCreated(session);
+    if (session.lane) {
+      const { task } = session.reviewed;
+      agents.requireOtherReviewer(session, watch.taskFor(task), runners.writersOf(task));
+      proof?.laneCreated(session);
+    }
     breakdowns.created(session);
   };
   watch.messaged = (session, text) => {
@@ -252,7 +256,7 @@ async function play(sim, product) {
       listSchedules: Number(agents.hasLists),
     },
     { calls: sim.calls, tasks: watch.policies.size, julesSessions: jules.sessions.length },
-    ...[watch, quota, pauses, plans, pushes, breakdowns, users, ci, greenBase, team, backlog, vendors].map(
+    ...[watch, quota, pauses, plans, pushes, breakdowns, users, ci, greenBase, team, backlog, vendors, agents].map(
       ({ counts }) => counts,
     ),
     ...(isChecked ? [{ checkSchedules: 1 }, check.counts, proof.counts] : []),
