@@ -127,6 +127,9 @@ const QUEUE = 'jobs';
 const QueueEntry = z.object({ session: text, job: z.int(), at: z.number(), isNew: z.boolean().default(false) });
 const queue = collection(QueueEntry, (session: string) => ({ pk: QUEUE, sk: session }));
 
+export const isNewWork = ({ number, message, kind }: NewJob & Pick<Job, 'number'>) =>
+  number === 1 && !message && (kind === 'code' || kind === 'plan');
+
 /** Work that has begun comes first, and then the older. */
 export const listQueue = async (store: Store) =>
   (await queue.list(store, startingWith(QUEUE, ''))).sort(
@@ -136,8 +139,7 @@ export const listQueue = async (store: Store) =>
 /** Stores the job that follows `earlier`, unless somebody else has. Gives the one that is stored. */
 export async function addJob(store: Store, session: string, after: number, job: NewJob): Promise<Job> {
   const number = after + 1;
-  const isNew = number === 1 && !job.message && (job.kind === 'code' || job.kind === 'plan');
-  const entry = { session, job: number, at: Date.now(), isNew };
+  const entry = { session, job: number, at: Date.now(), isNew: isNewWork({ ...job, number }) };
   await retryOnConflict(store, async () => {
     const doc = await queue.readOr(store, session, entry);
     await doc.save({ ...entry, job: Math.max(number, doc.value.job) });

@@ -11,10 +11,22 @@ import type { Wait } from '../waits/wait.ts';
 import type { Agent, NewSession } from './agent.ts';
 import { activitiesOf, sessionView } from './job-views.ts';
 import type { Job, JobSession } from './jobs.ts';
-import { addJob, askOf, isOpen, jobId, jobSessions, listJobs, readText, sessionPartition, stopJobs } from './jobs.ts';
+import {
+  addJob,
+  askOf,
+  isNewWork,
+  isOpen,
+  jobId,
+  jobSessions,
+  listJobs,
+  listQueue,
+  readText,
+  sessionPartition,
+  stopJobs,
+} from './jobs.ts';
 import type { JobKind } from './protocol.ts';
-import { readUsage } from './usage/record.ts';
-import { findWait } from './usage/room.ts';
+import { readUsage, type Usage } from './usage/record.ts';
+import { type Ask, findWait } from './usage/room.ts';
 
 interface RunnerAgentOptions {
   names: string[];
@@ -41,6 +53,13 @@ function kindOfNext({ lane, check, plansFirst }: JobSession, earlier: Job[]): Jo
   return plansFirst && !earlier.some(({ approves }) => approves) ? 'plan' : 'code';
 }
 
+/** What the session's next job asks for, if only room can be keeping it back. */
+function askOfWaiting(session: JobSession, all: Job[]): Ask | undefined {
+  const next = all.find((job) => isOpen(session, job));
+  if (!next || next.lease || next.end || (next.block?.until ?? 0) > Date.now() || session.check) return;
+  return askOf(session, next, all);
+}
+
 export function runnerAgent({ names, store, settings, github, requireReady, wakeRunner }: RunnerAgentOptions): Agent {
   const [name = '', ...nextAgents] = names;
   const readJobs = async (id: string) => (await listJobs(store, id)).map(({ value }) => value);
@@ -51,10 +70,21 @@ export function runnerAgent({ names, store, settings, github, requireReady, wake
     return doc.value;
   }
 
+  /** The wait of the first begun job that lacks money, since new work stands behind that. */
+  async function findOwedWait(usage: Usage): Promise<Wait | undefined> {
+    for (const { value } of (await listQueue(store)).filter((entry) => !entry.value.isNew)) {
+      const session = (await jobSessions.read(store, value.session))?.value;
+      const ask = session && askOfWaiting(session, await readJobs(session.id));
+      const wait = ask && findWait(usage, settings, ask);
+      if (wait?.kind === 'budget') return wait;
+    }
+  }
+
   async function whyNoRoom(session: JobSession, all: Job[]): Promise<Wait | undefined> {
-    const next = all.find((job) => isOpen(session, job));
-    if (!next || next.lease || next.end || (next.block?.until ?? 0) > Date.now() || session.check) return;
-    return findWait((await readUsage(store)).value, settings, askOf(session, next, all));
+    const ask = askOfWaiting(session, all);
+    if (!ask) return;
+    const usage = (await readUsage(store)).value;
+    return findWait(usage, settings, ask) ?? (all.every(isNewWork) ? findOwedWait(usage) : undefined);
   }
 
   return {

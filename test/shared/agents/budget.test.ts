@@ -110,8 +110,10 @@ test('a review whose share runs out waits for a larger one ahead of new work, an
   const second = await world.take();
   expect(second.max_cost_usd).toBe(2);
   await world.handIn(second, cap(2));
-  await world.reaches(await world.run(), 'dispatched');
+  const fresh = await world.run();
+  await world.reaches(fresh, 'dispatched');
   expect((await world.claim()).job).toBeNull();
+  await expect(waitOf(world, fresh, 'budget')).resolves.toMatchObject({ needs_person: false });
 
   world.skip(DAY);
   const last = await world.take();
