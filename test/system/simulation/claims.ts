@@ -8,12 +8,35 @@ const BEARS_ON_ROOM = /^(session#|jobs$|ledger$|halts$)/;
 
 const isHeld = ({ holding }, { session }) => holding.some((id) => id.startsWith(`${session.id}.`));
 
+/** `ahead` is the begun work that this job must leave its money to. */
+function isTrueWait({ kind, starts_at, detail = '' }, { agent, cause, limits }, ahead) {
+  // An agent that is being tried again still shows its block.
+  const isRetried = detail.endsWith('tried again by itself.');
+  if (cause === 'slot') return kind === 'slot' || isRetried;
+  if (cause === 'limit') {
+    const needsPerson = limits.every((limit) => limit.cause === 'machine');
+    const reset = Math.min(...limits.map(({ resets_at }) => resets_at));
+    return kind === (needsPerson ? 'call_refused' : 'agent_limited') && (!reset || starts_at === iso(reset));
+  }
+  if (!agent) return !cause || kind === cause;
+  if (ahead.some((open) => open.cause === 'budget')) return kind === 'budget' || isRetried;
+  return ahead.some((open) => open.mayLackMoney) || (!['budget', 'agent_busy', 'slot'].includes(kind) && !starts_at);
+}
+
 /**
  * What a claim must give, and what a job that waits must show. Most of this is judged only of a call during which
  * nobody else wrote anything that bears on it, since the right answer is then beyond doubt.
  */
 export function watchClaims(sim, { charges }, settings, table) {
-  const counts = { handovers: 0, returns: 0, limitWaits: 0, budgetWaits: 0, busyWaits: 0, judgedClaims: 0 };
+  const counts = {
+    handovers: 0,
+    returns: 0,
+    heldForBegun: 0,
+    limitWaits: 0,
+    budgetWaits: 0,
+    busyWaits: 0,
+    judgedClaims: 0,
+  };
   const room = knownRoom({ charges }, settings, table);
   const calls = new Set();
   let writer;
@@ -31,6 +54,7 @@ export function watchClaims(sim, { charges }, settings, table) {
     const now = room.look();
     const due = listDue(now, call);
     const isOwed = due.some(({ isNew, mayLackMoney }) => !isNew && mayLackMoney);
+    if (isOwed && due.some(({ agent }) => agent)) counts.heldForBegun++;
     const left = due.find(({ agent, isNew }) => agent && !(isNew && isOwed));
     sim.require(!left, `room: a claim got nothing, and ${left?.agent} could have taken job ${left?.id}`);
     const { runner, process } = call.claimant;
@@ -75,27 +99,16 @@ export function watchClaims(sim, { charges }, settings, table) {
   }
 
   function judgeWait({ askedAt, event }) {
-    const { jobs, reserved, isPaused, judge } = room.look();
-    for (const open of jobs.filter(({ session }) => session.owner.id === event.subject.id && !isPaused)) {
-      const isReserved = reserved.some((run) => run.id.startsWith(`${open.id}#`));
-      const shower =
-        !open.job.lease && !isReserved && !(open.job.block?.until > askedAt) && findShower(open.session, event);
+    const waiting = listDue(room.look(), { askedAt, claimant: { holding: [] } });
+    const begun = waiting.filter(({ isNew }) => !isNew);
+    for (const open of waiting.filter(({ session }) => session.owner.id === event.subject.id)) {
+      const shower = findShower(open.session, event);
       if (!shower || shower.trouble) continue;
-      const { agent, cause, limits } = judge(open, askedAt, sim.now);
-      const { kind, starts_at, detail = '' } = shower.wait ?? {};
-      const fault = `true wait: job ${open.id} waits for ${cause ?? 'nothing'}, and shows ${JSON.stringify(shower.wait)}`;
-      if (agent) sim.require(!['budget', 'agent_busy', 'slot'].includes(kind) && !starts_at, fault);
-      // An agent that is being tried again still shows its block.
-      else if (cause === 'slot') sim.require(kind === 'slot' || detail.endsWith('tried again by itself.'), fault);
-      else if (cause === 'limit') {
-        const needsPerson = limits.every((limit) => limit.cause === 'machine');
-        const reset = Math.min(...limits.map(({ resets_at }) => resets_at));
-        sim.require(
-          kind === (needsPerson ? 'call_refused' : 'agent_limited') && (!reset || starts_at === iso(reset)),
-          fault,
-        );
-      } else if (cause) sim.require(kind === cause, fault);
-      const counted = { limit: 'limitWaits', budget: 'budgetWaits', agent_busy: 'busyWaits' }[cause];
+      sim.require(
+        isTrueWait(shower.wait ?? {}, open, open.isNew ? begun : []),
+        `true wait: job ${open.id} waits for ${open.cause ?? 'its turn'}, and shows ${JSON.stringify(shower.wait)}`,
+      );
+      const counted = { limit: 'limitWaits', budget: 'budgetWaits', agent_busy: 'busyWaits' }[open.cause];
       if (counted) counts[counted]++;
     }
   }

@@ -8,7 +8,7 @@ import { watchWakes } from './wakes.ts';
 
 /** A schedule's runners, if it has any, and what people do while their jobs run. */
 export function simulatedRunners(sim, world, cloud, { settings, count, pollMs, byWakesAlone, buttIn }) {
-  const { github, isStormy } = world;
+  const { github, vendors, isStormy } = world;
   const counts = { pushesInJob: 0, rewindsInJob: 0, cancelsInJob: 0, deletesInJob: 0, movesInJob: 0 };
   const wakes = watchWakes(sim, byWakesAlone, cloud.table.values);
   const charges = watchCharges(sim, world, settings);
@@ -54,7 +54,7 @@ export function simulatedRunners(sim, world, cloud, { settings, count, pollMs, b
   const runners = ['laptop', 'desktop'].slice(0, count).map((name) =>
     simulatedRunner(sim, name, {
       ...{ post, agent, leases, wakes, sessions, pollMs },
-      isRough: () => isStormy() && !byWakesAlone,
+      isRough: () => (isStormy() || vendors.isTight()) && !byWakesAlone,
       onJob: (run, ms) => isStormy() && sim.spawn(() => interfere(run, ms)),
     }),
   );

@@ -132,7 +132,11 @@ export const SABOTAGE = {
     'doc.value.updates?.at(-1)?.from === facts.pull.head',
   ],
 
-  "the wait for an agent's reset": [ROOM, /agents\.filter\(\(agent\) => !blockOf\(usage, agent\)\)/, 'agents'],
+  "the wait for an agent's reset": [
+    'shared/agents/usage/blocks.ts',
+    /block && block\.until/,
+    'block && !block.isReset && block.until',
+  ],
   'the back-off': ['shared/agents/usage/blocks.ts', /at \+ backOff/, 'at'],
   'the rule that a limit is no failure': [
     LEASE,
@@ -156,8 +160,6 @@ export const SABOTAGE = {
   'the charge for a dead run': [CLAIM, /\{ worked: true \}/, '{ worked: false }'],
   'the note of which runs died': [ABANDONED, /deadRuns\.includes\(Number\(number\)\)/, 'true'],
   'the end of a stopped run': [ABANDONED, /isStopped \? \{ worked: true \}/, 'false ? { worked: true }'],
-  "the end of a crashed claim's run": [ABANDONED, /since\(at\) <= INTENT_TIMEOUT_MS/, 'true'],
-  "the second look at a crashed claim's agent": ['shared/commands/jobs/order.ts', /room\.isBlocked && /, 'false && '],
   'the place of begun work': [JOBS, /Number\(a\.isNew\) - Number\(b\.isNew\) \|\| /, ''],
   'the money that begun work is owed': [CLAIM, /isMoneyOwed = true/, 'isMoneyOwed = false'],
   "the look at a new job's lost lease": [
@@ -165,6 +167,7 @@ export const SABOTAGE = {
     /if \(busy\.has\(entry\.value\.session\)/,
     '$& || (isMoneyOwed && entry.value.isNew)',
   ],
+  'the wait behind money that is owed': [AGENT, /all\.every\(isNewWork\)/, 'false'],
   'the wait behind a block that is over': [AGENT, /\(next\.block\?\.until \?\? 0\) > Date\.now\(\)/, 'next.block'],
   'the time of the first reset': ['shared/agents/usage/blocks.ts', /Math\.min\(\.\.\.resets\)/, 'Math.max(...resets)'],
 

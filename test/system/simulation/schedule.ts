@@ -214,7 +214,9 @@ async function play(sim, product) {
     ? 2
     : sim.pick(agents.hasLists ? [2] : agents.cast === 'runner' ? [1, 1, 1, 1, 2] : [1, 1, 2, 2, 3]);
   for (const user of ['first', 'second', 'third'].slice(0, userCount)) {
-    sim.spawn(() => users.startRun(user));
+    // A late start makes new work meet begun work, and the first agent's reset.
+    if (agents.hasLists && user === 'second') world.later(sim.between(0, 12 * MINUTE), () => users.startRun(user));
+    else sim.spawn(() => users.startRun(user));
     every(
       () => sim.between(0, (isBrisk ? 20 : 4) * MINUTE),
       isStormy,

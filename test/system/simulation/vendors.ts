@@ -26,7 +26,7 @@ export function simulatedVendors(sim, { isStormy, agents }) {
   // With its own dice, this leaves the rest of a seed's set-up as it is.
   const dice = new Scheduler(sim.setUp + 0.5e6);
   const { hasLists } = agents;
-  const drawTable = () => ({ max_sessions: dice.pick([undefined, 1, 1, 2]), job_cost_usd: dice.pick([0.5, 0.2, 1]) });
+  const drawTable = () => ({ max_sessions: dice.pick([undefined, 1, 1, 2]), job_cost_usd: dice.pick([0.5, 0.1, 1.5]) });
   const tables = hasLists ? { claude: drawTable(), codex: drawTable() } : {};
   const earlier = hasLists && dice.chance(0.6) ? drawEarlierSpend(dice) : [];
   const troubles = new Map();
