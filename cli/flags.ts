@@ -224,10 +224,8 @@ function parseSince(value: string): string {
   throw new InvalidArgumentError('Expected a span such as 90m, 12h, 3d or 2w, or a date such as 2026-01-05.');
 }
 
-export const SINCE_FLAG = flag(
-  '--since <when>',
-  'list what merged in this span, or since this date (default: 3d)',
-).argParser(parseSince);
+export const sinceFlag = (does: string, usual: string) =>
+  flag('--since <when>', `${does} in this span, or since this date (default: ${usual})`).argParser(parseSince);
 
 /** The end of a command's help. */
 export const examples = (...commands: string[]) =>

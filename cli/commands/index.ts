@@ -24,9 +24,9 @@ import {
   SEEN_COMMIT_FLAG,
   SEEN_TREE_FLAG,
   SHOWN_COMMIT_FLAG,
-  SINCE_FLAG,
   SKIP_REVIEW_FLAGS,
   SLOW_FLAG,
+  sinceFlag,
   toggle,
   UNDO_FLAG,
   WAIT_FLAGS,
@@ -154,7 +154,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   define(
     'inbox',
     'list what needs you, works, is queued and has merged, in every repository',
-    [SINCE_FLAG, JSON_FLAG],
+    [sinceFlag('list what merged', '3d'), JSON_FLAG],
     '',
     '--since 12h --json',
   ).action(async () => (await import('./inbox.ts')).inbox(service()));
@@ -197,7 +197,7 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
   define(
     'stats',
     'sum up what was merged, what it took, and what it waited for',
-    [flag('--since <span>', 'how far back to look, as 12h, 7d or a date (default: 30d)'), JSON_FLAG],
+    [sinceFlag('count the tasks that ran', '30d'), JSON_FLAG],
     '',
     '--since 7d --json',
   ).action(async () => (await import('./stats.ts')).stats(service()));

@@ -3,6 +3,7 @@ import { type Context, scopeOf } from '../context.ts';
 import { brief } from '../describe/work.ts';
 import { UsageError } from '../failures.ts';
 import { printJson } from '../terminal.ts';
+import { noteBudget } from './quota.ts';
 
 /** `run --pr`. Each is printed as it comes, so an interrupted command has said what it started. */
 export async function runPulls(ctx: Context, numbers: number[], request?: string): Promise<void> {
@@ -11,6 +12,7 @@ export async function runPulls(ctx: Context, numbers: number[], request?: string
     throw new UsageError('A pull request is its own request and plan. Give --pr neither.');
   const { priority, dry_run } = flags;
   const input = { priority, dry_run, policy: policyIn(ctx.values) };
+  if (numbers.length > 1) await noteBudget(ctx);
 
   const all = [];
   for (const pull_request of new Set(numbers)) {

@@ -18,8 +18,8 @@ import type { Services } from '../services/services.ts';
 import type { Doc } from '../store/doc.ts';
 import { startingWith } from '../store/table.ts';
 import { requireSameWait } from '../task/pull/seen.ts';
+import { saveTask } from '../task/record/save.ts';
 import { tasks } from '../task/record/stored.ts';
-import { addToTimeline } from '../task/record/timeline.ts';
 import { wake } from '../worker/workers.ts';
 import { addStandingDismissal, gateAgain } from './standing-dismissals.ts';
 
@@ -59,7 +59,8 @@ export async function dismissFinding(
   const dismissal = { by, reason, at: iso() };
   if (always) await addStandingDismissal(services, judged.value, result, { ...dismissal, id: finding, pull: number });
   else await addDismissal(thread, finding, dismissal);
-  if (task) await addToTimeline(services, task.value, `Dismissed ${finding}${always ? ' always' : ''}: ${reason}`, by);
+  const note = { text: `Dismissed ${finding}${always ? ' always' : ''}: ${reason}`, by };
+  if (task) await task.decide(() => saveTask(services, task, {}, note));
 
   const doc = (await reviews.read(services, { repo, id: thread.value.review ?? judged.value.id })) ?? judged;
   await reopenForGate(services, doc);

@@ -4,6 +4,7 @@ import { iso } from '../base/time.ts';
 import type { Services } from '../services/services.ts';
 import { allowsRepo } from '../settings/settings.ts';
 import type { Key, Range } from '../store/table.ts';
+import { isMergeOnly } from '../task/record/parts/run.ts';
 import { belongsInEndings, ENDED, endingKey, endings, tasks } from '../task/record/stored.ts';
 import type { Task } from '../task/record/task.ts';
 import type { Subject } from '../worker/steps.ts';
@@ -40,7 +41,7 @@ export async function readStats(
 
   async function read({ key, value }: Entry): Promise<CountedTask[]> {
     const task = (await tasks.read(services, value))?.value;
-    if (!task || task.status === 'planned' || !countsAt(key, task, place.until)) return [];
+    if (!task || task.status === 'planned' || isMergeOnly(task) || !countsAt(key, task, place.until)) return [];
     return [{ task, rounds: task.status === 'merged' ? await countRounds(services, task) : 0 }];
   }
   const counted = (await pMap(entries.filter(isWanted), read, { concurrency: 25 })).flat();

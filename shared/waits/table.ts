@@ -135,7 +135,11 @@ const CODING = {
   ),
   stalled: needsYou(['retry', 'send'], { detail }, asItIs),
   failed: needsYou(['retry'], { detail }, asItIs),
-  closed: needsYou(['retry'], {}, () => 'The pull request was closed without a merge.'),
+  closed: needsYou(
+    ({ hasStopped }) => (hasStopped ? ['retry'] : ['cancel']),
+    {},
+    () => 'The pull request was closed without a merge.',
+  ),
   /** The session broke down, or a fix never reached it. Its pull request stands. */
   session_failed: needsYou(['send'], { detail }, asItIs),
   not_fixed: recovers(needsYou(['send'], { detail, said: maybe }, ({ detail, said }) => detail + itSaid(said))),

@@ -37,7 +37,10 @@ function requireStillAsked(task: Task, { about, advisor, waitId }: Decision) {
   return open;
 }
 
-const deciderOf = ({ by, advisor }: Decision) => (advisor && advisor !== by ? `${advisor} for ${by}` : by);
+const deciderOf = ({ by, advisor, unattended }: Decision) => ({
+  by: advisor && advisor !== by ? `${advisor} for ${by}` : by,
+  isAutomatic: advisor !== undefined || unattended,
+});
 
 export async function queueApproval(services: Services, doc: Doc<Task>, decision: Decision): Promise<void> {
   const task = doc.value;
@@ -47,7 +50,7 @@ export async function queueApproval(services: Services, doc: Doc<Task>, decision
   const text =
     task.session?.state === 'COMPLETED' ? await putLarge(services, taskPartition(task), GO_AHEAD) : undefined;
   const outbox = [...task.outbox, { cause: `approve:${open.id}${text ? `:${task.round}` : ''}`, about: open.id, text }];
-  const note = { text: 'Approved the plan.', by: deciderOf(decision) };
+  const note = { text: 'Approved the plan.', ...deciderOf(decision) };
   await saveTask(services, doc, { status: 'plan_approved', outbox }, note);
 }
 
@@ -76,7 +79,7 @@ export async function queueMessage(
   const automatic = { ...task.automatic, [counted]: task.automatic[counted] + (decision.advisor ? 1 : 0) };
   const text = await putLarge(services, taskPartition(task), message);
   const outbox = [...task.outbox, { cause, about: decision.about, text }];
-  const note = { text: `Message: ${cut(message, 500)}`, by: deciderOf(decision) };
+  const note = { text: `Message: ${cut(message, 500)}`, ...deciderOf(decision) };
   const forLanes = { laterRequests: withRequests(task, message), fixReason: undefined };
   await saveTask(services, doc, { status, outbox, automatic, ...forLanes }, note);
 }

@@ -105,7 +105,7 @@ export async function callMerge(
     mergeOverrides: { ...Object.fromEntries(earlier), ...thisCall },
     queued: queue && queued,
     ...(queue && withObstacle(task, undefined)),
-    ...(byPerson && { queueExit: undefined }),
+    ...(byPerson && { queueExit: undefined, neededPerson: true }),
     ...STOP_WATCHING,
   }).catch(async (error: unknown) => {
     await forgetMergeCall(facts.mergeCalls, call);
@@ -149,7 +149,7 @@ export async function callMerge(
   }
 
   if (result.kind === 'merged') {
-    const note = { text: `Merged ${shortSha(pull.head)} into ${pull.baseBranch}.`, by };
+    const note = { text: `Merged ${shortSha(pull.head)} into ${pull.baseBranch}.`, by, isAutomatic: !byPerson };
     // It is merged whatever else was written meanwhile.
     await doc.decideAfresh(() =>
       saveTask(services, doc, { status: 'merged', merging: {}, mergeOverrides: thisCall }, note),

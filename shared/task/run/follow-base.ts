@@ -51,5 +51,6 @@ async function endAsReverted(services: Services, doc: Doc<Task>, revert: PullReq
   const dependants = dependantsOf(doc.value, all);
   for (const other of docs.filter(({ value }) => value.status === 'planned' && dependants.includes(value)))
     await saveTask(services, other, { status: 'cancelled', ending: `${doc.value.id} was reverted.` });
-  return saveTask(services, doc, { ...OVER, revert: revert.url, ending: `It was reverted in #${revert.number}.` });
+  const ending = `It was reverted in #${revert.number}.`;
+  return saveTask(services, doc, { ...OVER, revert: revert.url, isReverted: true, ending });
 }

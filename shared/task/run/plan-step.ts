@@ -40,7 +40,7 @@ export const planStep: TaskOperation = async (services, doc) => {
     policy: first.task.policy,
     brief: await putLarge(services, partition, first.brief),
   };
-  const note = { text: `Planned as ${count(tasks.length, 'task')}.`, by: services.settings.model };
+  const note = { text: `Planned as ${count(tasks.length, 'task')}.`, by: services.settings.model, isAutomatic: true };
   await saveTask(services, doc, { ...planned, needsPlan: undefined }, note);
   await startReadyTasks(services, task);
   return undefined;
