@@ -36,7 +36,8 @@ async function readRemarks(github: Repository, task: Task, number: number): Prom
     // A deleted issue answers 410.
     issue ? unlessMissing(github.comments(issue), 410) : [],
   ]);
-  const isRecent = ({ createdAt }: Said) => !(Date.parse(createdAt) + SECOND <= Date.parse(task.createdAt));
+  const began = Date.parse(task.takenPull?.remarksSince ?? task.createdAt);
+  const isRecent = ({ createdAt }: Said) => !(Date.parse(createdAt) + SECOND <= began);
   const remarks = await remarksAmong<Said>(github, [
     ...[...comments, ...reviews.filter(({ state }) => state === 'COMMENTED')].filter(isRecent),
     // The earlier ones are part of the request.
