@@ -67,7 +67,6 @@ export function reviewersOf(policy: Pick<Policy, 'agent' | 'review_agent'>, writ
   if (policy.review_agent) return agentsIn(policy.review_agent);
   return authorsOf(policy).sort((a, b) => writers.lastIndexOf(a) - writers.lastIndexOf(b));
 }
-export const reviewerOf = (policy: Pick<Policy, 'agent' | 'review_agent'>): string => firstAgent(reviewersOf(policy));
 
 export const withChoice = (
   policy: Policy,
