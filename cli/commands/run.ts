@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { messageOf } from '../../shared/base/errors.ts';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { count } from '../../shared/base/text.ts';
-import { authorOf, policyIn, reviewerOf } from '../../shared/settings/policy.ts';
+import { allReviewersOf, authorOf, policyIn } from '../../shared/settings/policy.ts';
 import { type Plan, planOf, titleOf } from '../../shared/task/run/plan.ts';
 import { type Context, scopeOf } from '../context.ts';
 import { agentOf } from '../describe/work.ts';
@@ -67,7 +67,9 @@ async function printPlan(ctx: Context, request: string, proposed?: Plan | 'model
   const preview = await ctx.call('POST /v1/repos/{owner}/{name}/plan-preview', {}, input);
   const { plan, sessions } = preview;
   if (ctx.flags.json) return printJson({ request, tasks: plan.tasks, sessions });
-  const isReviewedApart = reviewerOf({ ...ctx.values, agent: preview.agent }) !== authorOf(preview);
+  const isReviewedApart = allReviewersOf({ ...ctx.values, agent: preview.agent }).some(
+    (name) => name !== authorOf(preview),
+  );
   const sessionNoun = isReviewedApart ? 'session' : `${agentOf(preview)} session`;
   const cost = `${count(sessions, sessionNoun)} for ${count(plan.tasks.length, 'task')}, first reviews included. Reviews of fixes take more.`;
   const comments = [`Cost: ${cost}`, 'Nothing is stored. To start it: jules-agent run --plan FILE'];

@@ -170,6 +170,9 @@ export const isOpen = (session: JobSession, job: Job) => !wasStopped(session, jo
 export const lastRun = (all: Job[]) => all.findLast(({ agent }) => agent);
 
 /** A session stays with the agent that has its conversation for as long as that one has room. */
-export function askOf({ agent, nextAgents }: JobSession, { leastUsd }: Job, all: Job[]): Ask {
+export function askOf({ agent, nextAgents, lane }: JobSession, { leastUsd }: Job, all: Job[]): Ask {
+  // A reviewer whose answer was unclear is asked what it meant, and no other agent can say.
+  const reader = lane && all.find(({ end }) => end)?.agent;
+  if (reader) return { agents: [reader], leastUsd };
   return { agents: [...new Set([lastRun(all)?.agent ?? agent, agent, ...nextAgents])], leastUsd };
 }

@@ -4,7 +4,7 @@ import { ImportedRun } from '../commands/python-state.ts';
 import { UnpushedChange } from '../review/unpushed.ts';
 import { AgentsInText } from '../settings/agents.ts';
 import { AGENT_LANES } from '../settings/lane-kinds.ts';
-import { AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
+import { AutomationMode, LanesInText, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
 import { RepoName } from '../settings/settings.ts';
 import { TimelineEntry } from '../task/record/timeline.ts';
 import { Plan, PlannedTask } from '../task/run/plan.ts';
@@ -86,7 +86,8 @@ const standaloneReview = {
   policy: ReviewPolicy.prefault({}),
 };
 const Estimate = z.object({
-  agent: z.string().describe('Whose sessions they are'),
+  agent: z.string().describe('Whose sessions they are, by first choice'),
+  agents: z.array(z.string()).describe('All that may take one of them'),
   sessions: z.int().describe('The sessions that it would start. A follow-up that does not complete adds a full review'),
   saving: z.string().optional().describe('What would be carried or followed up'),
   obstacles: z.array(z.string()).describe('Why the change cannot pass, whatever the lanes say'),
@@ -124,7 +125,11 @@ export const ROUTES = {
   },
   'GET /v1/service/checks': {
     summary: 'Try each credential, permission and connection',
-    input: z.strictObject({ repo: RepoName.optional(), ...agentsInQuery }),
+    input: z.strictObject({
+      repo: RepoName.optional(),
+      ...agentsInQuery,
+      review_lanes: LanesInText.optional().describe('With commas. The agents that they name are checked too'),
+    }),
     output: z.object({ checks: z.array(Checkup) }),
   },
   'GET /v1/inbox': {

@@ -1,7 +1,7 @@
 import { UserError } from '../base/errors.ts';
 import { endReview } from '../review/end.ts';
 import { stopAttempt } from '../review/lanes/abandon.ts';
-import { readLanes, reviewFor } from '../review/lanes/lane.ts';
+import { readLanes } from '../review/lanes/lane.ts';
 import { type Review, type ReviewRef, reviews } from '../review/records.ts';
 import type { Services } from '../services/services.ts';
 import { hasSession } from '../settings/lane-kinds.ts';
@@ -50,5 +50,5 @@ export async function cancelReview(services: Services, ref: ReviewRef, by: strin
     ({ value }) => value.review === review.id && !value.end && hasSession(value.name),
   );
   // The worker does the same, and finishes whatever fails or loses a race here.
-  await Promise.allSettled(ours.map((lane) => stopAttempt(services, reviewFor(review, lane.value.name), lane)));
+  await Promise.allSettled(ours.map((lane) => stopAttempt(services, review, lane)));
 }

@@ -9,11 +9,11 @@ import { type Review, readGoal, reviewSubject, type Target } from '../review/rec
 import { type ReviewRequest, requestReview } from '../review/request.ts';
 import { type NamedTarget, resolveTarget } from '../review/target.ts';
 import type { UnpushedChange } from '../review/unpushed.ts';
-import { agentNamed, withReviewer } from '../services/agents.ts';
+import { requireReviewersReady, withReviewer } from '../services/agents.ts';
 import type { Services } from '../services/services.ts';
 import type { AgentLane } from '../settings/lane-kinds.ts';
-import { ReviewPolicy, reviewersOf, withChoice } from '../settings/policy.ts';
-import { hasAgentLanes, requireReviewFits } from '../settings/session-limits.ts';
+import { ReviewPolicy, withChoice } from '../settings/policy.ts';
+import { requireReviewFits, reviewersOfReview } from '../settings/session-limits.ts';
 import { type Doc, retryOnConflict } from '../store/doc.ts';
 import { showStart } from '../task/announcing/publish-pull.ts';
 import { requireOpenPull, requireSameWait, type Seen } from '../task/pull/seen.ts';
@@ -127,10 +127,8 @@ export async function reviewStandalone(
 /** Through an outage, the review waits instead. */
 async function requireReviewer(services: Services, repo: string, policy: ReviewPolicy): Promise<void> {
   requireReviewFits(services.settings, policy);
-  if (!hasAgentLanes(policy, services.settings)) return;
-  await agentNamed(services, reviewersOf(policy))
-    .requireReady(repo, 'review')
-    .catch(ignoreFailures('unavailable', 'rate_limit'));
+  const reviewers = reviewersOfReview(policy, services.settings);
+  await requireReviewersReady(services, repo, reviewers).catch(ignoreFailures('unavailable', 'rate_limit'));
 }
 
 async function requireReviewablePull(services: Services, doc: Doc<Task>): Promise<PullRequest> {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { KEY_VARIABLES } from '../base/keys.ts';
+import { agentOfLane } from './lane-kinds.ts';
 
 export const JULES = 'jules';
 /** The service's own model, which reviews with no runner. */
@@ -111,15 +112,21 @@ export function whyOnlyReviews(_settings: { agents: AgentTables }, name: string)
   if (name === MODEL) return 'model only reviews. Name it in `review_agent` or in a lane, as "correctness:model".';
 }
 
-type Choice = { agent?: AgentChoice; review_agent?: AgentChoice };
+type Choice = { agent?: AgentChoice; review_agent?: AgentChoice; review_lanes?: string[] };
+type Choices = Choice & { required_lanes: string[]; triggers: { policy: Choice } };
+
+export const agentsNamedBy = (lanes: string[] = []): string[] => lanes.flatMap((lane) => agentOfLane(lane) ?? []);
 
 /** Each setting that names an agent, once for each name. */
-export const listNamedAgents = (settings: Choice & { triggers: { policy: Choice } }): [string, string][] =>
+export const listNamedAgents = (settings: Choices): [string, string][] =>
   Object.entries({
     agent: settings.agent,
     review_agent: settings.review_agent,
+    review_lanes: agentsNamedBy(settings.review_lanes),
+    required_lanes: agentsNamedBy(settings.required_lanes),
     'triggers.policy.agent': settings.triggers.policy.agent,
     'triggers.policy.review_agent': settings.triggers.policy.review_agent,
+    'triggers.policy.review_lanes': agentsNamedBy(settings.triggers.policy.review_lanes),
   }).flatMap(([key, choice]) => agentsIn(choice).map((name): [string, string] => [key, name]));
 
 /** An agent's name as it stands in a sentence. */

@@ -8,8 +8,8 @@ import { Paused } from './pauses.ts';
 import type { Assignment, Progress } from './steps.ts';
 import { GRACE_MS, replaceWorker, type Worker, workerName, workers } from './workers.ts';
 
-/** An execution fails at 25,000 history events. Five lanes of 500 loops stay below that. */
-const MOST_LOOPS = 500;
+/** An execution fails at 25,000 history events. Ten lanes of 250 loops stay below that. */
+const MOST_LOOPS = 250;
 const FALLBACK_SECONDS = 300;
 
 export interface StepResult<Step extends string> {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { iso } from '../../base/time.ts';
 import { endReview } from '../../review/end.ts';
 import type { Services } from '../../services/services.ts';
-import { authorsOf, reviewersOf } from '../../settings/policy.ts';
+import { allReviewersOf, authorsOf } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
 import { describeWait, fitWait, type Wait } from '../../waits/wait.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
@@ -29,7 +29,7 @@ export const holderOf = (task: Task): Holder => ({
   tenure: task.round,
   pool: authorTraits(task).pool,
   agents: authorsOf(task.policy),
-  reviewers: reviewersOf(task.policy),
+  reviewers: allReviewersOf(task.policy),
   priority: task.priority,
   since: Date.parse(task.createdAt),
 });

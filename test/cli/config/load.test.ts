@@ -252,7 +252,11 @@ describe('agents', () => {
   });
 
   it.each([
-    ['agent = ["claude", "codex"]', /"agent".*one agent's name, and not a list/],
+    ['agent = ["claude", "jules"]', /"agent".*jules cannot be in a list/],
+    ['agent = []', /"agent".*at least one agent/],
+    ['agent = "claude, codex"', /"agent".*an agent's name/],
+    ['agent = ["claude", "codx"]', /"agent" names an agent that nothing defines\. Did you mean "codex"\?/],
+    ['daily_budget_usd = "$20"', /"daily_budget_usd".*number/],
     ['agent = "cluade"', /config\.toml: "agent" names an agent that nothing defines\. Did you mean "claude"\?/],
     ['[triggers.policy]\nreview_agent = "mine"', /config\.toml: "triggers.policy.review_agent" names an agent/],
     ['review_lanes = ["quality:cluade"]', /"review_lanes" names an agent .* Did you mean "claude"\? Choose from/],

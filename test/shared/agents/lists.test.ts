@@ -32,7 +32,7 @@ test('at a limit the next agent finishes the job from the files that were left, 
   expect(world.coding()[2].prompt).toMatch(/^Add a note.*A bug.*Another agent worked on this/s);
   expect(world.repo.pulls).toHaveLength(1);
   expect(['half.md', 'note.md'].map((file) => world.repo.read('main', file))).toEqual(['Half.\n', 'Fine.\n']);
-  expect(JSON.stringify(await world.timeline(id))).toMatch(/two takes the work on\. one .*limit/);
+  expect(JSON.stringify(await world.timeline(id))).toMatch(/two takes the work on\. one exited with code 75/);
 });
 
 test('one task that meets a limit spares the others, and only new work returns after the reset', async () => {

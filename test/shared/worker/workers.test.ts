@@ -79,14 +79,14 @@ describe('resuming', () => {
     expect(world.repo.comments(1)).toHaveLength(1);
   });
 
-  test('after 500 loops a task and a review roll over to a new execution, and the old worker stops quietly', async () => {
+  test('after 250 loops a task and a review roll over to a new execution, and the old worker stops quietly', async () => {
     const world = await scene();
     const rolledOver = (name) => () => new Set(ran(name).map(({ event }) => event.worker)).size === 2;
     const ran = (name) => world.steps.filter((step) => step.name === name);
     for (const name of ['poll', 'lane-poll'])
       world.around(
         name,
-        (real, event) => real({ ...event, loops: 498 }),
+        (real, event) => real({ ...event, loops: 248 }),
         () => ran(name).length === 0,
       );
     const [work, reading] = [latch(), latch()];

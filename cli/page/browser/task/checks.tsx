@@ -1,7 +1,7 @@
 import type { RoundView } from '../../../../shared/api/story-view.ts';
 import type { LaneSummary } from '../../../../shared/review/findings/result.ts';
 import { checkOf } from '../../../../shared/review/format/check.ts';
-import { laneNote, outcomeOf } from '../../../../shared/review/format/wording.ts';
+import { laneNote, outcomeOf, withReader } from '../../../../shared/review/format/wording.ts';
 import { OutLink, Sentences } from '../parts/text.tsx';
 import { RunsAndNotices } from './runs.tsx';
 
@@ -13,7 +13,7 @@ function Lane({ lane }: { lane: LaneSummary }) {
   const remark = outcome === 'COMPLETED' ? lane.carried_from && 'carried' : inWords(outcome);
   return (
     <span className={`pill ${outcome === 'COMPLETED' ? 'queued' : 'needs_you'}`} title={laneNote(lane)}>
-      <OutLink url={lane.session_url}>{lane.name}</OutLink>
+      <OutLink url={lane.session_url}>{withReader(lane)}</OutLink>
       {remark && `: ${remark}`}
     </span>
   );
