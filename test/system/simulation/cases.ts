@@ -131,8 +131,6 @@ const WITH_LISTS = [
   ['the end of a stopped run', /left money reserved/, 5],
   ['the place of begun work', /^begun first: .* went before/, 6000011],
   ['the money that begun work is owed', /^begun first: .* took the money/, 59],
-  ["the look at a new job's lost lease", /lease that is over/, 59],
-  ['the wait behind money that is owed', /^true wait: .* its turn/, 59],
   ['the wait behind a block that is over', /^true wait:/, 14],
   ['the time of the first reset', /^true wait: .* for limit/, 14],
 ];

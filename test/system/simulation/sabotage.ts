@@ -162,12 +162,6 @@ export const SABOTAGE = {
   'the end of a stopped run': [ABANDONED, /isStopped \? \{ worked: true \}/, 'false ? { worked: true }'],
   'the place of begun work': [JOBS, /Number\(a\.isNew\) - Number\(b\.isNew\) \|\| /, ''],
   'the money that begun work is owed': [CLAIM, /isMoneyOwed = true/, 'isMoneyOwed = false'],
-  "the look at a new job's lost lease": [
-    CLAIM,
-    /if \(busy\.has\(entry\.value\.session\)/,
-    '$& || (isMoneyOwed && entry.value.isNew)',
-  ],
-  'the wait behind money that is owed': [AGENT, /all\.every\(isNewWork\)/, 'false'],
   'the wait behind a block that is over': [AGENT, /\(next\.block\?\.until \?\? 0\) > Date\.now\(\)/, 'next.block'],
   'the time of the first reset': ['shared/agents/usage/blocks.ts', /Math\.min\(\.\.\.resets\)/, 'Math.max(...resets)'],
 

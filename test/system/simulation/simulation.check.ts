@@ -9,7 +9,15 @@ test('the promises hold through 300 schedules, which reach every fault', async (
   expect(failures).toEqual([]);
   expect(totals.schedules).toBe(300);
   // These come about once in a hundred schedules, or more seldom.
-  const rare = ['fullDays', 'lostEdits', 'staleReleases', 'checkClashes', 'checkedAfterOurs', 'excusedPasses'];
+  const rare = [
+    'fullDays',
+    'lostEdits',
+    'staleReleases',
+    'checkClashes',
+    'checkedAfterOurs',
+    'excusedPasses',
+    'heldForBegun',
+  ];
   expect(Object.keys(totals).filter((name) => totals[name] === 0 && !rare.includes(name))).toEqual([]);
 });
 

@@ -36,6 +36,12 @@ test('the promises hold through crashes, lost replies, stalls and overlapping re
     'mergesAfterOurs',
     'reverts',
     'checks',
+    'limits',
+    'handovers',
+    'caps',
+    'budgetWaits',
+    'trueCharges',
+    'estimates',
   ])
     expect(totals[happened]).toBeGreaterThan(0);
 });
