@@ -73,8 +73,8 @@ const Job = z.object({
   lease: z.object({ id: text, runner: text, process: text, until: z.number() }).optional(),
   /** How often its runner died. */
   deaths: z.int().default(0),
-  /** The runs that died with it. */
-  deadRuns: z.array(z.int()).default([]),
+  /** The runs that died with it, and when that was noted. */
+  deadRuns: z.array(z.object({ run: z.int(), at: z.number() })).default([]),
   /** Why it could not run, whoever its agent. */
   block: Block.optional(),
   /** How often it has been leased, to which agent last, and what blocked those that come before that one. */

@@ -31,8 +31,8 @@ async function findEnd(services: Services, { id, at, endsBy }: Run, holding: str
     return { worked: false };
   }
   if (lease && runs === Number(number)) return isStopped ? { worked: true } : undefined;
-  // A result is charged before its lease goes. So unless the run died, this is left by a claim that gave no lease.
-  return { worked: deadRuns.includes(Number(number)) };
+  // A result is charged before its lease goes. So unless it has died since it took this room, a claim took that and gave no lease.
+  return { worked: deadRuns.some((dead) => dead.run === Number(number) && dead.at >= at) };
 }
 
 /** `holding` are jobs that are known to be running. */

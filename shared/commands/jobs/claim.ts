@@ -94,7 +94,7 @@ async function claimFrom(services: Services, entry: QueueEntry, claimant: Claima
 async function noteDeath(services: Services, session: JobSession, doc: Doc<Job>): Promise<void> {
   const deaths = doc.value.deaths + 1;
   const end = deaths > 1 ? { at: Date.now(), failure: DIED_TWICE, forGood: true } : undefined;
-  const deadRuns = [...doc.value.deadRuns, doc.value.runs];
+  const deadRuns = [...doc.value.deadRuns, { run: doc.value.runs, at: Date.now() }];
   await doc.save({ ...doc.value, deaths, deadRuns, lease: undefined, end });
   await endRun(services, runId(jobId(session.id, doc.value.number), doc.value.runs), { worked: true }, chargeTask);
   await wakeOwners(services, session);
