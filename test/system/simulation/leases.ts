@@ -3,6 +3,8 @@ export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes, charg
   const counts = { jobs: 0, reruns: 0, diedTwice: 0, takeovers: 0, staleHandIns: 0, interrupted: 0 };
   const processes = [];
   const runs = [];
+  /** The runner whose lease each job has last been taken from. */
+  const lostBy = new Map();
   const madeAt = new Map();
   /** Every lease, oldest first. A runner that slept may start a job long after a newer lease has. */
   const granted = [];
@@ -87,8 +89,10 @@ export function watchLeases(sim, { watch, sessions, pushes, pauses, wakes, charg
         pauses.require('a claim');
         madeAt.set(id, job.at);
         granted.push(job.lease.id);
-        if (before.lease && before.lease.runner !== job.lease.runner) counts.takeovers++;
+        if (lostBy.has(id) && lostBy.get(id) !== job.lease.runner) counts.takeovers++;
+        lostBy.delete(id);
       }
+      if (job.deaths > before.deaths) lostBy.set(id, before.lease?.runner);
       if (job.deaths > before.deaths)
         sim.require(
           before.lease && mayHaveBeenLost(before.lease, job.lease),

@@ -158,7 +158,7 @@ export const SABOTAGE = {
   "the search for a task's charge": ['shared/task/record/charge.ts', /run === charge\.run/, 'false'],
   'the look for a run that has been charged': [USAGE, /running\.length === usage\.running\.length/, 'false'],
   'the charge for a dead run': [CLAIM, /\{ worked: true \}/, '{ worked: false }'],
-  'the note of which runs died': [ABANDONED, /deadRuns\.includes\(Number\(number\)\)/, 'true'],
+  'the note of which runs died': [ABANDONED, /worked: deadRuns\.some/, 'worked: true || deadRuns.some'],
   'the end of a stopped run': [ABANDONED, /isStopped \? \{ worked: true \}/, 'false ? { worked: true }'],
   'the place of begun work': [JOBS, /Number\(a\.isNew\) - Number\(b\.isNew\) \|\| /, ''],
   'the money that begun work is owed': [CLAIM, /isMoneyOwed = true/, 'isMoneyOwed = false'],
