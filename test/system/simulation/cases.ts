@@ -6,7 +6,7 @@ import { CHECK_EVERY } from './check.ts';
 import { SCARCE_SEEDS } from './vendors.ts';
 
 const ON_ANY_SCHEDULE = [
-  ['the SHA guard', /^1 and 4:/, 49],
+  ['the SHA guard', /^1 and 4:/, 1000049],
   ['the intent marker', /^2:|was left/, 409],
   ['the generation check', /^one worker:/, 244],
   ['the wake check', /^waking:/, 365],
@@ -71,12 +71,12 @@ const ON_ANY_SCHEDULE = [
   ["a writer's comments in a request", /was not told/, 683],
   ['the look for a closed issue', /after it was withdrawn/, 165],
   ['the look for a lost label', /after it was withdrawn/, 427],
-  ['the lease check', /^leases: .* lease that was over/, 709],
+  ['the lease check', /^leases: .* lease that was over/, 1000709],
   ['the limit on deaths', /runs that were lost/, 27],
-  ['the lease of a lost claim', /death that never was/, 779],
+  ['the lease of a lost claim', /death that never was/, 1000779],
   ["the lease's time", /death that never was/, 463],
-  ["the wait for a job's own reset", /^limits: .* before the reset/, 36],
-  ['the pause check of a claim', /^pause: a claim/, 340],
+  ["the wait for a job's own reset", /^limits: .* before the reset/, 5000036],
+  ['the pause check of a claim', /^pause: a claim/, 1000340],
   ["the removal of a queue's entry", /the queue still holds/, 60],
   ['the search for a repeated message', /told twice/, 167],
   ['the stored commit', /^2: .*(its own push|a second time)/, 84],
