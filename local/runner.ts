@@ -75,12 +75,13 @@ export function superviseRunner(options: HostOptions, keys: Keys, logError: LogE
     clearTimeout(restart);
     restart = undefined;
     const startedAt = performance.now();
-    const { PATH, TMPDIR, LD_LIBRARY_PATH } = options.runnerEnv ?? process.env;
+    // codex gives the time of a reset in the user's zone.
+    const { PATH, TMPDIR, LD_LIBRARY_PATH, TZ } = options.runnerEnv ?? process.env;
     // Other programs can read a process's environment, so all the rest goes over the pipe.
     // In a process group of its own, it gets no Ctrl-C from the terminal, and is stopped by the host alone.
     const started = spawn(process.execPath, [createRequire(import.meta.url).resolve('#dist/program/runner-main.js')], {
       cwd: options.folder,
-      env: { PATH, TMPDIR, LD_LIBRARY_PATH },
+      env: { PATH, TMPDIR, LD_LIBRARY_PATH, TZ },
       detached: true,
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });

@@ -52,6 +52,8 @@ const READ_BY_SDKS = /^(ANTHROPIC|OPENAI|TYPESAFE)_BASE_URL$/;
 const READ_FOR_BEDROCK = /^AWS_(PROFILE|REGION|ACCESS_KEY_ID|BEARER_TOKEN_BEDROCK|ROLE_ARN|\w+_FILE|ENDPOINT_URL\w*)$/;
 const READ_BY_AGENTS =
   /^(ANTHROPIC_\w+|CLAUDE_(CONFIG_DIR|CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))|CODEX_(HOME|API_KEY|ACCESS_TOKEN)|OPENAI_(ORGANIZATION|PROJECT))$/;
+const READ_BY_REVIEW_TOOLS =
+  /^(GEMINI_(API_KEY|CLI_HOME)|GOOGLE_(API_KEY|GENAI_USE_\w+|(GEMINI|VERTEX)_BASE_URL)|OPENROUTER_API_KEY|OPENCODE_(API_KEY|AUTH_CONTENT|CONFIG\w*)|COPILOT_(GITHUB_TOKEN|GH_HOST|HOME|PROVIDER_\w+))$/;
 const READ_FOR_VERTEX = /^(GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)|CLOUD_ML_REGION)$/;
 const READ_FOR_FOUNDRY = /^AZURE_(TENANT|CLIENT)_ID$/;
 /** What an agent's job uses, of the keys and of what the service reads too. */
@@ -66,8 +68,9 @@ export function variablesFor(settings: Settings, env = process.env): Record<stri
   const isReadByJobs = (name: string) =>
     named.includes(name) ||
     READ_BY_AGENTS.test(name) ||
+    READ_BY_REVIEW_TOOLS.test(name) ||
     (env.CLAUDE_CODE_USE_BEDROCK && READ_FOR_BEDROCK.test(name)) ||
-    (env.CLAUDE_CODE_USE_VERTEX && READ_FOR_VERTEX.test(name)) ||
+    ((env.CLAUDE_CODE_USE_VERTEX || env.GOOGLE_GENAI_USE_VERTEXAI) && READ_FOR_VERTEX.test(name)) ||
     (env.CLAUDE_CODE_USE_FOUNDRY && READ_FOR_FOUNDRY.test(name));
   const keyVariables: string[] = Object.values(KEY_VARIABLES);
   const counts = (name: string) =>

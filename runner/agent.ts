@@ -6,11 +6,13 @@ import { messageOf } from '../shared/base/errors.ts';
 import { fence } from '../shared/base/text.ts';
 import { prompt } from '../shared/prompts/prompt.ts';
 import type { RunnerCheck } from '../shared/services/runtime.ts';
-import type { AgentSpec } from '../shared/settings/agents.ts';
+import { type AgentSpec, isReviewTool, whyOnlyReviews } from '../shared/settings/agents.ts';
 import { findSandboxFault } from './confine/canary.ts';
 import { launchCheck, launchSetup } from './tools/command.ts';
-import type { AgentJob, Conversation, Machine, Place, SetupJob, Watch } from './tools/job.ts';
+import { costSince, usableCost, withSpending } from './tools/cost.ts';
+import type { AgentJob, Conversation, Machine, Outcome, Place, SetupJob, Watch } from './tools/job.ts';
 import { checkLogin } from './tools/login.ts';
+import { disarmClone } from './tools/review-tools.ts';
 import { confineTurn, describeMissing, hasShell, locate, prepareAgent, programOf, SHELL } from './tools/start.ts';
 import { needsPerson, type Prepare, runTurn } from './tools/turn.ts';
 
@@ -25,37 +27,58 @@ export const SANDBOX_PLACEHOLDERS: string[] = [
 type Answer = { result: JobResult; conversation?: Conversation };
 
 async function converse(machine: Machine, place: Place, job: AgentJob, watch: Watch): Promise<Answer> {
-  const { agent, kind } = job;
+  const { agent, kind, maxCostUsd } = job;
   const earlier = agent.tool === 'command' || kind === 'review' ? undefined : job.conversation;
   const instructions = job.instructions && prompt('agent-instructions', { instructions: fence(job.instructions) });
   const brief = agent.tool === 'command' && instructions ? `${job.brief}\n\n${instructions}` : job.brief;
-  const turn = { ...confineTurn(machine, place, job), input: earlier ? job.prompt : brief, instructions };
-  const { result, seen } = await runTurn(agent.name, prepareAgent(agent), { ...turn, resume: earlier?.id }, watch);
+  const told = { input: earlier ? job.prompt : brief, instructions, resume: earlier?.id, maxCostUsd };
+  const turn = { ...confineTurn(machine, place, job), ...told };
+  const { result, seen } = await runTurn(agent.name, prepareAgent(agent), turn, watch);
+
+  const [before, total] = [earlier?.costUsd ?? 0, usableCost(seen.costUsd)];
+  const cost_usd = costSince(before, total);
+  const spent = { cost_usd, worked: Boolean(seen.worked || cost_usd || result.outcome === 'done') };
 
   // A tool that no longer has the conversation fails before it names one.
   const isOver = result.outcome === 'failed' && !result.timed_out && (!seen.id || seen.isContextFull);
   if (earlier && isOver) {
     watch.onProgress('The conversation cannot go on, so a new one starts.');
-    return converse(machine, place, { ...job, conversation: undefined }, watch);
+    const anew = { ...job, conversation: undefined, maxCostUsd: maxCostUsd && maxCostUsd - (cost_usd ?? 0) };
+    const next = await converse(machine, place, anew, watch);
+    return { ...next, result: withSpending(next.result, spent) };
   }
 
-  const before = earlier?.costUsd ?? 0;
-  const { id = earlier?.id, costUsd } = seen;
-  const conversation = id && kind !== 'review' ? { id, costUsd: costUsd ?? before } : undefined;
-  if (costUsd === undefined || result.outcome === 'interrupted') return { result, conversation };
-  // A total below the last one means that the tool began counting again, so all of it is new.
-  return { result: { ...result, cost_usd: costUsd >= before ? costUsd - before : costUsd }, conversation };
+  const { id = earlier?.id } = seen;
+  const conversation = id && kind !== 'review' ? { id, costUsd: total ?? before } : undefined;
+  return { result: withSpending(result, spent), conversation };
+}
+
+/** Undefined if the job may start. A tool that only reviews first has its clone made safe for it. */
+function refuseReviewTool({ settings }: Machine, { clone }: Place, { agent, kind }: AgentJob): string | undefined {
+  if (!isReviewTool(agent.tool)) return;
+  if (kind !== 'review') return whyOnlyReviews(settings, agent.name) ?? `${agent.name} only reviews.`;
+  try {
+    disarmClone(clone);
+  } catch (error) {
+    return `The files could not be made safe for ${agent.name}: ${messageOf(error)}`;
+  }
 }
 
 /** Goes on with the conversation if the tool still has it, and otherwise starts anew with the brief. */
 export async function runAgent(machine: Machine, place: Place, job: AgentJob, watch: Watch): Promise<Answer> {
-  const blocked = (reason: string) => ({ result: needsPerson(reason), conversation: job.conversation });
+  const unstarted = (result: Outcome) => ({ result: { ...result, worked: false }, conversation: job.conversation });
+  const blocked = (reason: string) => unstarted(needsPerson(reason));
+  const refusal = refuseReviewTool(machine, place, job);
+  if (refusal) return unstarted({ outcome: 'failed', reason: refusal, for_good: true });
   const agent = locate(job.agent, machine.env);
   if (!agent) return blocked(describeMissing(job.agent, machine.env));
   const fault = hasShell(job) && (await findSandboxFault(machine, place.scratch, agent));
   if (fault) return blocked(fault);
   return converse(machine, place, { ...job, agent }, watch).catch((error) => blocked(messageOf(error)));
 }
+
+/** The repository's own commands would meet the same obstacle whichever agent had the job. */
+const ofJob = (result: JobResult): JobResult => (result.outcome === 'blocked' ? { ...result, of_job: true } : result);
 
 const readHosts = (file: string): string[] => readFileSync(file, 'utf8').match(/^[\w.-]{1,253}$/gm) ?? [];
 
@@ -65,7 +88,7 @@ export const findShellFault = (machine: Machine, folder: string) => findSandboxF
 /** Runs `setup`. On the base's files it gets the internet and `setup_env`, and returns the hosts that it reached. */
 export async function runSetup(machine: Machine, place: Place, { command, on, hosts }: SetupJob, watch: Watch) {
   const fault = await findShellFault(machine, place.scratch);
-  if (fault) return { result: needsPerson(fault), hosts };
+  if (fault) return { result: ofJob(needsPerson(fault)), hosts };
 
   const reachedFile = join(place.scratch, 'hosts.txt');
   writeFileSync(reachedFile, '');
@@ -73,19 +96,19 @@ export async function runSetup(machine: Machine, place: Place, { command, on, ho
   const prepare: Prepare = (turn) => launchSetup(command, turn, on === 'base' ? reachedFile : undefined);
   const turn = confineTurn(machine, place, { agent, kind: 'code', hosts });
   const { result } = await runTurn('`setup`', prepare, turn, watch);
-  return { result, hosts: [...new Set([...hosts, ...readHosts(reachedFile)])] };
+  return { result: ofJob(result), hosts: [...new Set([...hosts, ...readHosts(reachedFile)])] };
 }
 
 /** Runs `check`, which reaches what an agent's files may. It also returns the hosts that it was refused. */
 export async function runCheck(machine: Machine, place: Place, { command, hosts }: Omit<SetupJob, 'on'>, watch: Watch) {
   const fault = await findShellFault(machine, place.scratch);
-  if (fault) return { result: needsPerson(fault), refused: [] };
+  if (fault) return { result: ofJob(needsPerson(fault)), refused: [] };
 
   const refusedFile = join(place.scratch, 'hosts.txt');
   writeFileSync(refusedFile, '');
   const turn = confineTurn(machine, place, { agent: SHELL, kind: 'code', hosts });
   const { result, stdout } = await runTurn('`check`', (one) => launchCheck(command, one, refusedFile), turn, watch);
-  return { result, stdout, refused: readHosts(refusedFile) };
+  return { result: ofJob(result), stdout, refused: readHosts(refusedFile) };
 }
 
 async function checkConfinement(machine: Machine, folder: string, agents: AgentSpec[]): Promise<RunnerCheck> {

@@ -3,10 +3,13 @@ import { z } from 'zod';
 import { splitLines } from '../../runner/program/output.ts';
 import { readClaude } from '../../runner/tools/claude-events.ts';
 import { readCodex } from '../../runner/tools/codex-events.ts';
-import type { EventReader, Outcome } from '../../runner/tools/job.ts';
+import { readCopilot } from '../../runner/tools/copilot.ts';
+import { readGemini } from '../../runner/tools/gemini.ts';
+import type { EventReader } from '../../runner/tools/job.ts';
+import { readOpencode } from '../../runner/tools/opencode.ts';
+import { readTextEvents, text } from '../../runner/tools/text-events.ts';
 import { EVENT_BYTES } from '../../runner/tools/turn.ts';
 import { parseJson } from '../../shared/base/json.ts';
-import { LIMITS } from '../../shared/base/limits.ts';
 import { type Fields, isFields } from '../../shared/review/findings/reports/objections.ts';
 import type { GeneralBackend } from './names.ts';
 
@@ -20,40 +23,19 @@ interface Events {
   fromEnvelope?(document: Fields): Fields | undefined;
 }
 
-const text = z.string().optional().catch(undefined);
-const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).optional().catch(undefined);
+const ClineResult = z.object({ type: z.literal('run_result'), finishReason: text, text });
 
-const Event = z.object({
-  ...{ type: z.string(), role: text, content: text, status: text, text },
-  ...{ finishReason: text, severity: text, message: text },
-  exitCode: z.number().optional().catch(undefined),
-  error: optional({ message: text, data: optional({ message: text }) }),
-  part: optional({ text, reason: text }),
-  data: optional({ content: text, message: text }),
-});
-
-/** What one event means. Text from before the tool last looked at anything is no part of its answer. */
-type Meaning = { says?: string; looks?: true; ends?: 'well' | { error?: string } };
-
-const readerOf =
-  (name: string, meaningOf: (event: z.infer<typeof Event>) => Meaning | undefined) => (): EventReader => {
-    let said = '';
-    let ending: Meaning['ends'];
-    let failure: Outcome | undefined;
-    return {
-      seen: {},
-      readEvent(printed) {
-        const event = Event.safeParse(printed).data;
-        const { says = '', looks, ends } = (event && meaningOf(event)) ?? {};
-        said = looks ? '' : (said + says).slice(0, LIMITS.reportChars + 1);
-        ending = says || looks ? ends : (ends ?? ending);
-        if (typeof ends === 'object')
-          failure ??= { outcome: 'failed', reason: `${name}: ${ends.error ?? 'It failed.'}` };
-        return [];
-      },
-      conclude: () => failure ?? (ending && { outcome: 'done', words: said }),
-    };
-  };
+const readCline = () =>
+  readTextEvents({
+    name: 'cline',
+    signIn: 'Run `cline auth`.',
+    meaningOf(event) {
+      const result = ClineResult.safeParse(event).data;
+      return (
+        result && { says: result.text, ends: result.finishReason === 'completed' ? 'well' : { message: result.text } }
+      );
+    },
+  });
 
 const EVENTS: Record<GeneralBackend, Events> = {
   codex: { types: /^(thread|turn|item)\./, read: readCodex },
@@ -68,39 +50,11 @@ const EVENTS: Record<GeneralBackend, Events> = {
   gemini: {
     types: /^(init|message|result)$/,
     unfinished: 'gave no result, as when it finds the prompt too long for its model',
-    read: readerOf('gemini', ({ type, role, content, status, error, severity, message }) => {
-      if (type === 'message' && role === 'assistant') return { says: content };
-      if (type === 'tool_use') return { looks: true };
-      if (type === 'error' && severity === 'error') return { ends: { error: message } };
-      if (type === 'result') return { ends: status === 'success' ? 'well' : { error: error?.message } };
-    }),
+    read: readGemini,
   },
-  opencode: {
-    types: /^(step_start|step_finish|text|error)$/,
-    read: readerOf('opencode', ({ type, part, error }) => {
-      // It has no last event, so it has ended well when a text is followed by no error.
-      if (type === 'text') return { says: `${part?.text ?? ''}\n`, ends: 'well' };
-      if (type === 'tool_use') return { looks: true };
-      if (type === 'error') return { ends: { error: error?.data?.message } };
-      if (type === 'step_finish' && /error|length|filter/.test(part?.reason ?? ''))
-        return { ends: { error: part?.reason } };
-    }),
-  },
-  copilot: {
-    types: /^(session|assistant)\.|^result$/,
-    read: readerOf('copilot', ({ type, data, exitCode }) => {
-      if (type === 'assistant.message') return { says: `${data?.content ?? ''}\n` };
-      if (type === 'tool.execution_start') return { looks: true };
-      if (type === 'session.error') return { ends: { error: data?.message } };
-      if (type === 'result') return { ends: exitCode === 0 ? 'well' : {} };
-    }),
-  },
-  cline: {
-    types: /^(agent_event|run_result)$/,
-    read: readerOf('cline', ({ type, finishReason, text }) => {
-      if (type === 'run_result') return { says: text, ends: finishReason === 'completed' ? 'well' : { error: text } };
-    }),
-  },
+  opencode: { types: /^(step_start|step_finish|text|error)$/, read: readOpencode },
+  copilot: { types: /^(session|assistant)\.|^result$/, read: readCopilot },
+  cline: { types: /^(agent_event|run_result)$/, read: readCline },
 };
 
 /** Follows one call's standard output. */

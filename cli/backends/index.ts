@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import which from 'which';
 import { inScratchFolder } from '../../runner/program/scratch.ts';
+import { hideAtSigns, restoreAtSigns } from '../../runner/tools/at-signs.ts';
 import { type Advisor, jsonSchemaOf, type Question } from '../../shared/advisor/advisor.ts';
 import { UserError } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
@@ -22,20 +23,6 @@ export interface BackendOptions extends RunOptions, Reach {
 
 /** Whatever holds one of these is a review or part of one, in our form, the Python tool's or ocr's. */
 const VERDICT_KEYS = ['findings', 'comments', 'status', 'severity'];
-
-/**
- * Some tools attach the file that `@path` names, wherever in the prompt it stands, and have no switch against it. They
- * get U+FE6B, the small commercial at, which models read as `@` and code does not use.
- */
-const STAND_IN = '\uFE6B';
-
-const hideAtSigns = (text: string): string =>
-  text.includes('@')
-    ? `${text.replaceAll('@', STAND_IN)}\n\n${prompt('advisor-at-sign', { standIn: STAND_IN })}`
-    : text;
-
-/** A finding's quote must match the code again. */
-const restoreAtSigns = (output: string): string => output.replace(/\uFE6B|(?<!\\)\\uFE6B/gi, '@');
 
 export const isInstalled = (name: string, bin?: string): boolean => which.sync(bin ?? name, { nothrow: true }) !== null;
 

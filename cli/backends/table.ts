@@ -1,10 +1,13 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import which from 'which';
 import { boundsOf } from '../../runner/confine/bounds.ts';
 import { shellVariables } from '../../runner/confine/environment.ts';
 import { CLAUDE_ENV, claudeBackendArgs } from '../../runner/tools/claude.ts';
 import { codexBackendArgs } from '../../runner/tools/codex.ts';
+import { COPILOT_EVENTS, copilotArgs } from '../../runner/tools/copilot.ts';
+import { GEMINI_EVENTS, geminiArgs } from '../../runner/tools/gemini.ts';
+import { restrictOpencode } from '../../runner/tools/opencode.ts';
 import type { GeneralBackend } from './names.ts';
 import type { KnownFailure } from './run.ts';
 
@@ -56,19 +59,6 @@ const promptTooLong = (sign: string): KnownFailure => ({
   next: SHORTEN_PROMPT,
 });
 
-/** Without this policy, the model can approve its own edits by entering plan mode and leaving it. */
-const geminiPolicy = (tools: string[]) => `
-[[rule]]
-toolName = "*"
-decision = "deny"
-priority = 998
-
-[[rule]]
-toolName = ${JSON.stringify(['read_file', 'list_directory', 'grep_search', 'glob', ...tools])}
-decision = "allow"
-priority = 999
-`;
-
 function confineCodex(call: Folders, writesClone: boolean) {
   const { checkout, root = checkout, scratch, bin, hidden = [], sandboxRead = [] } = call;
   const place = { clone: root, home: join(scratch, 'home'), tmp: join(scratch, 'tmp'), scratch };
@@ -80,26 +70,11 @@ function confineCodex(call: Folders, writesClone: boolean) {
   return { checkout, bounds: boundsOf(machine, place, needs), shell: shellVariables(process.env, place) };
 }
 
-function geminiArgs({ checkout, scratch }: Folders, ...editingTools: string[]): string[] {
-  const policy = join(scratch, 'policy.toml');
-  writeFileSync(policy, geminiPolicy(editingTools));
-  return ['--approval-mode', 'default', '--skip-trust', '--policy', policy, '--include-directories', checkout];
-}
-
-const restrictOpencode =
+const opencodeEnv =
   (agent: string, edit: 'allow' | 'deny'): Backend['env'] =>
   (inherited, { checkout }) => {
-    const permission = {
-      ...{ edit, bash: 'deny', webfetch: 'deny', websearch: 'deny', task: 'deny' },
-      external_directory: { '*': 'deny', [join(checkout, '*')]: 'allow' },
-    };
-    return {
-      OPENCODE_DISABLE_PROJECT_CONFIG: '1',
-      OPENCODE_PERMISSION: JSON.stringify(permission),
-      // What the user's settings allow one agent beats `OPENCODE_PERMISSION`.
-      OPENCODE_CONFIG_CONTENT:
-        inherited.OPENCODE_CONFIG_CONTENT || JSON.stringify({ share: 'disabled', agent: { [agent]: { permission } } }),
-    };
+    const { env, settings } = restrictOpencode(agent, checkout, { edit });
+    return { ...env, OPENCODE_CONFIG_CONTENT: inherited.OPENCODE_CONFIG_CONTENT || JSON.stringify(settings) };
   };
 
 /** Every tool reads its prompt from standard input, because Linux refuses an argument over 128 KB. */
@@ -117,12 +92,11 @@ export const TABLE: Record<GeneralBackend, Backend> = {
     editing: { args: () => claudeBackendArgs('edit'), env: () => CLAUDE_ENV },
     knownFailures: [promptTooLong('"api_error":"prompt_too_long"')],
   },
-  // geminicli.com/docs/cli/headless. It works only in a folder that it trusts, and there it runs that folder's hooks.
   gemini: {
     startsOutside: { readsCheckout: true },
     attachesMentions: true,
-    args: (call) => [...geminiArgs(call), '--output-format', 'stream-json'],
-    editing: { args: (call) => geminiArgs(call, 'write_file', 'replace') },
+    args: ({ checkout, scratch }) => [...geminiArgs(checkout, scratch), ...GEMINI_EVENTS],
+    editing: { args: ({ checkout, scratch }) => geminiArgs(checkout, scratch, 'write_file', 'replace') },
     knownFailures: [
       {
         matches: (_ran, exitCode) => exitCode === 55,
@@ -136,39 +110,20 @@ export const TABLE: Record<GeneralBackend, Backend> = {
       },
     ],
   },
-  // opencode.ai/v1/docs/permissions, and config/config.ts in its source. The plan agent by itself still has a shell.
+  // The plan agent by itself still has a shell.
   opencode: {
-    // It runs a repository's plugins even with `OPENCODE_DISABLE_PROJECT_CONFIG`.
     startsOutside: { readsCheckout: true },
     args: () => ['run', '--format', 'json', '--agent', 'plan'],
-    env: restrictOpencode('plan', 'deny'),
+    env: opencodeEnv('plan', 'deny'),
     editing: {
       args: () => ['run', '--format', 'default', '--agent', 'build'],
-      env: restrictOpencode('build', 'allow'),
+      env: opencodeEnv('build', 'allow'),
     },
   },
-  // docs.github.com/en/copilot/how-tos/copilot-cli/automate-copilot-cli/run-cli-programmatically: `-p` ignores a pipe.
   copilot: {
     startsOutside: { readsCheckout: true },
-    args: ({ checkout }) => [
-      ...['-s', '--no-ask-user', '--deny-tool=write', '--deny-tool=shell', '--disable-builtin-mcps'],
-      ...['--available-tools=view,grep,rg,glob', '--add-dir', checkout],
-      ...['--disallow-temp-dir', '--no-remote-export', '--output-format', 'json'],
-    ],
-    editing: {
-      args: ({ checkout }) => [
-        ...[
-          '-s',
-          '--no-ask-user',
-          '--allow-tool=write',
-          '--deny-tool=shell',
-          '--disable-builtin-mcps',
-          '--disallow-temp-dir',
-          '--no-remote-export',
-        ],
-        ...['--available-tools=view,grep,rg,glob,create,edit,apply_patch', '--add-dir', checkout],
-      ],
-    },
+    args: ({ checkout }) => [...copilotArgs(checkout), ...COPILOT_EVENTS],
+    editing: { args: ({ checkout }) => copilotArgs(checkout, 'create', 'edit', 'apply_patch') },
     // copilot signs in with the first of these that is set, so it gets our token only when it has none of its own.
     env: (env) => ({ COPILOT_GITHUB_TOKEN: env.COPILOT_GITHUB_TOKEN || env.GH_TOKEN || env.GITHUB_TOKEN }),
     knownFailures: [promptTooLong("exceeds the model's prompt budget")],

@@ -25,7 +25,8 @@ const HOMES = ['/home', '/root', '/Users', '/var/root', '/mnt/c/Users'];
 /** These hold other jobs' copies and sockets. None is hidden on macOS, which needs them to start a program. */
 const SHARED_FOLDERS = process.platform === 'linux' ? ['/tmp', '/var/tmp', '/run/user', tmpdir()] : [];
 /** These stay hidden even if `sandbox_read` admits the whole home. */
-const PRIVATE_IN_HOME = ['.jules-agent.toml', '.config/jules-agent', '.config/gh', '.claude', '.codex', '.ssh'];
+const PRIVATE_IN_HOME = ['.jules-agent.toml', '.config/jules-agent', '.config/gh', '.ssh'];
+const LOGINS_IN_HOME = ['.claude', '.codex', '.gemini', '.copilot', '.config/opencode', '.local/share/opencode'];
 const TOOLCHAINS_IN_HOME = ['.cargo/bin', '.local/share/fnm', '.local/share/uv/python', '.sdkman/candidates'];
 const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'include', 'pyvenv.cfg'];
 
@@ -74,8 +75,12 @@ interface Needs extends Pick<Bounds, 'allowedHosts' | 'reachedHosts'> {
 export function boundsOf(machine: Host, place: Place, needs: Needs): Bounds {
   const { writesClone, writesDotGit, allowedHosts, reachedHosts, argv } = needs;
   const { env, settings } = machine;
-  const settingsFiles = PRIVATE_IN_HOME.map((path) => expandHome(path, env));
-  const logins = [env.CLAUDE_CONFIG_DIR, env.CODEX_HOME, env.GH_CONFIG_DIR, env.XDG_CONFIG_HOME];
+  const settingsFiles = [...PRIVATE_IN_HOME, ...LOGINS_IN_HOME].map((path) => expandHome(path, env));
+  const logins = [
+    ...[env.CLAUDE_CONFIG_DIR, env.CODEX_HOME, env.COPILOT_HOME, env.GH_CONFIG_DIR, env.XDG_CONFIG_HOME],
+    ...[env.OPENCODE_CONFIG, env.OPENCODE_CONFIG_DIR, env.XDG_DATA_HOME && join(env.XDG_DATA_HOME, 'opencode')],
+    env.GEMINI_CLI_HOME && join(env.GEMINI_CLI_HOME, '.gemini'),
+  ];
   const homes = [...HOMES, homedir(), userHome(env)];
   const hidden = real([...homes, ...SHARED_FOLDERS, ...settingsFiles, ...logins, ...machine.hidden, place.scratch]);
 

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import which from 'which';
 import { messageOf } from '../../shared/base/errors.ts';
 import { cut, oneLine } from '../../shared/base/text.ts';
-import type { AgentSpec } from '../../shared/settings/agents.ts';
+import type { AgentSpec, ReviewToolName } from '../../shared/settings/agents.ts';
 import { inScratchFolder } from '../program/scratch.ts';
 import { launchClaude } from '../tools/claude.ts';
 import { CODEX_PROFILE, codexConfinement, codexEnvironment } from '../tools/codex.ts';
@@ -56,7 +56,8 @@ function launchCanary(agent: AgentSpec, argv: string[], turn: Turn): Launch {
   const asCommand = launchCommand(agent.name, argv, turn);
   if (agent.tool === 'command') return asCommand;
   if (agent.tool === 'claude') return launchClaude(agent, turn);
-  agent.tool satisfies 'codex';
+  // A tool that only reviews has no shell, and so no canary.
+  agent.tool satisfies 'codex' | ReviewToolName;
   const sandbox = [agent.program, 'sandbox', '--permission-profile', CODEX_PROFILE, ...codexConfinement(turn), '--'];
   const { conclude } = asCommand;
   return { argv: [...sandbox, ...argv], cwd: turn.place.clone, env: codexEnvironment(turn), conclude };

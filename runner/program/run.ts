@@ -20,8 +20,8 @@ export interface Program {
 interface Stops {
   seconds: number;
   signal?: AbortSignal;
-  /** Asked several times a second. */
-  isOverLimit?(): boolean;
+  /** Asked several times a second, with the time that the program has had. */
+  isOverLimit?(awakeMs: number): boolean;
 }
 
 export interface Exit {
@@ -30,6 +30,8 @@ export interface Exit {
   /** The system's error code, if the program could not be started. */
   notStarted?: string;
   stoppedBy?: 'deadline' | 'signal' | 'limit';
+  /** How long it ran, without the machine's sleep. */
+  awakeMs?: number;
 }
 
 /** Every descendant inherits it, so that on Linux one is found even after it has left the process group. */
@@ -122,7 +124,7 @@ export async function runProgram(program: Program, { seconds, signal, isOverLimi
     awakeMs += Math.min(performance.now() - lastTick, LONGEST_TICK_MS);
     lastTick = performance.now();
     if (awakeMs >= seconds * 1000) stop('deadline');
-    if (isOverLimit?.()) stop('limit');
+    if (isOverLimit?.(awakeMs)) stop('limit');
   }, TICK_MS);
 
   const closed = once(child, 'close');
@@ -135,7 +137,7 @@ export async function runProgram(program: Program, { seconds, signal, isOverLimi
   // A descendant that could not be found may hold the output open.
   await Promise.race([closed, sleep(GRACE_MS, undefined, { ref: false })]);
   for (const stream of [child.stdout, child.stderr]) stream?.destroy();
-  return { code: code ?? undefined, signal: endedBy ?? undefined, stoppedBy };
+  return { code: code ?? undefined, signal: endedBy ?? undefined, stoppedBy, awakeMs };
 }
 
 export const describeExit = ({ code, signal, notStarted }: Exit): string => {

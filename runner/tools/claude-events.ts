@@ -3,9 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { parseJson } from '../../shared/base/json.ts';
 import type { EventReader, Outcome, Seen } from './job.ts';
-
-const text = z.string().optional().catch(undefined);
-const number = z.number().optional().catch(undefined);
+import { number, text } from './text-events.ts';
+import { LONGEST_WAIT_MS } from './turned-away.ts';
 
 const Block = z.object({
   type: z.string(),
@@ -30,8 +29,10 @@ const Result = z.object({
 });
 type Result = z.infer<typeof Result>;
 
+const Retry = z.object({ error: text, error_status: number, retry_delay_ms: number });
+
 const Event = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('system'), subtype: text, session_id: text, error: text }),
+  z.object({ type: z.literal('system'), subtype: text, session_id: text, ...Retry.shape }),
   z.object({ type: z.literal('assistant'), error: text, message: z.object({ content: z.array(Block) }) }),
   z.object({ type: z.literal('rate_limit_event'), rate_limit_info: z.object({ status: text, resetsAt: number }) }),
   Result,
@@ -50,6 +51,7 @@ function describeFailure(result: Result, error?: string, resetsAt?: number): Out
   const { api_error, api_error_status: status = 0 } = result;
   const reason = `claude: ${result.result || result.errors.join(' ') || result.subtype}`;
   const needs = (cure: string): Outcome => ({ outcome: 'blocked', cause: 'machine', reason: `${reason}\n${cure}` });
+  if (result.subtype === 'error_max_budget_usd') return { outcome: 'blocked', cause: 'cap', reason };
   if (result.startup_failure_reason?.startsWith('sandbox')) return needs('`jules-agent doctor` names the cure.');
   if (error === 'billing_error') return needs('Add credit to its account.');
   if (api_error === 'usage_limit_reached' || status === 429 || error === 'rate_limit')
@@ -58,6 +60,16 @@ function describeFailure(result: Result, error?: string, resetsAt?: number): Out
     return needs('Run `claude auth login`, or set a valid ANTHROPIC_API_KEY.');
   if (status >= 500 || error === 'server_error') return { outcome: 'blocked', cause: 'outage', reason };
   return { outcome: 'failed', reason };
+}
+
+/** How the job ends if claude is stopped before its next try. It tries again only after an error that may pass. */
+function describeRetry({ error, error_status: status, retry_delay_ms: delay = 0 }: z.infer<typeof Retry>) {
+  const result = `Its vendor turned it away (${[status, error].filter(Boolean).join(', ')}).`;
+  const isHopeless = delay > LONGEST_WAIT_MS;
+  const failure = { type: 'result' as const, is_error: true, errors: [], result, api_error_status: status };
+  const outcome = describeFailure(failure, error, isHopeless ? (Date.now() + delay) / 1000 : undefined);
+  const outage: Outcome = { outcome: 'blocked', cause: 'outage', reason: `claude: ${result}` };
+  return { outcome: outcome.outcome === 'blocked' ? outcome : outage, isHopeless };
 }
 
 export function readClaude(clone: string): EventReader {
@@ -85,7 +97,10 @@ export function readClaude(clone: string): EventReader {
     readEvent(printed) {
       const event = Event.safeParse(printed).data;
       if (event?.type === 'system' && event.subtype === 'init') seen.id = event.session_id;
-      if (event?.type === 'system' && event.subtype === 'api_retry') return [`Trying the model again (${event.error})`];
+      if (event?.type === 'system' && event.subtype === 'api_retry') {
+        seen.retrying = describeRetry(event);
+        return [`Trying the model again (${event.error})`];
+      }
       if (event?.type === 'rate_limit_event')
         resetsAt = event.rate_limit_info.status === 'rejected' ? event.rate_limit_info.resetsAt : undefined;
       if (event?.type === 'result') {
@@ -97,7 +112,7 @@ export function readClaude(clone: string): EventReader {
       error = event.error;
       const lines = event.message.content.flatMap(readBlock);
       // A message with an error is the tool's own, and not the model's.
-      if (!error) seen.words = said + report;
+      if (!error) [seen.words, seen.worked, seen.retrying] = [said + report, true, undefined];
       return lines;
     },
     conclude({ code }) {

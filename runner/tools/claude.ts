@@ -11,6 +11,7 @@ import { PROXIES, pick, unconfinedPath, userHome, type Variables } from '../conf
 import { filesystemRules, noProxyFor, shellQuote } from '../confine/sandbox.ts';
 import { readClaude } from './claude-events.ts';
 import type { Launch, Turn } from './job.ts';
+import { text } from './text-events.ts';
 
 const READING = 'Read,Grep,Glob';
 const EDITING = ['--permission-mode', 'acceptEdits'];
@@ -54,7 +55,6 @@ const CLOUDS = {
   CLAUDE_CODE_USE_FOUNDRY: /^AZURE_/,
 };
 
-const text = z.string().optional().catch(undefined);
 /** `--restricted` ignores the user's settings, so those that choose a model and sign in are handed on. */
 const UserSettings = z
   .object({
@@ -97,6 +97,9 @@ function shellStart({ shell, bounds }: Turn, withheld: string[]): string {
   return [...withheld.filter((name) => !PROXIES.test(name)).map((name) => `unset ${name}`), ...exported].join('\n');
 }
 
+/** It refuses a cap of zero. */
+const LEAST_CAP_USD = 0.01;
+
 export const claudeHasShell = ({ kind, editsOnly }: Pick<Turn, 'kind' | 'editsOnly'>) => kind === 'code' && !editsOnly;
 
 export function launchClaude({ program, model }: { program: string; model?: string }, turn: Turn): Launch {
@@ -120,6 +123,7 @@ export function launchClaude({ program, model }: { program: string; model?: stri
       ...EVENTS,
       ...(model ? ['--model', model] : []),
       ...(instructions ? ['--append-system-prompt-file', save('instructions.md', instructions)] : []),
+      ...(turn.maxCostUsd === undefined ? [] : ['--max-budget-usd', `${Math.max(turn.maxCostUsd, LEAST_CAP_USD)}`]),
       ...(resume ? ['--resume', resume] : []),
       ...(kind === 'review' || turn.editsOnly ? ['--no-session-persistence'] : []),
     ],

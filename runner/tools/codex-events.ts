@@ -3,8 +3,7 @@ import { z } from 'zod';
 import { LIMITS } from '../../shared/base/limits.ts';
 import { MINUTE } from '../../shared/base/time.ts';
 import type { EventReader, Outcome, Seen } from './job.ts';
-
-const text = z.string().optional().catch(undefined);
+import { text } from './text-events.ts';
 
 const Event = z.object({
   type: z.string(),
@@ -59,7 +58,12 @@ export function readCodex(clone: string): EventReader {
         ending = describeFailure(error?.message ?? 'The turn failed.');
         seen.isContextFull = /ran out of room/.test(error?.message ?? '');
       }
-      if (type === 'error' && message) return [message];
+      if (item && item.type !== 'error') [seen.worked, seen.retrying] = [true, undefined];
+      if (type === 'error' && message) {
+        const outcome = describeFailure(message);
+        if (outcome.outcome === 'blocked') seen.retrying = { outcome, isHopeless: false };
+        return [message];
+      }
       if (type === 'item.started' && item?.command) {
         said = '';
         return [`$ ${unwrap(item.command)}`];

@@ -1,5 +1,6 @@
 /** Any other program, and the repository's `setup` and `check`. */
 import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
+import { SECOND } from '../../shared/base/time.ts';
 import { PROXIES, pick } from '../confine/environment.ts';
 import { type Confined, inSandbox } from '../confine/sandbox.ts';
 import { excerpt } from '../program/output.ts';
@@ -8,6 +9,13 @@ import type { Launch, Outcome, Turn } from './job.ts';
 
 /** `EX_TEMPFAIL` of sysexits.h. */
 const TRY_LATER = 75;
+
+/** One that was turned away at the door asks to try later within this time. */
+const REFUSAL_MS = 30 * SECOND;
+
+/** A `command` does not say whether a model answered it. */
+export const hasCommandWorked = ({ code, awakeMs }: Exit): boolean =>
+  awakeMs !== undefined && (code !== TRY_LATER || awakeMs > REFUSAL_MS);
 
 type HostFiles = Pick<Confined, 'reachedFile' | 'refusedFile'>;
 

@@ -50,6 +50,8 @@ export interface AgentJob {
   hosts: string[];
   /** For a clone that was never set up. A tool that can edit without a shell then gets none, and needs no sandbox. */
   editsOnly?: boolean;
+  /** The job's share of the budget, for a tool that takes a cap in dollars. */
+  maxCostUsd?: number;
 }
 
 export interface SetupJob {
@@ -77,15 +79,21 @@ export interface Turn {
   /** The conversation to go on with. */
   resume?: string;
   editsOnly?: boolean;
+  maxCostUsd?: number;
 }
 
 export type Outcome = Exclude<JobResult, { outcome: 'interrupted' }>;
+export type Blocked = Extract<JobResult, { outcome: 'blocked' }>;
 
 /** What a tool has said of its conversation so far. `costUsd` is that of all of it. */
 export interface Seen {
   id?: string;
   costUsd?: number;
   isContextFull?: boolean;
+  /** A model has answered at least once. */
+  worked?: boolean;
+  /** Its vendor has turned it away since that last answer. `outcome` is the job's, if the tool is stopped now. */
+  retrying?: { outcome: Outcome; isHopeless: boolean };
   /** What the tool said beside its answer, since its last tool call. A reviewer may object there. */
   aside?: string;
   /** That and its answer, as far as it has come. */
@@ -96,8 +104,12 @@ export interface Seen {
 export interface Launch extends Pick<Program, 'argv' | 'cwd' | 'env'> {
   /** Its own variables, where `env` holds them in another form. */
   given?: Variables;
+  /** Its standard input, where that is more than the turn's. */
+  input?: string;
   /** For a program that prints one JSON event a line. Returns lines of progress. */
   readEvent?(event: unknown): string[];
+  /** The same for a line of its standard error. */
+  readLog?(line: string): string[];
   seen?: Seen;
   /** It is stopped once its standard output is longer. */
   mostBytes?: number;
@@ -107,6 +119,17 @@ export interface Launch extends Pick<Program, 'argv' | 'cwd' | 'env'> {
   conclude(exit: Exit, printed: { stdout: string; stderr: string; isCut: boolean }): Outcome | undefined;
 }
 
-export type EventReader = Required<Pick<Launch, 'readEvent' | 'seen'>> & {
-  conclude(exit: Pick<Exit, 'code'>): Outcome | undefined;
-};
+export interface EventReader extends Required<Pick<Launch, 'readEvent' | 'seen'>>, Pick<Launch, 'readLog'> {
+  conclude(exit: Pick<Exit, 'code'>, printed?: { stderr: string }): Outcome | undefined;
+}
+
+/** A tool that only reviews. */
+export interface ReviewTool {
+  /** Those of the user's variables that sign it in, or choose its model. */
+  variables: RegExp[];
+  /** `env` holds those variables. */
+  prepare(place: Place, env: Variables, model?: string): { args: string[]; env?: Variables };
+  /** Makes a prompt safe for it. */
+  encode?(text: string): string;
+  read(clone: string): EventReader;
+}

@@ -3,13 +3,14 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import which from 'which';
-import type { AgentSpec } from '../../shared/settings/agents.ts';
+import { type AgentSpec, isReviewTool } from '../../shared/settings/agents.ts';
 import { boundsOf, expandHome } from '../confine/bounds.ts';
 import { holdsShims, pathFolders, shellVariables, unconfinedPath } from '../confine/environment.ts';
 import { claudeHasShell, launchClaude } from './claude.ts';
 import { launchCodex } from './codex.ts';
 import { launchCommand } from './command.ts';
 import type { AgentJob, Machine, Place, Turn } from './job.ts';
+import { launchReviewTool } from './review-tools.ts';
 import type { Prepare } from './turn.ts';
 
 const argvOf = (agent: AgentSpec) => (agent.tool === 'command' ? agent.command : [agent.program]);
@@ -44,11 +45,13 @@ export function describeMissing(agent: AgentSpec, env: NodeJS.ProcessEnv): strin
 }
 
 export const hasShell = (job: Pick<AgentJob, 'agent' | 'kind' | 'editsOnly'>): boolean =>
-  job.agent.tool !== 'claude' || claudeHasShell(job);
+  job.agent.tool === 'claude' ? claudeHasShell(job) : !isReviewTool(job.agent.tool);
 
 export function prepareAgent(agent: AgentSpec): Prepare {
   if (agent.tool === 'command') return (turn) => launchCommand(agent.name, agent.command, turn);
-  return (turn) => ({ claude: launchClaude, codex: launchCodex })[agent.tool](agent, turn);
+  const { tool } = agent;
+  if (isReviewTool(tool)) return (turn) => launchReviewTool({ ...agent, tool }, turn);
+  return (turn) => ({ claude: launchClaude, codex: launchCodex })[tool](agent, turn);
 }
 
 type Asked = Pick<AgentJob, 'agent' | 'kind' | 'hosts' | 'editsOnly'>;

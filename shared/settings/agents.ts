@@ -4,9 +4,16 @@ import { KEY_VARIABLES } from '../base/keys.ts';
 export const JULES = 'jules';
 /** The service's own model, which reviews with no runner. */
 export const MODEL = 'model';
+export const AUTHOR_TOOLS = ['claude', 'codex'] as const;
+/** These have no sandbox of their own that would keep a shell from their login. */
+const REVIEW_TOOLS = ['gemini', 'opencode', 'copilot'] as const;
+export type ReviewToolName = (typeof REVIEW_TOOLS)[number];
 /** The tools that the runner knows how to start. Each is also an agent of that name. */
-export const AGENT_TOOLS = ['claude', 'codex'] as const;
+export const AGENT_TOOLS = [...AUTHOR_TOOLS, ...REVIEW_TOOLS] as const;
 export type AgentTool = (typeof AGENT_TOOLS)[number];
+
+export const isReviewTool = (tool: string | undefined): tool is ReviewToolName =>
+  REVIEW_TOOLS.some((known) => known === tool);
 
 const A_NAME = "expected an agent's name, such as claude";
 export const AgentName = z.string({ error: A_NAME }).regex(/^[a-z][a-z\d_-]{0,39}$/, A_NAME);
@@ -107,8 +114,13 @@ export function findAgentSpec(settings: { agents: AgentTables }, name: string): 
 }
 
 /** Why that agent cannot write code. Undefined if it can. */
-export function whyOnlyReviews(_settings: { agents: AgentTables }, name: string): string | undefined {
-  if (name === MODEL) return 'model only reviews. Name it in `review_agent` or in a lane, as "correctness:model".';
+export function whyOnlyReviews(settings: { agents: AgentTables }, name: string): string | undefined {
+  const wayOn = `Name it in \`review_agent\` or in a lane, as "correctness:${name}".`;
+  if (name === MODEL) return `model only reviews. ${wayOn}`;
+  const tool = findAgentSpec(settings, name)?.tool;
+  if (!isReviewTool(tool)) return;
+  const asAuthor = `To have ${tool} write code, describe it as a \`command\` under [agents.NAME], with a key that it may read.`;
+  return `${name} only reviews: with a shell, ${tool} could read its own login. ${wayOn} ${asAuthor}`;
 }
 
 type Choice = { agent?: AgentChoice; review_agent?: AgentChoice };
