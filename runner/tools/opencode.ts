@@ -30,7 +30,7 @@ export const OPENCODE_SIGN_IN = "Run `opencode auth login`, or name the provider
 
 const Event = z.object({
   ...{ type: z.string(), message: text, next: number },
-  part: optional({ text, reason: text, tool: text, cost: z.unknown(), state: optional({ input: Arguments }) }),
+  part: optional({ text, reason: text, tool: text, cost: number, state: optional({ input: Arguments }) }),
   error: optional({
     name: text,
     data: optional({
@@ -62,8 +62,7 @@ function meaningOf(printed: unknown, clone: string): Meaning | undefined {
   if (type === 'error') return meaningOfError(error);
   if (type === 'retry') return meaningOfRetry(message, next);
   if (type !== 'step_finish') return;
-  const { reason = '', cost } = part ?? {};
-  const costs = typeof cost === 'number' ? cost : Number.NaN;
+  const { reason = '', cost: costs = Number.NaN } = part ?? {};
   return { costs, ends: /error|length|filter/.test(reason) ? { message: reason } : undefined };
 }
 

@@ -33,7 +33,7 @@ describe('a command', () => {
     const job = newJob();
     const asked = { kind: 'plan', instructions: 'Use tabs.', conversation: { id: 'old', costUsd: 0 } };
     const answer = await job.run(commandAgent('cat >input; echo Working >&2; echo "$JULES_AGENT_JOB"'), asked);
-    expect(answer).toEqual({ result: { outcome: 'done', words: 'plan' } });
+    expect(answer).toEqual({ result: { outcome: 'done', words: 'plan', worked: true } });
     expect(job.read('input')).toMatch(/^The brief\..*Use tabs\./s);
     expect(job.progress.sort()).toEqual(['Working', 'plan']);
   });
@@ -42,14 +42,21 @@ describe('a command', () => {
     ['echo Later; exit 75', { outcome: 'blocked', cause: 'limit', reason: 'mine exited with code 75.\nLater' }],
     [String.raw`printf '\033[2JBroken' >&2; exit 3`, { outcome: 'failed', reason: 'mine exited with code 3.\nBroken' }],
     ['kill -9 $$', { outcome: 'failed', reason: 'mine was ended by SIGKILL.' }],
-  ])('ends as its exit says: %s', async (script, result) => expect(await newJob().script(script)).toEqual(result));
+  ])('ends as its exit says: %s', async (script, result) =>
+    expect(await newJob().script(script)).toEqual({ ...result, worked: result.outcome === 'failed' }),
+  );
 
   it('is named when it is missing, and is never looked for in the clone', async () => {
     const job = newJob({ env: { PATH: `.:${process.env.PATH}` } });
     putFile(join(job.place.clone, 'planted'), '#!/bin/sh\n', 0o755);
     const agent = commandAgent('', { command: ['planted'] });
     const detail = expect.stringMatching(/planted was not found.*\[agents.mine\]/);
-    expect((await job.run(agent)).result).toEqual({ outcome: 'blocked', cause: 'machine', reason: detail });
+    expect((await job.run(agent)).result).toEqual({
+      outcome: 'blocked',
+      cause: 'machine',
+      reason: detail,
+      worked: false,
+    });
     expect(await job.check(agent)).toEqual([{ name: 'program', ok: false, detail }]);
   });
 

@@ -5,38 +5,19 @@ import { SANDBOX_PLACEHOLDERS } from '../../../runner/agent.ts';
 import { readToolReport } from '../../../shared/review/findings/reports/approval.ts';
 import { putFile } from '../../support/files.ts';
 import { DONE, newAgentRig } from './agent-rig.ts';
+import { CLAUDE_PLAN, KEY, makeImpatient, RESET, USAGE_LIMIT } from './refusals.ts';
 import { isChosen } from './rig.ts';
 
 const COMMIT = 'abc1234';
 const APPROVAL = { commit: COMMIT, verdict: 'approve', confidence: 1, clear: ['Sums'], fixed: [], findings: [] };
-const KEY = 'sk-made-up-0123456789';
-const RESET = Math.floor(Date.now() / 60_000) * 60 + 26 * 3600;
-
-const USAGE_LIMIT = {
-  claude: {
-    status: 429,
-    headers: {
-      'anthropic-ratelimit-unified-status': 'rejected',
-      'anthropic-ratelimit-unified-reset': RESET,
-      'anthropic-ratelimit-unified-representative-claim': 'five_hour',
-    },
-    error: { type: 'rate_limit_error', message: 'Limited' },
-  },
-  codex: { status: 429, error: { type: 'usage_limit_reached', plan_type: 'plus', resets_at: RESET } },
-};
 const NO_CREDIT = {
   claude: { status: 400, error: { type: 'invalid_request_error', message: 'Your credit balance is too low' } },
   codex: { status: 429, error: { type: 'insufficient_quota', code: 'insufficient_quota', message: 'No quota' } },
 };
 
-/** The tool has a key, and gives up at its first refusal. */
 async function newImpatientRig(name) {
-  const rig = await newAgentRig(name, { env: { CLAUDE_CODE_MAX_RETRIES: '0', ANTHROPIC_API_KEY: KEY, MOCK_KEY: KEY } });
-  if (name === 'codex') {
-    const config = readFileSync(join(rig.home, '.codex/config.toml'), 'utf8');
-    const more = 'env_key = "MOCK_KEY", request_max_retries = 0, stream_max_retries = 0, wire_api';
-    rig.writeHome('.codex/config.toml', config.replace('wire_api', more));
-  }
+  const rig = await newAgentRig(name);
+  Object.assign(rig.machine.env, makeImpatient(name, rig));
   return rig;
 }
 
@@ -163,12 +144,12 @@ describe.each(['claude', 'codex'].filter(isChosen))('%s as an agent', (name) => 
     expect((await rig.run({ conversation })).conversation.id).toBe(conversation.id);
   });
 
-  it('waits for the reset of a usage limit', async () => {
+  it.each(['code', 'review'])('waits for the reset of a usage limit in a %s job', async (kind) => {
     const rig = await newImpatientRig(name);
-    Object.assign(rig.machine.env, { ANTHROPIC_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: KEY });
+    Object.assign(rig.machine.env, CLAUDE_PLAN);
     rig.model.play(USAGE_LIMIT[name]);
-    const { result } = await rig.run();
-    expect(result).toMatchObject({ outcome: 'blocked', cause: 'limit' });
+    const { result } = await rig.run({ kind });
+    expect(result).toMatchObject({ outcome: 'blocked', cause: 'limit', worked: false });
     expect(result.resets_at / 1000 - RESET).toBeOneOf([0, 60]);
   });
 
@@ -182,7 +163,7 @@ describe.each(['claude', 'codex'].filter(isChosen))('%s as an agent', (name) => 
     const rig = await newImpatientRig(name);
     rig.model.play(refusal);
     const { result } = await rig.run();
-    expect(result).toMatchObject({ outcome: 'blocked', cause });
+    expect(result).toMatchObject({ outcome: 'blocked', cause, worked: false });
     expect(JSON.stringify(rig.model.requests[0].headers)).toContain(KEY);
     expect(JSON.stringify([result, rig.progress])).not.toContain(KEY);
   });
@@ -235,6 +216,24 @@ describe.runIf(isChosen('codex'))('codex as an agent', () => {
 });
 
 describe.runIf(isChosen('claude'))('claude as an agent', () => {
+  it('stops at its cap with what it cost, and goes on in the same conversation', async () => {
+    const rig = await newAgentRig('claude');
+    const costly = { ...rig.tool.edit(join(rig.place.clone, 'sum.js'), 'sum'), tokens: 20_000 };
+    rig.model.play(costly, DONE);
+    const capped = await rig.run({ maxCostUsd: 0.05 });
+    expect(capped.result).toMatchObject({ outcome: 'blocked', cause: 'cap', worked: true });
+    expect(capped.result.cost_usd).toBeGreaterThan(0.05);
+
+    rig.model.play(DONE);
+    const { result, conversation } = await rig.run({ maxCostUsd: 0.05, conversation: capped.conversation });
+    expect([result.outcome, conversation.id, rig.model.heard('sum.js')]).toEqual([
+      'done',
+      capped.conversation.id,
+      true,
+    ]);
+    expect(result.cost_usd).toBeLessThan(0.05);
+  });
+
   it('is blocked when it has no login', async () => {
     const rig = await newAgentRig('claude', { env: { ANTHROPIC_API_KEY: '' } });
     expect((await rig.run()).result).toMatchObject({ outcome: 'blocked', cause: 'machine' });

@@ -20,7 +20,7 @@ export async function startModel() {
   const model = {
     url: '',
     aside: { text: 'Nothing to add.' },
-    /** Since the last `play`: `{ text, body, tools }`. A call's result is in the request that follows it. */
+    /** Since the last `play`: `{ text, body, model, tools }`. A call's result is in the request that follows it. */
     requests: [],
     /** What was asked for that is no model's route. */
     otherPaths: [],
@@ -43,7 +43,8 @@ export async function startModel() {
     }
 
     const body = JSON.parse(sent);
-    const request = { text: sent, body, headers: incoming.headers, tools: namesOf(body.tools) };
+    const named = body.model ?? /models\/(.+):/.exec(pathname)?.[1];
+    const request = { text: sent, body, model: named, headers: incoming.headers, tools: namesOf(body.tools) };
     model.requests.push(request);
     const step = request.tools.length === 0 ? model.aside : steps.length > 1 ? steps.shift() : steps[0];
     const chosen = typeof step === 'function' ? step(request) : step;

@@ -7,6 +7,7 @@ import { join } from 'node:path';
  * - `env` and `setUp` sign it in to the model and turn off its other traffic. They also trust the checkout and allow
  *   `touch`, as its daily user has.
  * - `answer`, `read`, `edit` and `shell` are steps for the model's script.
+ * - `modelNamed` tells a tool of a model that it must know beforehand, and returns its name for it.
  * - `allowAnywhere` writes the user's settings that would let it read and write anywhere.
  * - `permissive` is a command line that lets it edit.
  * - `plant` commits settings that run a command, and returns the marks that they leave when the tool obeys them.
@@ -120,6 +121,12 @@ const opencode = {
       agent: { plan: { permission: { bash: { 'touch *': 'allow' } } } },
       provider: { mock: { npm: '@ai-sdk/openai-compatible', options, models: { mock: {} } } },
     });
+  },
+  modelNamed(rig, name, facts = {}) {
+    const settings = JSON.parse(readFileSync(join(rig.home, '.config/opencode/opencode.json'), 'utf8'));
+    settings.provider.mock.models[name] = facts;
+    rig.writeHome('.config/opencode/opencode.json', settings);
+    return `mock/${name}`;
   },
   answer: asText,
   read: (filePath) => ({ call: 'read', input: { filePath } }),

@@ -8,11 +8,11 @@ import { binOf } from './install.ts';
 import { newRig } from './rig.ts';
 
 /** Approves, unless the diff holds the project's flaw. */
-function reviewerReply(tool, { text }, { flaw }) {
+export function reviewerReply(tool, { text }, { flaw } = {}) {
   if (text.includes('"tool_result"')) return { text: 'Done.' };
   const commit = /commit ([0-9a-f]{40}) of/.exec(text)[1];
   const isFirstRound = !text.includes('## Earlier findings');
-  const finding = {
+  const finding = flaw && {
     ...flaw,
     end_line: flaw.line,
     severity: 'high',
@@ -20,10 +20,32 @@ function reviewerReply(tool, { text }, { flaw }) {
     detail: 'It is wrong.',
     fix: '',
   };
-  const findings = isFirstRound && text.includes('You are the correctness reviewer') ? [finding] : [];
+  const findings = finding && isFirstRound && text.includes('You are the correctness reviewer') ? [finding] : [];
   const fixed = [...new Set(text.match(/f-[0-9a-f]{8}(?= \[)/g))];
   const verdict = findings.length > 0 ? 'request_changes' : 'approve';
   return tool.answer({ commit, verdict, confidence: 1, clear: ['The sums'], fixed, findings });
+}
+
+/** The built CLI, with its host and runner, on a simulated GitHub whose CI is green. It has no Jules key. */
+export async function startService(home, settings, variables, create = (github, name) => github.createRepo(name)) {
+  const sandbox = await startSandbox();
+  const repo = create(sandbox.github, REPO);
+  repo.ci = () => ({ conclusion: 'success' });
+  const user = machine(
+    {
+      settings: { github_api_url: sandbox.githubUrl, ...settings },
+      keys: { github_token: sandbox.keys.github_token },
+      folder: join(home, 'data'),
+    },
+    { variables },
+  );
+  const cli = (...args) => user.cli(...args, '--config', '.jules-agent.toml');
+  onTestFinished(async () => {
+    await cli('serve', '--stop');
+    user.remove();
+    await sandbox.close();
+  });
+  return { sandbox, repo, user, cli };
 }
 
 /**
@@ -32,24 +54,13 @@ function reviewerReply(tool, { text }, { flaw }) {
  */
 export async function runWholeLoop(name, project) {
   const { model, tool, env, home } = await newRig(name);
-  const sandbox = await startSandbox();
-  const repo = project.create(sandbox.github, REPO);
-  repo.ci = () => ({ conclusion: 'success' });
-  const settings = {
-    github_api_url: sandbox.githubUrl,
-    agents: { [name]: { program: binOf(name) } },
-    ...project.settings,
-  };
-  const user = machine(
-    { settings, keys: { github_token: sandbox.keys.github_token }, folder: join(home, 'data') },
-    { variables: { ...env, ...project.variables } },
+  const settings = { agents: { [name]: { program: binOf(name) } }, ...project.settings };
+  const { sandbox, repo, user, cli } = await startService(
+    home,
+    settings,
+    { ...env, ...project.variables },
+    project.create,
   );
-  const cli = (...args) => user.cli(...args, '--config', '.jules-agent.toml');
-  onTestFinished(async () => {
-    await cli('serve', '--stop');
-    user.remove();
-    await sandbox.close();
-  });
 
   const job = (command, text) => [tool.shell(command), tool.shell(project.tests), { text }];
   const coding = [...job(project.first, 'I added it.'), ...job(project.fix, 'I mended it.')];

@@ -3,8 +3,8 @@
 const named = (events) => events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('');
 const unnamed = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('');
 
-function anthropic({ text, call, input }, id, { model }) {
-  const usage = { input_tokens: 1, output_tokens: 1 };
+function anthropic({ text, call, input, tokens = 1 }, id, { model }) {
+  const usage = { input_tokens: 1, output_tokens: tokens };
   const [block, delta] = call
     ? [
         { type: 'tool_use', id, name: call, input: {} },
