@@ -11,14 +11,13 @@ import { secretsIn, withoutSecrets } from '../secrets.ts';
 import { claudeVariables } from './claude.ts';
 import { codexNeedsLogin, codexVariables } from './codex.ts';
 import { GEMINI_ALONE, GEMINI_SIGN_IN, GEMINI_SIGNED_OUT } from './gemini.ts';
-import { OPENCODE_SIGN_IN } from './opencode.ts';
 import { reviewToolVariables } from './review-tools.ts';
 
 const SECONDS = 8;
 
 const ask = (argv: string[], userEnv: NodeJS.ProcessEnv, own: Variables) =>
   inScratchFolder(async (cwd) => {
-    const printed = new Tail(65_536);
+    const printed = new Tail(16_384);
     const keep = (chunk: Buffer) => printed.add(chunk);
     const env = { ...shellVariables(userEnv, { home: userHome(userEnv), tmp: '/tmp' }), ...own };
     const { code } = await runProgram({ argv, cwd, env, onStdout: keep, onStderr: keep }, { seconds: SECONDS });
@@ -43,19 +42,11 @@ async function findLoginFault(agent: AgentSpec, env: NodeJS.ProcessEnv): Promise
     const said = oneLine(withoutSecrets(excerpt(answer), secretsIn(own, agent.env)));
     if (code === GEMINI_SIGNED_OUT) return `gemini is not signed in (${said}). ${GEMINI_SIGN_IN}`;
   }
-  if (agent.tool === 'opencode' && agent.model) {
-    // It lists the models of only those providers that it can sign in to.
-    const own = reviewToolVariables(agent.tool, env, agent.env);
-    const { answer, code } = await ask([agent.program, 'models'], env, own);
-    const models: string[] = answer.match(/^[\w.-]+\/\S+$/gm) ?? [];
-    if (code === 0 && models.length > 0 && !models.includes(agent.model))
-      return `\`opencode models\` does not list ${agent.model}. ${OPENCODE_SIGN_IN}`;
-  }
 }
 
 function describeLogin(agent: AgentSpec): string {
   if (agent.tool === 'command') return 'A command signs in by itself';
-  const cannotSay = agent.tool === 'copilot' || (agent.tool === 'opencode' && !agent.model);
+  const cannotSay = agent.tool === 'copilot' || agent.tool === 'opencode';
   return cannotSay ? 'It cannot be asked, so its first review will tell' : 'It is signed in, or has a key';
 }
 

@@ -26,7 +26,7 @@ export function restrictOpencode(agent: string, checkout: string, own: Record<st
   };
 }
 
-export const OPENCODE_SIGN_IN = "Run `opencode auth login`, or name the provider's key in the agent's `env`.";
+const SIGN_IN = "Run `opencode auth login`, or name the provider's key in the agent's `env`.";
 
 const Event = z.object({
   ...{ type: z.string(), message: text, next: number },
@@ -67,7 +67,7 @@ function meaningOf(printed: unknown, clone: string): Meaning | undefined {
 }
 
 export const readOpencode = (clone: string): EventReader =>
-  readTextEvents({ name: 'opencode', signIn: OPENCODE_SIGN_IN, meaningOf: (event) => meaningOf(event, clone) });
+  readTextEvents({ name: 'opencode', signIn: SIGN_IN, meaningOf: (event) => meaningOf(event, clone) });
 
 /** It waits for as long as its provider asks, even for days, and tells only its plugins. This one prints that as an event. */
 const RETRY_PLUGIN = `export const SaysRetries = async () => ({

@@ -79,8 +79,8 @@ describe.each(['gemini', 'opencode', 'copilot'].filter(isChosen))('%s as an agen
     for (const folder of ['.gemini', '.config']) rmSync(join(rig.home, folder), { recursive: true, force: true });
     for (const variable of Object.keys(rig.env).filter((one) => /KEY|URL|OFFLINE/.test(one)))
       delete rig.machine.env[variable];
-    // copilot has no command that says whether it is signed in.
-    expect(await failures()).toEqual(name === 'copilot' ? [] : ['login']);
+    // The others cannot be asked.
+    expect(await failures()).toEqual(name === 'gemini' ? ['login'] : []);
     expect((await rig.run(REVIEW)).result).toMatchObject({ outcome: 'blocked', cause: 'machine', worked: false });
   });
 });
