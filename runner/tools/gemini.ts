@@ -63,7 +63,7 @@ const STATUSES = [401, 402, 403, 429, 499, 500, 502, 503, 504];
 function explainExit(code: number | undefined, stderr: string) {
   if (code === GEMINI_SIGNED_OUT) return { message: excerpt(stderr), status: 401 };
   const status = STATUSES.find((one) => one % 256 === code);
-  return status ? { message: excerpt(stderr), status } : undefined;
+  return status ? { status } : undefined;
 }
 
 export const readGemini = (clone: string): EventReader =>

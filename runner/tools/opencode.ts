@@ -7,7 +7,7 @@ import { parseJson } from '../../shared/base/json.ts';
 import { SECOND } from '../../shared/base/time.ts';
 import type { EventReader, ReviewTool } from './job.ts';
 import { Arguments, describeCall, type Meaning, number, optional, readTextEvents, text } from './text-events.ts';
-import { LONGEST_WAIT_MS } from './turned-away.ts';
+import { LONGEST_WAIT_MS, type Refusal } from './turned-away.ts';
 
 /**
  * The variables and settings that hold one of its agents to the files of `checkout`. It runs a repository's plugins
@@ -43,8 +43,7 @@ const Event = z.object({
 function meaningOfError({ name = '', data }: NonNullable<z.infer<typeof Event>['error']>): Meaning {
   const { message = name || undefined, statusCode: status, isRetryable, responseHeaders } = data ?? {};
   const delayMs = Number(responseHeaders?.['retry-after']) * SECOND || undefined;
-  // A provider that it has no key for has no models.
-  if (name === 'ProviderAuthError' || /^Model not found/.test(message ?? '')) return { ends: { message, status: 401 } };
+  if (name === 'ProviderAuthError') return { ends: { message, cause: 'machine' } };
   return { ends: { message, status, delayMs, cause: isRetryable && !status ? 'outage' : undefined } };
 }
 
@@ -66,8 +65,14 @@ function meaningOf(printed: unknown, clone: string): Meaning | undefined {
   return { costs, ends: /error|length|filter/.test(reason) ? { message: reason } : undefined };
 }
 
+/** A provider that it has no key for has no models. Its event then says only that the cause is in its log. */
+function explainExit(_code: number | undefined, log: string): Refusal | undefined {
+  const message = /ProviderModelNotFoundError: ([^"\\]+)/.exec(log)?.[1];
+  return message ? { message, cause: 'machine' } : undefined;
+}
+
 export const readOpencode = (clone: string): EventReader =>
-  readTextEvents({ name: 'opencode', signIn: SIGN_IN, meaningOf: (event) => meaningOf(event, clone) });
+  readTextEvents({ name: 'opencode', signIn: SIGN_IN, explainExit, meaningOf: (event) => meaningOf(event, clone) });
 
 /** It waits for as long as its provider asks, even for days, and tells only its plugins. This one prints that as an event. */
 const RETRY_PLUGIN = `export const SaysRetries = async () => ({
@@ -99,8 +104,11 @@ export const OPENCODE: ReviewTool = {
     const own = UserSettings.parse(parseJson(OPENCODE_CONFIG_CONTENT));
     const all = { ...own, ...settings, lsp: false, plugin: [...own.plugin, pathToFileURL(plugin).href] };
     return {
-      // Without a title, it would ask a model for one.
-      args: ['run', '--format', 'json', '--agent', AGENT, '--title', 'Review', ...(model ? ['--model', model] : [])],
+      args: [
+        ...['run', '--format', 'json', '--agent', AGENT, '--print-logs', '--log-level', 'ERROR'],
+        // Without a title, it would ask a model for one.
+        ...['--title', 'Review', ...(model ? ['--model', model] : [])],
+      ],
       env: {
         ...{ ...env, OPENCODE_CONFIG_CONTENT: JSON.stringify(all), OPENCODE_DISABLE_AUTOUPDATE: '1' },
         // Before it loads a plugin it would wait for npm, from which ours needs nothing.

@@ -67,7 +67,7 @@ export function readTextEvents(dialect: Dialect): EventReader {
     conclude({ code }, printed) {
       const explained = code === 0 ? undefined : explainExit?.(code, printed?.stderr ?? '');
       if (!failure && !explained) return endedWell && code === 0 ? { outcome: 'done', words: decode(said) } : undefined;
-      const message = failure?.message ?? explained?.message ?? 'It failed.';
+      const message = explained?.message ?? failure?.message ?? 'It failed.';
       return describeRefusal(name, { ...failure, ...explained, message }, signIn);
     },
   };

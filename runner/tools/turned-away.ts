@@ -21,7 +21,10 @@ const BAD_KEY = /API key (not valid|expired|is missing)/i;
 
 const CAUSES_IN_WORDS: [RegExp, Blocked['cause']][] = [
   [/rate.?limit|usage (limit|exceeded)|quota|too many requests|exhausted/i, 'limit'],
-  [/overloaded|unavailable|server error|fetch failed|(cannot|could not|unable to) connect|timed out/i, 'outage'],
+  [
+    /overloaded|unavailable|internal server error|fetch failed|(cannot|could not|unable to) connect|timed out/i,
+    'outage',
+  ],
   [/ECONN[A-Z]+|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|socket|connection (error|reset)/, 'outage'],
 ];
 

@@ -122,6 +122,7 @@ describe('a tool that its vendor turns away', () => {
   const opencode = (data, name = 'APIError') => `${print({ type: 'error', error: { name, data } })}exit 1`;
   const copilot = (data, ...before) => print(...before, { type: 'session.error', data }, ENDS.copilot);
   const claudeRetry = (more) => print({ type: 'system', subtype: 'api_retry', ...more });
+  const CRASH = { message: 'Unexpected server error. Check server logs for details.' };
   const cutOff = { type: 'model.call_failure', data: { failureKind: 'transport' } };
 
   it.each([
@@ -139,6 +140,7 @@ describe('a tool that its vendor turns away', () => {
     ['opencode', opencode({ statusCode: 401 }), 'machine'],
     ['opencode', opencode({ statusCode: 402 }), 'machine'],
     ['opencode', opencode({}, 'ProviderAuthError'), 'machine'],
+    ['opencode', `echo ProviderModelNotFoundError: a/b >&2; ${opencode(CRASH, 'UnknownError')}`, 'machine'],
     ['opencode', opencode({ statusCode: 529 }), 'outage'],
     ['opencode', opencode({ isRetryable: true }), 'outage'],
     ['copilot', copilot({ errorType: 'rate_limit', message: 'Please try again in 2 hours.' }), 'limit', 2 * HOUR],
@@ -157,6 +159,7 @@ describe('a tool that its vendor turns away', () => {
   it.each([
     ['gemini', gemini('[API Error: No such field]', 144)],
     ['opencode', opencode({ statusCode: 400, message: 'There is no field "quota"' })],
+    ['opencode', opencode(CRASH, 'UnknownError')],
     ['copilot', copilot({ errorType: 'query', statusCode: 400 }, cutOff, { type: 'model.call_start', data: {} })],
   ])('has failed if the request was at fault: %s', async (tool, script) =>
     expect((await newTool(tool, script).run()).outcome).toBe('failed'),
