@@ -8,6 +8,8 @@ import { badKey, CLAUDE_PLAN, KEY, makeImpatient, OUTAGE, RESET, USAGE_LIMIT } f
 import { isChosen, newRig } from './rig.ts';
 import { reviewerReply, startService } from './whole-loop.ts';
 
+/** `quota` shows whole cents. */
+const COSTLY = { tokens: 2000 };
 const WRITER = { command: ['sh', '-c', 'echo "Hello" > hello.txt; echo Added.'] };
 
 /** Takes one task to its merge, and returns it with each agent's line of `quota`. */
@@ -39,7 +41,7 @@ it.each(AGENT_TOOLS.filter(isChosen))(
     const agents = { writer: WRITER, ...Object.fromEntries(review_agent.map((agent) => [agent, table(agent)])) };
     const variables = { ...rig.env, ...makeImpatient(name, rig), ...(name === 'claude' && CLAUDE_PLAN) };
     const settings = { agent: 'writer', review_agent, review_lanes: ['correctness'], agents };
-    rig.model.play((request) => refusals[request.model] ?? reviewerReply(rig.tool, request));
+    rig.model.play((request) => refusals[request.model] ?? { ...reviewerReply(rig.tool, request), ...COSTLY });
 
     const { task, agents: seen } = await mergeOne(await startService(rig.home, settings, variables));
     expect(task.attempts).toBe(0);
@@ -58,7 +60,7 @@ it.runIf(isChosen('claude') && isChosen('codex'))('codex finishes a task that cl
     ...{ agent: ['claude', 'codex'], review_lanes: ['correctness'] },
     agents: { claude: { program: binOf('claude') }, codex: { program: binOf('codex') } },
   };
-  claude.model.play(claude.tool.shell('echo "By claude" > hello.txt'), USAGE_LIMIT.claude);
+  claude.model.play({ ...claude.tool.shell('echo "By claude" > hello.txt'), ...COSTLY }, USAGE_LIMIT.claude);
   const coding = [codex.tool.shell('echo "By codex" >> hello.txt'), { text: 'I finished it.' }];
   codex.model.play((request) => coding.shift() ?? reviewerReply(codex.tool, request));
 
