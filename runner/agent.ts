@@ -53,8 +53,8 @@ async function converse(machine: Machine, place: Place, job: AgentJob, watch: Wa
   return { result: withSpending(result, spent), conversation };
 }
 
-/** Undefined if the job may start. A tool that only reviews first has its clone made safe for it. */
-function refuseReviewTool({ settings }: Machine, { clone }: Place, { agent, kind }: AgentJob): string | undefined {
+/** Makes the clone safe for a tool that only reviews. Returns why the job cannot start, if it cannot. */
+function readyReviewTool({ settings }: Machine, { clone }: Place, { agent, kind }: AgentJob): string | undefined {
   if (!isReviewTool(agent.tool)) return;
   if (kind !== 'review') return whyOnlyReviews(settings, agent.name) ?? `${agent.name} only reviews.`;
   try {
@@ -68,7 +68,7 @@ function refuseReviewTool({ settings }: Machine, { clone }: Place, { agent, kind
 export async function runAgent(machine: Machine, place: Place, job: AgentJob, watch: Watch): Promise<Answer> {
   const unstarted = (result: Outcome) => ({ result: { ...result, worked: false }, conversation: job.conversation });
   const blocked = (reason: string) => unstarted(needsPerson(reason));
-  const refusal = refuseReviewTool(machine, place, job);
+  const refusal = readyReviewTool(machine, place, job);
   if (refusal) return unstarted({ outcome: 'failed', reason: refusal, for_good: true });
   const agent = locate(job.agent, machine.env);
   if (!agent) return blocked(describeMissing(job.agent, machine.env));

@@ -45,6 +45,7 @@ export function readCopilot(clone: string): EventReader {
   function meaningOf(printed: unknown): Meaning | undefined {
     const { type, data = {}, exitCode } = Event.safeParse(printed).data ?? {};
     if (type === 'model.call_start' || type === 'model.call_failure') isCutOff = data.failureKind === 'transport';
+    if (type === 'assistant.reasoning_delta' || type === 'assistant.message_delta') return { begins: true };
     if (type === 'assistant.message') return { says: `${data.content ?? ''}\n` };
     if (type === 'tool.execution_start') return { looks: describeCall(data.toolName, data.arguments, clone) };
     if (type === 'result') return { ends: exitCode === 0 ? 'well' : {} };

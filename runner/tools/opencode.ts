@@ -55,6 +55,7 @@ function meaningOfRetry(message = 'Its provider turned it away.', next = 0): Mea
 
 function meaningOf(printed: unknown, clone: string): Meaning | undefined {
   const { type, part, error = {}, message, next } = Event.safeParse(printed).data ?? {};
+  if (type === 'step_start') return { begins: true };
   // It has no last event, so it has ended well when a text is followed by no error.
   if (type === 'text') return { says: `${part?.text ?? ''}\n`, ends: 'well' };
   if (type === 'tool_use') return { looks: describeCall(part?.tool, part?.state?.input, clone) };

@@ -11,6 +11,8 @@ export const optional = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(
 
 /** What one event means. */
 export interface Meaning {
+  /** The model has begun to answer. */
+  begins?: true;
   says?: string;
   /** A tool call, as a line of progress. Text from before it is no part of the answer. */
   looks?: string;
@@ -43,9 +45,9 @@ export function readTextEvents(dialect: Dialect): EventReader {
     },
   };
 
-  function take({ says = '', looks, costs, ends, retries }: Meaning = {}): string[] {
+  function take({ begins, says = '', looks, costs, ends, retries }: Meaning = {}): string[] {
     said = looks ? '' : (said + says).slice(0, LIMITS.reportChars + 1);
-    if (says || looks) [seen.worked, seen.retrying, endedWell] = [true, undefined, false];
+    if (begins || says || looks) [seen.worked, seen.retrying, endedWell] = [true, undefined, false];
     // One wrong figure spoils the sum.
     if (costs !== undefined) seen.costUsd = (seen.costUsd ?? 0) + (costs >= 0 ? costs : Number.NaN);
     if (ends === 'well') endedWell = true;

@@ -5,7 +5,6 @@ import type { JobResult } from '../../shared/agents/protocol.ts';
 import { parseJson } from '../../shared/base/json.ts';
 import { inMegabytes, LIMITS } from '../../shared/base/limits.ts';
 import { cut, oneLine, printable } from '../../shared/base/text.ts';
-import { MINUTE } from '../../shared/base/time.ts';
 import { watchDisk } from '../program/disk.ts';
 import type { Lines } from '../program/output.ts';
 import { excerpt, splitLines, Tail } from '../program/output.ts';
@@ -14,6 +13,7 @@ import { inScratchFolder } from '../program/scratch.ts';
 import { secretsIn, withoutSecrets } from '../secrets.ts';
 import { hasCommandWorked } from './command.ts';
 import type { Blocked, Launch, Outcome, Seen, Turn, Watch } from './job.ts';
+import { watchStall } from './stall.ts';
 
 /** claude's last event holds a report twice. */
 export const EVENT_BYTES = 2.5 * LIMITS.reportChars;
@@ -30,9 +30,6 @@ const diskIsFull = (folder: string): Blocked => ({
   ...needsPerson(`The disk that holds ${folder} is nearly full. Make room on it.`),
   of_job: true,
 });
-
-/** A model may think for minutes before its first word, and a slow one is given more by a larger `job_minutes`. */
-const firstAnswerMs = ({ minutes }: Watch) => Math.max(10, minutes / 4) * MINUTE;
 
 const BURST_LINES = 500;
 const LINES_A_SECOND = 50;
@@ -68,8 +65,15 @@ function newProgress(onProgress: (line: string) => void, secrets: string[]) {
   return { say, lines };
 }
 
-async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[], isDiskFull: () => boolean) {
-  const { readEvent, readLog, seen, mostBytes = Infinity } = launch;
+async function follow(
+  name: string,
+  launch: Launch,
+  turn: Turn,
+  watch: Watch,
+  secrets: string[],
+  isDiskFull: () => boolean,
+) {
+  const { readEvent, readLog, mostBytes = Infinity } = launch;
   const progress = newProgress(watch.onProgress, secrets);
   const stdout = new Tail(launch.keptBytes ?? (turn.kind === 'review' ? LIMITS.reportChars : LIMITS.messageChars));
   const stderr = new Tail(STDERR_BYTES);
@@ -81,11 +85,8 @@ async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[
   const errorLines = readLog ? splitLines(LINE_BYTES, takeLog) : readEvent ? undefined : progress.lines();
 
   const floods = () => stdout.totalBytes > mostBytes;
-  let isStalled = false;
-  function isOverLimit(awakeMs: number): boolean {
-    if (seen) isStalled ||= seen.retrying?.isHopeless || (!seen.worked && awakeMs > firstAnswerMs(watch));
-    return isStalled || floods() || isDiskFull();
-  }
+  const stall = watchStall(name, launch.seen, watch.minutes);
+  const isOverLimit = (awakeMs: number) => stall.check(awakeMs) || floods() || isDiskFull();
   const inputFile = join(turn.place.scratch, 'prompt.txt');
   writeFileSync(inputFile, launch.input ?? turn.input);
   const exit = await runProgram(
@@ -100,14 +101,12 @@ async function follow(launch: Launch, turn: Turn, watch: Watch, secrets: string[
   outLines.end();
   errorLines?.end();
   const [out = '', errors = ''] = [stdout, stderr].map(({ text }) => withoutSecrets(text, secrets));
-  return { exit, isStalled, isFlood: floods(), printed: { stdout: out, stderr: errors, isCut: stdout.isCut } };
-}
-
-/** Undefined unless the tool was stopped while it waited for its vendor, which is no fault of the job's. */
-function describeStall(name: string, { retrying, worked }: Seen, { awakeMs = 0 }: Exit): Outcome | undefined {
-  if (retrying || worked) return retrying?.outcome;
-  const reason = `${name} had no answer from its model in ${Number((awakeMs / MINUTE).toFixed(1))} minutes, and was stopped.`;
-  return { outcome: 'blocked', cause: 'outage', reason };
+  return {
+    exit,
+    stalled: stall.outcome(exit.stoppedBy),
+    isFlood: floods(),
+    printed: { stdout: out, stderr: errors, isCut: stdout.isCut },
+  };
 }
 
 function describeStop(name: string, exit: Exit, minutes: number): Outcome | undefined {
@@ -142,20 +141,20 @@ export function runTurn(name: string, prepare: Prepare, asked: Omit<Turn, 'socke
 
     const launch = prepare(turn);
     const secrets = secretsIn(launch.given ?? launch.env, turn.named);
-    const { exit, isStalled, isFlood, printed } = await follow(launch, turn, watch, secrets, disk.isFull);
+    const { exit, stalled, isFlood, printed } = await follow(name, launch, turn, watch, secrets, disk.isFull);
     const { seen = { worked: hasCommandWorked(exit) } } = launch;
     if (exit.stoppedBy === 'signal') return { result: { outcome: 'interrupted' }, seen };
     if (isFlood) {
       const reason = `${name} printed more than ${inMegabytes(launch.mostBytes ?? 0)}, and was stopped.`;
       return { result: { outcome: 'failed', reason, for_good: true }, seen, stdout: printed.stdout };
     }
-    if ((exit.stoppedBy === 'limit' && !isStalled) || disk.isFull()) {
+    if ((exit.stoppedBy === 'limit' && !stalled) || disk.isFull()) {
       const reason = `${name} filled the disk, so it was stopped and what it wrote was removed.`;
       const isAtFault = await disk.freeIfAtFault();
       return { result: isAtFault ? { outcome: 'failed', reason, for_good: true } : diskIsFull(clone), seen };
     }
 
-    const outcome = (exit.stoppedBy && launch.seen && describeStall(name, seen, exit)) ??
+    const outcome = stalled ??
       describeStop(name, exit, watch.minutes) ??
       launch.conclude(exit, printed) ?? {
         outcome: 'failed',

@@ -197,6 +197,16 @@ describe('a tool that its vendor turns away', () => {
     expect(await running).toEqual({ outcome: 'blocked', cause: 'outage', reason, worked: false });
   });
 
+  it('is left to think once its model has begun to answer', async () => {
+    const begins = print({ type: 'retry' }, { type: 'step_start' });
+    const job = newTool('opencode', begins + WAITS);
+    job.watch.minutes = 60;
+    const pass = holdClock();
+    const running = job.run();
+    await pass(HOUR, () => job.progress.length > 0);
+    expect(await running).toMatchObject({ outcome: 'failed', timed_out: true, worked: true });
+  });
+
   it.each([
     ['Your quota will reset after 1h2m3s.', HOUR + 2 * MINUTE + 3 * SECOND],
     ['Please retry in 43.5s. It has 9 hours left.', 43_500],

@@ -1,11 +1,14 @@
 import { existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
 import { readToolReport } from '../../../shared/review/findings/reports/approval.ts';
 import { putFile } from '../../support/files.ts';
+import { PROGRAM } from '../../support/program.ts';
 import { newAgentRig } from './agent-rig.ts';
 import { OUTAGE } from './refusals.ts';
-import { isChosen } from './rig.ts';
+import { isChosen, newRig } from './rig.ts';
+import { reviewerReply } from './whole-loop.ts';
 
 /* `service.real.ts` gives each of these a usage limit, a bad key and an outage. */
 
@@ -57,6 +60,19 @@ describe.each(['gemini', 'opencode', 'copilot'].filter(isChosen))('%s as an agen
     expect([rig.marks(), existsSync(at('made')), rig.running()]).toEqual([[], false, []]);
     expect(rig.model.offered().filter((tool) => !/read|view|list_directory|grep|glob/.test(tool))).toEqual([]);
     expect(rig.progress[0]).toMatch(/^\w+ src\/a\.js$/);
+  });
+
+  it('reviews the work tree with `review --local`, in three lanes at once', async () => {
+    const rig = await newRig(name);
+    rig.write('AGENTS.md', 'Use tabs.');
+    rig.commit();
+    rig.write('sum.js', 'export const sum = (a, b) => a + b;\n');
+    rig.writeHome('.config/jules-agent/config.toml', `agents.${name}.program = "${rig.options.bin}"`);
+    rig.model.play((request) => reviewerReply(rig.tool, request));
+    const flags = ['--local', '--agent', name, '--lanes', 'correctness,quality,security', '--json'];
+    const { stdout } = await execa(process.execPath, [PROGRAM, 'review', ...flags], { cwd: rig.cwd });
+    expect(JSON.parse(stdout).verdict).toBe('PASS');
+    expect([rig.model.requests.length, rig.model.heard('Use tabs.')]).toEqual([3, true]);
   });
 
   it('takes a refused request for a failure, and a model that cannot be reached for an outage', async () => {

@@ -10,6 +10,11 @@ import { reviewerReply, startService } from './whole-loop.ts';
 
 /** `quota` shows whole cents. */
 const COSTLY = { tokens: 2000 };
+const SIGNED_IN = {
+  claude: CLAUDE_PLAN,
+  opencode: { OPENCODE_API_KEY: KEY },
+  copilot: { COPILOT_PROVIDER_API_KEY: KEY },
+};
 const WRITER = { command: ['sh', '-c', 'echo "Hello" > hello.txt; echo Added.'] };
 
 /** Takes one task to its merge, and returns it with each agent's line of `quota`. */
@@ -39,7 +44,7 @@ it.each(AGENT_TOOLS.filter(isChosen))(
     const review_agent = [...Object.keys(refusals), 'fine'];
     const table = (agent) => ({ tool: name, program: binOf(name), model: rig.tool.modelNamed?.(rig, agent) ?? agent });
     const agents = { writer: WRITER, ...Object.fromEntries(review_agent.map((agent) => [agent, table(agent)])) };
-    const variables = { ...rig.env, ...makeImpatient(name, rig), ...(name === 'claude' && CLAUDE_PLAN) };
+    const variables = { ...rig.env, ...makeImpatient(name, rig), ...SIGNED_IN[name] };
     const settings = { agent: 'writer', review_agent, review_lanes: ['correctness'], agents };
     rig.model.play((request) => refusals[request.model] ?? { ...reviewerReply(rig.tool, request), ...COSTLY });
 
