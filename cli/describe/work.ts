@@ -1,14 +1,20 @@
 /** Runs, tasks and reviews as printable text, for the commands and the dashboard alike. */
 
 import type { PauseView } from '../../shared/api/pause-view.ts';
+import { describeCost } from '../../shared/api/stats-words.ts';
 import type { ActivityView, ReviewView, RunView, TaskDetail, TaskView } from '../../shared/api/views.ts';
 import { cut, oneLine, placeOf, printable, shortSha } from '../../shared/base/text.ts';
 import { isoMinute } from '../../shared/base/time.ts';
 import type { Finding, ReviewResult } from '../../shared/review/findings/result.ts';
 import { type Check, checkOf, listRuns, shortLog } from '../../shared/review/format/check.ts';
-import { type Answered, describeAnswer, describeEarlierAnswer } from '../../shared/review/format/wording.ts';
+import {
+  type Answered,
+  describeAnswer,
+  describeEarlierAnswer,
+  withReader,
+} from '../../shared/review/format/wording.ts';
 import { agentLabel } from '../../shared/settings/agents.ts';
-import { authorOf, type Policy, reviewerOf } from '../../shared/settings/policy.ts';
+import { allReviewersOf, authorOf, type Policy } from '../../shared/settings/policy.ts';
 import type { TaskStatus } from '../../shared/task/record/status.ts';
 
 export const refOf = (task: Pick<TaskView, 'run_id' | 'id'>): string => `${task.run_id}:${task.id}`;
@@ -59,9 +65,11 @@ export const activityLine = ({ time, kind, text }: ActivityView): string =>
   oneLine(`${time.slice(0, 19)}Z ${kind}: ${text}`);
 
 export const laneLines = ({ lanes, result }: ReviewView): string[] =>
-  lanes.map(({ name, outcome, progress }) => {
+  lanes.map(({ name, outcome, progress, by }) => {
     const earlier = result?.lanes.find((lane) => lane.name === name)?.carried_from;
-    return oneLine(`${name}: ${outcome ?? progress}${earlier ? ` (read ${shortSha(earlier)})` : ''}`);
+    return oneLine(
+      `${withReader({ name, by })}: ${outcome ?? progress}${earlier ? ` (read ${shortSha(earlier)})` : ''}`,
+    );
   });
 
 export const reviewLine = (review: ReviewView): string =>
@@ -118,7 +126,7 @@ export function taskDetail(task: TaskDetail): string {
   const section = (name: string, text?: string) => (text ? ['', `${name}:`, indent(text)] : []);
   const { passed_head_sha, passed_by } = task.review ?? {};
   const { next_actions, overrides } = task;
-  const reviewer = agentLabel(reviewerOf(task.policy));
+  const reviewer = allReviewersOf(task.policy).map(agentLabel).join(' or ') || agentOf(task);
   const choices = next_actions.filter(({ action }) => action !== 'show');
   return [
     taskSummary(next_actions.length > 1 ? { ...task, next_command: null } : task),
@@ -131,6 +139,7 @@ export function taskDetail(task: TaskDetail): string {
     ...field('Passed', passed_head_sha && `${shortSha(passed_head_sha)}${passed_by ? ` by ${passed_by}` : ''}`),
     ...overrides.flatMap((override) => field('Override', override)),
     ...field('Failed attempts', task.attempts > 0 ? `${task.attempts} of ${task.max_attempts}` : null),
+    ...field('Cost', task.cost_usd > 0 ? describeCost(task) : null),
     ...field('Execution', task.execution_url),
     ...section('Plan', task.plan?.text),
     ...section('Question', task.question?.text),

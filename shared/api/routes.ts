@@ -4,7 +4,7 @@ import { ImportedRun } from '../commands/python-state.ts';
 import { UnpushedChange } from '../review/unpushed.ts';
 import { AgentsInText } from '../settings/agents.ts';
 import { AGENT_LANES } from '../settings/lane-kinds.ts';
-import { AutomationMode, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
+import { AutomationMode, LanesInText, MergeMethod, Policy, ReviewChoice, ReviewPolicy } from '../settings/policy.ts';
 import { RepoName } from '../settings/settings.ts';
 import { TimelineEntry } from '../task/record/timeline.ts';
 import { Plan, PlannedTask } from '../task/run/plan.ts';
@@ -86,7 +86,8 @@ const standaloneReview = {
   policy: ReviewPolicy.prefault({}),
 };
 const Estimate = z.object({
-  agent: z.string().describe('Whose sessions they are'),
+  agent: z.string().describe('Whose sessions they are, by first choice'),
+  agents: z.array(z.string()).describe('All that may take one of them'),
   sessions: z.int().describe('The sessions that it would start. A follow-up that does not complete adds a full review'),
   saving: z.string().optional().describe('What would be carried or followed up'),
   obstacles: z.array(z.string()).describe('Why the change cannot pass, whatever the lanes say'),
@@ -124,7 +125,11 @@ export const ROUTES = {
   },
   'GET /v1/service/checks': {
     summary: 'Try each credential, permission and connection',
-    input: z.strictObject({ repo: RepoName.optional(), ...agentsInQuery }),
+    input: z.strictObject({
+      repo: RepoName.optional(),
+      ...agentsInQuery,
+      review_lanes: LanesInText.optional().describe('With commas. The agents that they name are checked too'),
+    }),
     output: z.object({ checks: z.array(Checkup) }),
   },
   'GET /v1/inbox': {
@@ -184,6 +189,21 @@ export const ROUTES = {
           reason: z.string().nullable(),
         }),
       ),
+    }),
+  }),
+  ...inBothScopes('/pulls', {
+    summary: "Start a run that reviews, repairs and lands somebody else's pull request, unless it has one",
+    input: z.strictObject({
+      pull_request: z.int().positive(),
+      dry_run: z.boolean().optional().describe('Say whether it would start, and store nothing'),
+      ...NewRun.pick({ priority: true, policy: true }).shape,
+    }),
+    output: z.object({
+      number: z.int(),
+      outcome: z.enum(['started', 'would_start', 'known', 'refused']).describe('A `known` one was taken already'),
+      title: z.string().nullable(),
+      task: z.string().nullable(),
+      reason: z.string().nullable(),
     }),
   }),
   'GET /v1/repos/{owner}/{name}/runs/{run}/plan': {
@@ -286,14 +306,19 @@ export const ROUTES = {
     output: z.object({ brief: ToolBrief.nullable() }),
   },
   ...inBothScopes('/tasks/{task}/merge', {
-    summary: 'Merge the head that passed',
+    summary: 'Merge the head that passed. A pull request with no task needs a pass in either scope',
     input: z.strictObject({
       method: MergeMethod.optional().describe('Use this method or fail'),
       preferred_method: MergeMethod.optional().describe("In place of the run's method, if the repository allows it"),
       head_sha: sha.optional(),
       wait_id,
     }),
-    output: z.object({ task: TaskView, outcome: z.enum(['merged', 'queued']), warnings: z.array(z.string()) }),
+    output: z.object({
+      task: TaskView,
+      outcome: z.enum(['merged', 'queued']),
+      warnings: z.array(z.string()),
+      own_branch: z.boolean().describe("The task made the branch, so it is nobody else's"),
+    }),
   }),
   ...inBothScopes('/tasks/{task}/retry', {
     summary: 'Give a failed task a fresh session or, with `agent`, move any unfinished task to that one',

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { iso } from '../../base/time.ts';
 import { endReview } from '../../review/end.ts';
 import type { Services } from '../../services/services.ts';
-import { authorsOf, reviewersOf } from '../../settings/policy.ts';
+import { allReviewersOf, authorsOf } from '../../settings/policy.ts';
 import type { Doc } from '../../store/doc.ts';
 import { describeWait, fitWait, type Wait } from '../../waits/wait.ts';
 import { updateBooking } from '../../worker/ledger/bookings.ts';
@@ -18,8 +18,9 @@ import { ReviewingPart, reviewIdsOf } from './parts/reviewing.ts';
 import { canBePaused } from './parts/status.ts';
 import { hasEnded, isWorking, mayBecome } from './status.ts';
 import { listEnding } from './stored.ts';
+import { tallyChange } from './tally.ts';
 import { fullId, resetParts, subjectOf, type Task } from './task.ts';
-import { addToTimeline } from './timeline.ts';
+import { addToTimeline, SERVICE } from './timeline.ts';
 import { waitsForPerson } from './waiting.ts';
 
 /** The task as the holder of a session slot. */
@@ -28,7 +29,7 @@ export const holderOf = (task: Task): Holder => ({
   tenure: task.round,
   pool: authorTraits(task).pool,
   agents: authorsOf(task.policy),
-  reviewers: reviewersOf(task.policy),
+  reviewers: allReviewersOf(task.policy),
   priority: task.priority,
   since: Date.parse(task.createdAt),
 });
@@ -97,8 +98,11 @@ const EFFECTS: Record<string, (services: Services, before: Task, task: Task) => 
       endReview(services, { repo, id: review.id }, 'cancelled', `Its task is now ${status}.`),
   };
 
-/** For the task's timeline. */
-export type Note = { text: string; by?: string };
+/** For the task's timeline. `by` is a person, unless it `isAutomatic`: an advisor, a policy or `advance` decided. */
+export type Note = { text: string; by?: string; isAutomatic?: boolean };
+
+const actorOf = (note?: Note) =>
+  !note?.by ? undefined : note.by === SERVICE || note.isAutomatic ? 'service' : 'person';
 
 /** The one way that a task's status changes. It throws `Conflict` if the task is no longer the one that the change was decided from. */
 export async function saveTask(
@@ -110,10 +114,12 @@ export async function saveTask(
   const before = doc.value;
   const fitted = changes.wait ? { ...changes, wait: fitWait(changes.wait) } : changes;
   if (!note && changesNothing(before, fitted)) return;
-  const task = rememberReview(before, applyChanges(before, fitted));
+  const changed = rememberReview(before, applyChanges(before, fitted));
+  const task = { ...changed, ...tallyChange(before, changed, actorOf(note), Date.now()) };
   if (task.status === 'merged' && before.status !== 'merged')
     task.lesserFindings = await readLesserFindings(services, task);
-  if (task.status !== before.status) await listEnding(services, task);
+  // A task that is cancelled before its start has no place in the inbox or in the stats.
+  if (task.status !== before.status && before.status !== 'planned') await listEnding(services, task);
   await doc.save(task);
 
   const reason = storedReason(task);
