@@ -193,7 +193,7 @@ describe('a tool that its vendor turns away', () => {
     const pass = holdClock();
     const running = job.run();
     await pass(16 * MINUTE);
-    const reason = expect.stringMatching(/^opencode had no answer from its model in 16(\.\d)? minutes/);
+    const reason = expect.stringMatching(/^opencode had no answer from its model in 15 minutes/);
     expect(await running).toEqual({ outcome: 'blocked', cause: 'outage', reason, worked: false });
   });
 
