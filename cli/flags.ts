@@ -109,7 +109,7 @@ export const FORMAT_FLAG = flag('--format <format>', 'print the result as a docu
   .choices(['json', 'sarif', 'markdown', 'html'])
   .conflicts('json');
 export const agentFlag = (description: string): Option =>
-  flag('--agent <name>', `${description}: claude, codex, jules, or one under [agents]. A list has commas`).argParser(
+  flag('--agent <name>', `${description}: claude, codex or another agent, or several with commas`).argParser(
     (value) =>
       AgentsInText.safeParse(value.toLowerCase()).data ??
       refuse("an agent's name, or a list without jules, such as claude,codex"),

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { Place } from '../../runner/agent.ts';
 import { ServiceError } from '../../shared/base/errors.ts';
 import { oneLine } from '../../shared/base/text.ts';
-import { findAgentSpec } from '../../shared/settings/agents.ts';
+import { findAgentSpec, whyOnlyReviews } from '../../shared/settings/agents.ts';
 import { backendOptions } from '../advisors.ts';
 import { editWith, requireFixer } from '../backends/index.ts';
 import { BACKENDS } from '../backends/names.ts';
@@ -33,7 +33,10 @@ async function chooseFixer(asked: Asked, checkout: Checkout, name: string, isFir
   const choice = chooseLanes(asked);
   if (backend && (usesTool(choice) ? choice.review_tool !== name : !isFirst)) backend.bin = undefined;
 
-  const agent = Object.hasOwn(settings.agents, name) && !backend?.bin && findAgentSpec(settings, name);
+  // As a backend, a tool that only reviews can still edit with no shell. Its table is then for its reviews alone.
+  const refusal = whyOnlyReviews(settings, name);
+  if (refusal && !backend) throw new UsageError(refusal);
+  const agent = !refusal && Object.hasOwn(settings.agents, name) && !backend?.bin && findAgentSpec(settings, name);
   if (agent) {
     const runJob = await openLocalAgent(asked, checkout, agent);
     // A missing base is not reported here, because the review reports it.

@@ -66,6 +66,12 @@ test('--agent comes before review_agent, and that before agent', async () => {
   expect(await user.reviewAll('--agent', 'other')).toMatchObject(failure('model, jules, mine.'));
 });
 
+test('an agent that only reviews is refused as a fixer before anything starts, but its backend is not', async () => {
+  const user = await newUser('report();', 'agent = "mine"\nagents.other.tool = "gemini"\nagents.gemini.model = "pro"');
+  expect(await user.reviewAll('--fix', 'other')).toMatchObject({ ...failure('other only reviews'), code: 2 });
+  expect(await user.reviewAll('--fix', 'gemini')).toMatchObject(failure('give its path in --tool-bin'));
+});
+
 test('with no agent chosen, the installed ones are named and none is started', async () => {
   const user = await newUser('report();', '');
   user.installFixer('claude', '');
