@@ -21,6 +21,7 @@ import {
   listJobs,
   listQueue,
   readText,
+  sessionOfJob,
   sessionPartition,
   stopJobs,
 } from './jobs.ts';
@@ -84,6 +85,8 @@ export function runnerAgent({ names, store, settings, github, requireReady, wake
     const ask = askOfWaiting(session, all);
     if (!ask) return;
     const usage = (await readUsage(store)).value;
+    // A claim takes the job's room a moment before it stores the lease.
+    if (usage.running.some(({ id }) => sessionOfJob(id) === session.id)) return;
     return findWait(usage, settings, ask) ?? (all.every(isNewWork) ? findOwedWait(usage) : undefined);
   }
 
