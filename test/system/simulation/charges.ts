@@ -72,7 +72,7 @@ export function watchCharges(sim, { vendors, sessions }, settings) {
       const { id, lease, agent, max_cost_usd } = run.order;
       const grant = grants.find((one) => one.lease === lease);
       if (!grant) return;
-      grant.run = run;
+      Object.assign(grant, { run, startedAt: sim.now });
       const share = shares.get(grant.id);
       sim.require(
         share?.agent === agent && share.usd === max_cost_usd,

@@ -18,6 +18,10 @@ export function knownRoom({ charges }, settings, table) {
   function surelyHolds(grant, from, to) {
     const { refusal, sentAt, answeredAt } = grant.run;
     if (!(answeredAt < from) || charges.isStopped(grant)) return false;
+    // A lease from before the refusal can reach its runner after it. If that run gets through, the agent is serving again.
+    const showsItOver = ({ agent, run, startedAt }) =>
+      agent === grant.agent && startedAt > sentAt && run.wasSent && !run.refusal;
+    if (charges.grants.some(showsItOver)) return false;
     const overlaps = ({ run }) => run !== grant.run && run.lastSentAt + STEP_MS > grant.askedAt && run.sentAt < to;
     return (
       refusal.resets_at > to || (!refusal.resets_at && sentAt + pollMs > to && !refusalsBy(grant.agent).some(overlaps))
