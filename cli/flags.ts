@@ -47,6 +47,7 @@ export interface Flags extends Omit<Values, 'tool'> {
   reason?: string;
   always?: boolean;
   forget?: string;
+  forget_limits?: boolean;
   delete_branch?: boolean;
   pull?: boolean;
   dry_run?: boolean;

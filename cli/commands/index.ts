@@ -191,9 +191,13 @@ export function registerCommands(program: Command, getConfig: () => Config): voi
     'TASK-001',
     'run_20260105_001 --until merged --timeout 3600',
   ).action(async (named) => (await import('./wait.ts')).wait(context(), named));
-  define('quota', "show each agent's spend, limit and reset", [JSON_FLAG], '', '--json').action(async () =>
-    (await import('./quota.ts')).quota(service()),
-  );
+  define(
+    'quota',
+    "show each agent's spend, limit and reset",
+    [flag('--forget-limits', 'try each limited agent again now, as after a top-up'), JSON_FLAG],
+    '',
+    '--json',
+  ).action(async () => (await import('./quota.ts')).quota(service()));
   define(
     'stats',
     'sum up what was merged, what it took, and what it waited for',

@@ -10,6 +10,7 @@ import { report } from '../terminal.ts';
 
 /** Budget, limits and quota are the whole service's, so this needs no repository. */
 export async function quota(ctx: ServiceContext): Promise<void> {
+  if (ctx.flags.forget_limits) await ctx.call('POST /v1/quota/forget-limits', {}, {});
   const view = await ctx.call('GET /v1/quota', {}, { recount: 'true' });
   if (view.warning) ctx.ui.note(`warning: ${view.warning}`);
   const showsBudget = view.agents.length > 0 || !view.uses_jules;
@@ -30,7 +31,10 @@ const minuteOf = (time: string) => isoMinuteAfter(Date.parse(time));
 function budgetText({ budget, agents }: QuotaView): string {
   const spent = `${describeSpend(budget)} of ${inDollars(budget.daily_budget_usd)} spent in the last 24 hours`;
   const totals = `${spent}, ${inDollars(budget.reserved_usd)} reserved, ${inDollars(budget.left_usd)} left.`;
-  return [totals, ...agents.flatMap(agentLines)].join('\n');
+  const cure = agents.some(({ limit }) => limit)
+    ? ['If an agent has room again: jules-agent quota --forget-limits']
+    : [];
+  return [totals, ...agents.flatMap(agentLines), ...cure].join('\n');
 }
 
 function agentLines(agent: AgentView): string[] {

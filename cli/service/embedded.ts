@@ -12,7 +12,7 @@ const MOST_STARTS = 5;
 
 /** The calls that store nothing, or act on work that is there. Any other may add some, so that a new route is refused until it is listed. */
 const STEERS_WORK =
-  /^\/v1(\/\w+\/[^/]+\/[^/]+)?\/((tasks|reviews|dismissals)\/.+|runs\/[^/]+(\/next)?|advance(\/prepare)?|sync|pause|resume|review-pass|review-estimate|plan-preview|dismissals)$/;
+  /^\/v1(\/\w+\/[^/]+\/[^/]+)?\/((tasks|reviews|dismissals)\/.+|runs\/[^/]+(\/next)?|advance(\/prepare)?|sync|pause|resume|quota\/forget-limits|review-pass|review-estimate|plan-preview|dismissals)$/;
 
 export const exceedsLimit = ({ method, path }: Request, { limit }: AdmissionReply): boolean =>
   method !== 'GET' && (limit === 'read' || (limit === 'steer' && !STEERS_WORK.test(path)));

@@ -142,12 +142,13 @@ export const ROUTES = {
     output: page(InboxView.shape),
   },
   'GET /v1/quota': {
-    summary: "Read the Jules account's sessions of the last 24 hours, and what is reserved",
+    summary: "Read the budget, each agent's spend and limit, and Jules's sessions of the last 24 hours",
     input: z.strictObject({
       recount: queryFlag.describe("Read Jules's list again. Otherwise it may be 10 minutes old"),
     }),
     output: QuotaView,
   },
+  'POST /v1/quota/forget-limits': withoutInput('Have every agent that is at a limit tried again now', z.object({})),
   'GET /v1/stats': STATS_ROUTE,
   'GET /v1/pause': withoutInput('List the pauses that are in force', PausesView),
   'POST /v1/pause': withoutInput('Pause the whole service', PauseChangeView),

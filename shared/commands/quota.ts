@@ -7,6 +7,7 @@ import { dailySessions } from '../settings/session-limits.ts';
 import { countIfStale, countSessions } from '../worker/ledger/count.ts';
 import { type Entry, isSameSubject, readLedger, scheduleOf } from '../worker/ledger/record.ts';
 import { isInLastDay, reservedBy } from '../worker/ledger/rule.ts';
+import { wakeSlotQueue } from '../worker/slots.ts';
 
 /** A page that is left open asks again and again, and must not have Jules's whole list read each time. */
 const SHOWN_FOR_MS = 10 * MINUTE;
@@ -51,3 +52,10 @@ export async function readQuota(services: Services, { recount = false } = {}) {
   };
 }
 export type Quota = Awaited<ReturnType<typeof readQuota>>;
+
+/** `quota --forget-limits`: a top-up or another account can end a limit before its stated reset, and nothing tells us. */
+export async function forgetLimits(services: Services): Promise<void> {
+  await (await readUsage(services)).update((usage) => (usage.blocks.length > 0 ? { ...usage, blocks: [] } : undefined));
+  services.runner?.wake('job');
+  await wakeSlotQueue(services);
+}

@@ -3,7 +3,7 @@ import { runCheckups } from '../../commands/doctor/doctor.ts';
 import { claimJob } from '../../commands/jobs/claim.ts';
 import { acceptResult, renewLease } from '../../commands/jobs/lease.ts';
 import { listEndedSessions } from '../../commands/jobs/owners.ts';
-import { readQuota } from '../../commands/quota.ts';
+import { forgetLimits, readQuota } from '../../commands/quota.ts';
 import { withAgents } from '../../services/agents.ts';
 import { Policy } from '../../settings/policy.ts';
 import { preflight } from '../../task/run/preflight.ts';
@@ -35,6 +35,10 @@ export const HANDLERS: Handlers = {
   }),
   'GET /v1/quota': async ({ services }, { recount }) =>
     quotaView(await readQuota(services, { recount: recount === 'true' })),
+  'POST /v1/quota/forget-limits': async ({ services }) => {
+    await forgetLimits(services);
+    return {};
+  },
   'GET /v1/repos/{owner}/{name}': async ({ services, repo }, { base, ...agents }) => {
     // The lanes are not known yet, so the reviewer is checked when the run is asked for.
     const policy = await withAgents(services, Policy.parse({ ...agents, skip_review: true }));

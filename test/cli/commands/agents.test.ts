@@ -166,3 +166,14 @@ test('a list of agents is read as people write it, and `quota` and a backlog say
     failure('model only reviews'),
   );
 });
+
+test('`quota` names an agent at its limit, and how to have it tried again', async () => {
+  const { user, settled, agent } = await userWithoutJules({ agent: 'mine' });
+  agent.script = (job) => (job.repo === user.repo ? job.exit(75) : defaultJobScript(job));
+  const task = taskIn((await user.cli('run', '--no-confirm', 'Add a note')).stdout);
+  await until(async () => /At its limit.*--forget-limits/s.test((await user.cli('quota')).stdout));
+
+  agent.script = defaultJobScript;
+  expect((await user.cli('quota', '--forget-limits')).code).toBe(0);
+  expect(await settled(task)).toMatchObject({ status: 'review_passed', attempts: 0 });
+});

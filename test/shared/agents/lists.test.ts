@@ -87,6 +87,17 @@ test('what stops one job, such as a fetch that fails, moves no work and limits n
   expect(await world.take()).toMatchObject({ agent: 'claude', session: (await world.task(other)).session.id });
 });
 
+test('a person can have a limit forgotten before its reset', async () => {
+  const world = await worldWithoutRunner();
+  await world.run();
+  const job = await world.take();
+  await world.handIn(job, limit(100));
+  expect((await world.claim()).job).toBeNull();
+
+  await world.call('POST', '/v1/quota/forget-limits', {});
+  expect((await world.take()).id).toBe(job.id);
+});
+
 test('jobs that meet one limit together back off once', async () => {
   const world = await worldWithoutRunner({ settings: { poll_seconds: 100 } });
   await Promise.all([world.run(), world.run()]);
