@@ -21,6 +21,8 @@ export interface StageOptions {
   /** The files of each repository, by its name. Commands run in a clone of the first. */
   repos: Record<string, Files>;
   settings: object;
+  /** The names that the simulated agent goes by, each with more of its table. */
+  agents?: Record<string, object>;
   /** The shell command that stands in for a backend. */
   backend: string;
 }
@@ -130,8 +132,11 @@ async function prepareHome(folder: string, sandbox: Sandbox, options: StageOptio
   await writeProgram('jules-agent', commandFor('#dist/cli/main.js'));
   await writeProgram('backend', options.backend);
 
+  const { simulated } = sandbox.agent.settings.agents;
+  const agents = Object.entries(options.agents ?? { simulated: {} });
   const settings = {
     ...sandbox.agent.settings,
+    agents: Object.fromEntries(agents.map(([name, table]) => [name, { ...simulated, ...table }])),
     github_api_url: sandbox.githubUrl,
     poll_seconds: 1,
     tool: 'codex',

@@ -13,6 +13,8 @@ export function inPlayground(
   const options = {
     repos: Object.fromEntries(PROJECTS.map(({ repo, files }) => [repo, files])),
     settings: { max_sessions: 12, auto_merge: true },
+    // A limit holds all of an agent's work, so the story that meets one has an agent to itself.
+    agents: { simulated: { job_cost_usd: 0.1 }, spare: { job_cost_usd: 0.1 } },
     backend: commandFor('#dist/program/backend-main.js'),
   };
   const clock = createClock();

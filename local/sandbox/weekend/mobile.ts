@@ -41,6 +41,7 @@ export const MOBILE: Project = {
     },
     {
       hoursAgo: 0.3,
+      policy: { agent: 'spare', review_agent: 'simulated' },
       stories: [
         {
           title: 'Sign in with a fingerprint',

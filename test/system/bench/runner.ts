@@ -18,7 +18,12 @@ const settingsFor = (work: string, more = {}) => {
   const report = `printf '{"commit": "%s", "verdict": "approve", "findings": [], "fixed": []}' $(git rev-parse HEAD)`;
   const change = 'echo A note. > "$(basename "$(dirname "$PWD")").md"';
   const script = `${work}; if [ $JULES_AGENT_JOB = review ]; then ${report}; else ${change}; fi`;
-  return { poll_seconds: 30, agent: 'bench', agents: { bench: { command: ['sh', '-ec', script] } }, ...more };
+  return {
+    poll_seconds: 30,
+    agent: 'bench',
+    agents: { bench: { command: ['sh', '-ec', script], job_cost_usd: 0 } },
+    ...more,
+  };
 };
 
 /** It asks the sandbox, which costs the host nothing. */

@@ -58,6 +58,7 @@ export async function chaos({ tasks, atOnce, moments, runnerKills = 0, patienceM
   };
   const settings = {
     ...sandbox.agent.settings,
+    daily_budget_usd: 10_000,
     base_url: sandbox.julesUrl,
     github_api_url: sandbox.githubUrl,
     poll_seconds: 1,

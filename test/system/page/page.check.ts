@@ -341,7 +341,8 @@ test('a new request keeps its text through a refusal, stays text, and runs to it
 test('the quota screen shows the budget and each agent, and with Jules it charts every session of the last day', async () => {
   await go('#/quota');
   await page.getByRole('heading', { name: /^\$[\d.]+ of \$[\d.]+ left$/ }).waitFor();
-  await page.getByRole('row', { name: /^simulated \$[\d.]+ \(estimated\)/ }).waitFor();
+  await sees(/\$[\d.]+ \(estimated\) for \d+ jobs/, page.getByRole('region', { name: 'simulated' }));
+  await page.getByRole('region', { name: 'spare' }).waitFor();
   await expectAccessible();
 
   const session_times = [23.5, 5.2, 5.1, 0.1].map((hours) => new Date(Date.now() - hours * HOUR).toISOString());

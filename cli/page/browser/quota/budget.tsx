@@ -1,5 +1,6 @@
 import type { AgentView, QuotaView } from '../../../../shared/api/quota-view.ts';
 import { inDollars } from '../../../../shared/base/money.ts';
+import { count } from '../../../../shared/base/text.ts';
 import { describeLimit, describeRunning, describeSpend } from '../../../describe/spending.ts';
 import { Prose } from '../parts/text.tsx';
 import { At } from '../parts/time.tsx';
@@ -26,41 +27,25 @@ export const Budget = ({ quota: { budget, agents } }: { quota: QuotaView }) => (
       <span className="needs_you" style={{ flexGrow: 100 * budget.reserved_usd }} />
       <span style={{ flexGrow: 100 * budget.left_usd }} />
     </div>
-    {agents.length > 0 && (
-      <table className="card">
-        <thead>
-          <tr>
-            <th>Agent</th>
-            <th>Spent</th>
-            <th>Jobs</th>
-            <th>Running</th>
-          </tr>
-        </thead>
-        <tbody>
-          {agents.map((agent) => (
-            <AgentRow key={agent.name} agent={agent} />
-          ))}
-        </tbody>
-      </table>
-    )}
+    {agents.map((agent) => (
+      <AgentCard key={agent.name} agent={agent} />
+    ))}
   </div>
 );
 
-const AgentRow = ({ agent, agent: { limit } }: { agent: AgentView }) => (
-  <tr>
-    <td>
-      <strong>{agent.name}</strong>
-      {limit && (
-        <div className="facts">
-          <span>
-            {describeLimit(limit)} <At time={limit.tried_again_at} />
-          </span>
-          <Prose text={limit.reason} />
-        </div>
-      )}
-    </td>
-    <td>{describeSpend(agent)}</td>
-    <td>{agent.jobs}</td>
-    <td>{describeRunning(agent)}</td>
-  </tr>
+const AgentCard = ({ agent, agent: { limit } }: { agent: AgentView }) => (
+  <section className="card padded stack" aria-label={agent.name}>
+    <h2>{agent.name}</h2>
+    <p className="facts">
+      <span>
+        {describeSpend(agent)} for {count(agent.jobs, 'job')}
+      </span>
+      <span>{describeRunning(agent)} running</span>
+    </p>
+    {limit && (
+      <p>
+        {describeLimit(limit)} <At time={limit.tried_again_at} />. <Prose text={limit.reason} />
+      </p>
+    )}
+  </section>
 );
