@@ -7,12 +7,7 @@ import { cut, oneLine, placeOf, printable, shortSha } from '../../shared/base/te
 import { isoMinute } from '../../shared/base/time.ts';
 import type { Finding, ReviewResult } from '../../shared/review/findings/result.ts';
 import { type Check, checkOf, listRuns, shortLog } from '../../shared/review/format/check.ts';
-import {
-  type Answered,
-  describeAnswer,
-  describeEarlierAnswer,
-  withReader,
-} from '../../shared/review/format/wording.ts';
+import { type Answered, describeAnswer, describeEarlierAnswer, readerOf } from '../../shared/review/format/wording.ts';
 import { agentLabel } from '../../shared/settings/agents.ts';
 import { allReviewersOf, authorOf, type Policy } from '../../shared/settings/policy.ts';
 import type { TaskStatus } from '../../shared/task/record/status.ts';
@@ -67,9 +62,9 @@ export const activityLine = ({ time, kind, text }: ActivityView): string =>
 export const laneLines = ({ lanes, result }: ReviewView): string[] =>
   lanes.map(({ name, outcome, progress, by }) => {
     const earlier = result?.lanes.find((lane) => lane.name === name)?.carried_from;
-    return oneLine(
-      `${withReader({ name, by })}: ${outcome ?? progress}${earlier ? ` (read ${shortSha(earlier)})` : ''}`,
-    );
+    const reader = readerOf({ name, by });
+    const notes = `${earlier ? ` (read ${shortSha(earlier)})` : ''}${reader ? `, by ${reader}` : ''}`;
+    return oneLine(`${name}: ${outcome ?? progress}${notes}`);
   });
 
 export const reviewLine = (review: ReviewView): string =>

@@ -1,4 +1,5 @@
 import { count, placeOf, shortSha } from '../../base/text.ts';
+import { agentLabel } from '../../settings/agents.ts';
 import { agentOfLane, isAgentLane } from '../../settings/lane-kinds.ts';
 import type { LesserFindings } from '../findings/lesser.ts';
 import { findingsInChange, isOutsideChange } from '../findings/open.ts';
@@ -70,9 +71,9 @@ export const outcomeOf = (lane: LaneSummary): string => (lane.not_started ? 'NOT
 export const describeOutcome = (lane: LaneSummary): string =>
   outcomeOf(lane) + (lane.compliance && lane.compliance !== 'clean' ? `, compliance ${lane.compliance}` : '');
 
-/** An agent's lane, with who read it where its name does not say. */
-export const withReader = ({ name, by }: { name: string; by?: string | null }): string =>
-  by && isAgentLane(name) && by !== agentOfLane(name) ? `${name} (${by})` : name;
+/** Who read an agent's lane, where its name does not say. */
+export const readerOf = ({ name, by }: { name: string; by?: string | null }): string | undefined =>
+  by && isAgentLane(name) && by !== agentOfLane(name) ? agentLabel(by) : undefined;
 
 export function laneNote({ carried_from, by, reason, uncovered = [], confidence, clear }: LaneSummary): string {
   return [

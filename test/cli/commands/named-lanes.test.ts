@@ -18,5 +18,5 @@ test('doctor, the estimate and show all name the agents of the lanes', async () 
   const task = taskIn((await user.cli('run', '--no-confirm', 'Add a note')).stdout);
   await user.cli('wait', task);
   const { stdout } = await user.cli('show', task);
-  expect(stdout).toMatch(/reviewed by mine or other.*correctness \(mine\): COMPLETED.*correctness:other: COMPLETED/s);
+  expect(stdout).toMatch(/reviewed by mine or other.*correctness: COMPLETED, by mine.*correctness:other: COMPLETED/s);
 });

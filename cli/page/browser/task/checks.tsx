@@ -1,7 +1,7 @@
 import type { RoundView } from '../../../../shared/api/story-view.ts';
 import type { LaneSummary } from '../../../../shared/review/findings/result.ts';
 import { checkOf } from '../../../../shared/review/format/check.ts';
-import { laneNote, outcomeOf, withReader } from '../../../../shared/review/format/wording.ts';
+import { laneNote, outcomeOf, readerOf } from '../../../../shared/review/format/wording.ts';
 import { OutLink, Sentences } from '../parts/text.tsx';
 import { RunsAndNotices } from './runs.tsx';
 
@@ -10,10 +10,12 @@ const inWords = (state: string) => state.toLowerCase().replaceAll('_', ' ');
 
 function Lane({ lane }: { lane: LaneSummary }) {
   const outcome = outcomeOf(lane);
+  const reader = readerOf(lane);
   const remark = outcome === 'COMPLETED' ? lane.carried_from && 'carried' : inWords(outcome);
   return (
     <span className={`pill ${outcome === 'COMPLETED' ? 'queued' : 'needs_you'}`} title={laneNote(lane)}>
-      <OutLink url={lane.session_url}>{withReader(lane)}</OutLink>
+      <OutLink url={lane.session_url}>{lane.name}</OutLink>
+      {reader && ` (${reader})`}
       {remark && `: ${remark}`}
     </span>
   );
