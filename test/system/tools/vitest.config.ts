@@ -7,6 +7,8 @@ export default defineConfig({
     testTimeout: 300_000,
     hookTimeout: 120_000,
     maxWorkers: 1,
+    // A file has no tests when none of its tools is chosen.
+    passWithNoTests: true,
     unstubEnvs: true,
     reporters: 'verbose',
   },
