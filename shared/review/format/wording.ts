@@ -1,5 +1,4 @@
 import { count, placeOf, shortSha } from '../../base/text.ts';
-import { agentLabel } from '../../settings/agents.ts';
 import { agentOfLane, isAgentLane } from '../../settings/lane-kinds.ts';
 import type { LesserFindings } from '../findings/lesser.ts';
 import { findingsInChange, isOutsideChange } from '../findings/open.ts';
@@ -73,7 +72,7 @@ export const describeOutcome = (lane: LaneSummary): string =>
 
 /** Who read an agent's lane, where its name does not say. */
 export const readerOf = ({ name, by }: { name: string; by?: string | null }): string | undefined =>
-  by && isAgentLane(name) && by !== agentOfLane(name) ? agentLabel(by) : undefined;
+  by && isAgentLane(name) && by !== agentOfLane(name) ? by : undefined;
 
 export function laneNote({ carried_from, by, reason, uncovered = [], confidence, clear }: LaneSummary): string {
   return [
